@@ -1,0 +1,41 @@
+# The Debian packages that Orrery needs, and how to get them. Sourced by ./run and .ci/run.
+
+build_packages=(
+  g++ cmake ninja-build ccache pkg-config
+  libboost1.81-dev libboost-context1.81-dev libcaf-dev libcereal-dev libcli11-dev libfmt-dev
+  libgif-dev libhwy-dev libpng-dev librandom123-dev libtbb-dev libxxhash-dev nlohmann-json3-dev
+  tao-pegtl-dev catch2 librapidcheck-dev
+)
+test_packages=(
+  spin
+)
+
+# Installs whichever of its arguments are missing. Asks before that removes another package.
+install_missing() {
+  local package
+  local -a missing=() removed=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian. Install the equivalents of these, then use cmake directly: $*" >&2
+    exit 1
+  fi
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+
+  echo "Installing: ${missing[*]}" >&2
+  [[ $EUID -eq 0 ]] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  mapfile -t removed < <(apt-get install --simulate --no-install-recommends "${missing[@]}" |
+    awk '$1 == "Remv" { print $2 }')
+  if [[ ${#removed[@]} -gt 0 ]]; then
+    echo "Warning: this replaces packages that you have installed: ${removed[*]}" >&2
+    if [[ -t 0 ]]; then
+      read -r -p "Go on? [y/N] "
+      [[ $REPLY == [yY]* ]] || exit 1
+    fi
+  fi
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}

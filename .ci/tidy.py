@@ -1,0 +1,80 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy on the build's sources, or on those under the given paths.
+
+A file that has passed is not checked again until it, a header that it includes, its flags, the
+configuration or clang-tidy changes. The record is kept outside the checkout, so clones share it.
+"""
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import TypedDict
+
+TIDY = "clang-tidy-22"
+ROOT = Path(__file__).resolve().parent.parent
+PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "orrery" / "tidy"
+
+
+class Compilation(TypedDict):
+    directory: str
+    command: str
+    file: str
+
+
+@cache
+def digest(path: str) -> bytes:
+    return hashlib.sha256(Path(path).read_bytes()).digest()
+
+
+def fingerprint(compilation: Compilation, version: bytes) -> str:
+    words = shlex.split(compilation["command"])
+    output = words.index("-o")
+    del words[output : output + 2]
+    rule = subprocess.run(
+        [*words, "-M"], cwd=compilation["directory"], capture_output=True, text=True, check=True
+    ).stdout
+    inputs = shlex.split(rule.replace("\\\n", " "))[1:]
+    key = hashlib.sha256(version + " ".join(words).replace(str(ROOT), "").encode())
+    for path in [str(ROOT / ".clang-tidy"), *inputs]:
+        key.update(digest(os.path.join(compilation["directory"], path)))
+    return key.hexdigest()
+
+
+def passes(compilation: Compilation, version: bytes) -> bool:
+    record = PASSED / fingerprint(compilation, version)
+    if record.exists():
+        return True
+    # The flags are g++'s, and its warnings are checked by the build.
+    result = subprocess.run(
+        [TIDY, "--quiet", "-p", ROOT / "build", "--extra-arg=-w", compilation["file"]],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+        return False
+    record.touch()
+    return True
+
+
+def main(paths: list[str]) -> int:
+    prefixes = tuple(str(Path(path).resolve()) for path in paths) or str(ROOT)
+    database: list[Compilation] = json.loads((ROOT / "build/compile_commands.json").read_text())
+    chosen = {entry["file"]: entry for entry in database if entry["file"].startswith(prefixes)}
+    version = subprocess.check_output([TIDY, "--version"]).split(b"Host CPU")[0]
+    PASSED.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda entry: passes(entry, version), chosen.values()))
+    print(f"clang-tidy: {results.count(True)} of {len(results)} files are clean")
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,16 @@
+# Makes the current folder's include/ and src/ the installable library orrery::<name>.
+function(orrery_add_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+  add_library(orrery_${name} STATIC ${sources})
+  add_library(orrery::${name} ALIAS orrery_${name})
+  set_target_properties(orrery_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(orrery_${name} PUBLIC cxx_std_20)
+  target_compile_options(orrery_${name} PRIVATE -fno-semantic-interposition)
+  target_include_directories(orrery_${name}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE src)
+  target_link_libraries(orrery_${name} PRIVATE fmt::fmt)
+  install(TARGETS orrery_${name} EXPORT orrery)
+  install(DIRECTORY include/ TYPE INCLUDE)
+endfunction()

@@ -1,0 +1,5 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_subdirectory(examples)
+add_subdirectory(bench EXCLUDE_FROM_ALL)

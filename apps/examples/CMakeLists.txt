@@ -1,0 +1,17 @@
+# Each NAME.cpp is the program bin/examples/NAME. It is also a test: it must succeed on three
+# nodes, and print NAME.expected where there is one.
+file(GLOB examples CONFIGURE_DEPENDS *.cpp)
+foreach(source ${examples})
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE orrery::orrery)
+  set_target_properties(example_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/examples)
+
+  set(command "$<TARGET_FILE:example_${name}> --nodes 3")
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}.expected)
+    string(APPEND command " | diff ${CMAKE_CURRENT_SOURCE_DIR}/${name}.expected -")
+  endif()
+  add_test(NAME "examples: ${name}" COMMAND bash -o pipefail -c "${command}")
+  set_tests_properties("examples: ${name}" PROPERTIES TIMEOUT 120 LABELS examples)
+endforeach()

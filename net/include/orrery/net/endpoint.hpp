@@ -1,0 +1,99 @@
+#pragma once
+
+#include <orrery/net/buffer.hpp>
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+namespace orrery::net {
+
+/// Time since the network started: real, or virtual on the switch.
+using Time = std::chrono::nanoseconds;
+
+/// The job has failed. `what()` is the first cause, the same on every node.
+class JobFailed : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Takes messages from `Endpoint::poll`.
+class Receiver {
+ public:
+  virtual ~Receiver() = default;
+
+  /// `message` is aligned to 8 bytes and valid only during the call: a short one still lies in
+  /// the slot that its sender wrote. The receiver may send, but neither poll nor wait.
+  virtual void receive(int source, std::span<const std::byte> message) = 0;
+};
+
+/// A transport's cost of a message of n bytes, taken as `startup + n * per_byte`, in seconds.
+struct LinkCost {
+  double startup = 0;
+  double per_byte = 0;
+};
+
+/// One node's access to the network. Messages of any size arrive exactly once, and in order for
+/// each sender and receiver. Only `wake` may be called from another thread.
+class Endpoint {
+ public:
+  Endpoint(int node, int node_count) : node_(node), node_count_(node_count) {}
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  virtual ~Endpoint() = default;
+
+  int node() const { return node_; }
+  int node_count() const { return node_count_; }
+
+  /// Returns `size` bytes, aligned to 8, in which to write a message; `commit` then sends it. It
+  /// never blocks: what finds no room in the network waits in the destination's backlog, and moves
+  /// on during later polls. A reservation that is not committed before the next is dropped.
+  virtual std::byte* reserve(int destination, std::size_t size) = 0;
+  virtual void commit() = 0;
+
+  /// Sends a copy of `head` followed by `body` as one message. Like `reserve`, it never blocks.
+  virtual void send(int destination, std::span<const std::byte> head,
+                    std::span<const std::byte> body = {});
+
+  /// The bytes that wait on this node for room in the network, for one destination or for all.
+  virtual std::size_t backlog(int destination) const = 0;
+  virtual std::size_t backlog() const = 0;
+
+  /// Moves the backlog on, hands a bounded number of arrived messages to `receiver`, and returns
+  /// how many. Throws `JobFailed` once the job has failed.
+  virtual std::size_t poll(Receiver& receiver) = 0;
+
+  /// Returns when a poll has something to do, `wake` has been called since the last wait, or
+  /// `deadline` has come; and perhaps sooner. It spins briefly if there are cores to spare, then
+  /// sleeps. Throws `JobFailed` once the job has failed.
+  virtual void wait(Time deadline = Time::max()) = 0;
+  virtual void wake() = 0;
+
+  /// Uninitialised memory that can pass to another node of this host without a copy.
+  virtual RawBuffer allocate(std::size_t size);
+  /// Whether `buffer` can reach `destination` as a ticket. If not, its bytes have to be sent.
+  virtual bool can_hand_over(const RawBuffer& buffer, int destination) const;
+  /// Gives up a buffer that `can_hand_over`. Its ticket is to be redeemed exactly once.
+  virtual BufferTicket hand_over(RawBuffer buffer);
+  virtual RawBuffer take_over(BufferTicket ticket);
+
+  virtual Time now() const = 0;
+  /// Whether `now` is virtual, and so stands still while this node computes.
+  virtual bool has_virtual_time() const { return false; }
+  /// Accounts for computation in virtual time. Real time passes by itself.
+  virtual void charge(Time /*duration*/) {}
+  /// What a modelled network charges for a message. Empty on a real one.
+  virtual std::optional<LinkCost> modelled_cost() const { return std::nullopt; }
+
+  /// Fails the job on every node, unless it has failed already, and throws the first cause.
+  [[noreturn]] virtual void fail(const std::string& cause) = 0;
+
+ private:
+  int node_;
+  int node_count_;
+};
+
+}  // namespace orrery::net

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <orrery/net/endpoint.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace orrery::net {
+
+enum class Transport {
+  threads,         ///< A node is a thread.
+  shm,             ///< A node is a process, forked from the caller.
+  emulated_switch  ///< A node is part of a deterministic simulation, in virtual time.
+};
+
+/// How a network is made.
+struct Options {
+  int nodes = 0;  ///< 0 takes the count that the fabric implies, or else 1.
+  Transport transport = Transport::threads;
+  /// Called at most once, on another thread of the starting process, if the job has failed and
+  /// node 0 has not come back to its endpoint within two seconds. It may end the process.
+  std::function<void(const std::string& cause)> on_unnoticed_failure;
+};
+
+/// What a node does, from start to end. An exception that leaves it fails the job.
+using NodeMain = std::function<void(Endpoint&)>;
+
+/// A running set of nodes, of which the caller is node 0.
+class Network {
+ public:
+  /// Starts `node_main` on every node but 0. Throws `std::invalid_argument` for options that make
+  /// no sense, and `std::runtime_error` where the host cannot provide them.
+  static std::unique_ptr<Network> start(const Options& options, const NodeMain& node_main);
+
+  Network() = default;
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  /// Without a `join`, fails the job and ends the other nodes.
+  virtual ~Network() = default;
+
+  /// Node 0's endpoint.
+  virtual Endpoint& endpoint() = 0;
+
+  /// Sends what is left of node 0's backlog and waits for every other node to return. Throws
+  /// `JobFailed` if the job has failed.
+  virtual void join() = 0;
+};
+
+/// Runs `node_main` on every node, 0 included, and waits for them all.
+void launch(const Options& options, const NodeMain& node_main);
+
+}  // namespace orrery::net

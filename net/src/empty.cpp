@@ -1,0 +1,1 @@
+// Remove with this library's first source file.

@@ -1,0 +1,36 @@
+find_package(Catch2 2 REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(Catch)
+
+# The libraries under test stay fully optimised; the tests themselves should compile quickly.
+add_compile_options(-O1)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
+target_link_libraries(test_support PUBLIC Catch2::Catch2 fmt::fmt)
+set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
+  "ORRERY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ORRERY_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+# Each FOLDER/NAME_test.cpp is the program test_FOLDER_NAME, and each of its cases runs in a
+# process of its own. The target test_FOLDER builds them all.
+function(orrery_add_tests folder)
+  add_custom_target(test_${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*_test.cpp)
+  foreach(source ${sources})
+    string(REGEX REPLACE ".*/(.*)_test.cpp" "test_${folder}_\\1" program ${source})
+    add_executable(${program} ${source})
+    target_link_libraries(${program} PRIVATE test_support rapidcheck ${ARGN})
+    add_dependencies(test_${folder} ${program})
+    catch_discover_tests(${program} TEST_PREFIX "${folder}: "
+      PROPERTIES TIMEOUT 180 LABELS ${folder} SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder ${folders})
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,1 @@
+orrery_add_tests(actors orrery::orrery)

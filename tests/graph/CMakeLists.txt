@@ -1,0 +1,1 @@
+orrery_add_tests(graph orrery::graph)

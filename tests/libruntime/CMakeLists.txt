@@ -1,0 +1,1 @@
+orrery_add_tests(libruntime orrery::runtime)

@@ -9,6 +9,10 @@
 #include <stdexcept>
 #include <string>
 
+namespace orrery::graph {
+struct Fabric;
+}
+
 namespace orrery::net {
 
 /// Time since the network started: real, or virtual on the switch.
@@ -58,6 +62,12 @@ class Endpoint {
   virtual void send(int destination, std::span<const std::byte> head,
                     std::span<const std::byte> body = {});
 
+  /// Sends a message that is no part of the program, such as a termination wave. It is ordered only
+  /// among its own kind: on the switch it takes no time, uses no link and is not counted.
+  virtual void send_out_of_band(int destination, std::span<const std::byte> message) {
+    send(destination, message);
+  }
+
   /// The bytes that wait on this node for room in the network, for one destination or for all.
   virtual std::size_t backlog(int destination) const = 0;
   virtual std::size_t backlog() const = 0;
@@ -71,6 +81,9 @@ class Endpoint {
   /// sleeps. Throws `JobFailed` once the job has failed.
   virtual void wait(Time deadline = Time::max()) = 0;
   virtual void wake() = 0;
+  /// Says whether another thread is yet to `wake` this node. When every node waits, with no
+  /// deadline and nothing in flight, the switch fails the job as stuck unless one expects that.
+  virtual void expect_wake(bool /*expected*/) {}
 
   /// Uninitialised memory that can pass to another node of this host without a copy.
   virtual RawBuffer allocate(std::size_t size);
@@ -87,6 +100,8 @@ class Endpoint {
   virtual void charge(Time /*duration*/) {}
   /// What a modelled network charges for a message. Empty on a real one.
   virtual std::optional<LinkCost> modelled_cost() const { return std::nullopt; }
+  /// The network that is modelled. Null on a real one.
+  virtual const graph::Fabric* modelled_fabric() const { return nullptr; }
 
   /// Fails the job on every node, unless it has failed already, and throws the first cause.
   [[noreturn]] virtual void fail(const std::string& cause) = 0;

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <orrery/net/endpoint.hpp>
+#include <orrery/net/switch_report.hpp>
 
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace orrery::net {
@@ -18,6 +21,10 @@ enum class Transport {
 struct Options {
   int nodes = 0;  ///< 0 takes the count that the fabric implies, or else 1.
   Transport transport = Transport::threads;
+  /// The switch's network, as `graph::parse_fabric` reads it.
+  std::string fabric;
+  /// Makes the switch delay messages at random, within the rules of delivery, from this seed.
+  std::optional<std::uint64_t> shuffle;
   /// Called at most once, on another thread of the starting process, if the job has failed and
   /// node 0 has not come back to its endpoint within two seconds. It may end the process.
   std::function<void(const std::string& cause)> on_unnoticed_failure;
@@ -45,6 +52,9 @@ class Network {
   /// Sends what is left of node 0's backlog and waits for every other node to return. Throws
   /// `JobFailed` if the job has failed.
   virtual void join() = 0;
+
+  /// What the switch has carried so far. Empty on a real network.
+  virtual std::optional<SwitchReport> report() const { return std::nullopt; }
 };
 
 /// Runs `node_main` on every node, 0 included, and waits for them all.

@@ -17,6 +17,8 @@ struct LinkLoad {
 /// The figures of a run on the emulated switch. What a node sends to itself is not counted.
 struct SwitchReport {
   graph::Topology topology;
+  /// The command-line flags that give this run again, event for event.
+  std::string repeat_flags;
   /// The latest time that any node's clock has reached.
   double virtual_seconds = 0;
   std::uint64_t messages = 0;

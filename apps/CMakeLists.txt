@@ -1,5 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+add_subdirectory(io)
+add_subdirectory(cli)
 add_subdirectory(examples)
 add_subdirectory(bench EXCLUDE_FROM_ALL)

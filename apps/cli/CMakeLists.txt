@@ -1,0 +1,23 @@
+# What every command is built on: its declaration, its summary and its progress bar.
+add_library(cli STATIC command.cpp progress.cpp summary.cpp)
+target_link_libraries(cli PUBLIC apps_io PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(orrery main.cpp parser.cpp)
+target_compile_definitions(orrery PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(orrery PRIVATE cli CLI11::CLI11)
+install(TARGETS orrery)
+
+# Makes the current folder the library command_<name>, which links to the remaining arguments.
+function(orrery_add_command name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(command_${name} STATIC ${sources})
+  target_link_libraries(command_${name} PUBLIC cli PRIVATE ${ARGN})
+  target_link_libraries(orrery PRIVATE command_${name})
+endfunction()
+
+# Every folder is a command, which main.cpp lists.
+file(GLOB commands CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(command ${commands})
+  cmake_path(GET command PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

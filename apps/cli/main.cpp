@@ -1,0 +1,8 @@
+#include "cli/parser.hpp"
+
+int main(int argc, char** argv) {
+  cli::Command program{
+      .name = "orrery",
+      .purpose = "Simulations written as actors, on threads, processes or an emulated network"};
+  return cli::dispatch(program, {argv + 1, argv + argc});
+}

@@ -1,0 +1,111 @@
+#include "cli/parser.hpp"
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+namespace cli {
+namespace {
+
+void declare(CLI::App& app, const Option& option) {
+  const auto assign = [&option](const std::string& word) {
+    try {
+      option.assign(word);
+    } catch (const apps::InputError& error) {
+      throw apps::InputError(fmt::format("{} {}: {}", option.name, word, error.what()));
+    }
+  };
+  const bool positional = !option.name.starts_with('-');
+  if (!positional && option.placeholder.empty()) {
+    app.add_flag_callback(option.name, [assign] { assign(""); }, option.help);
+    return;
+  }
+  const auto assign_all = [assign](const CLI::results_t& words) {
+    std::ranges::for_each(words, assign);
+    return true;
+  };
+  CLI::Option* const added = app.add_option(option.name, CLI::callback_t(assign_all), option.help);
+  added->type_name(option.placeholder)->required(option.required);
+  if (option.repeatable) added->take_all()->allow_extra_args(positional);
+}
+
+/// Declares `command` and all below it. Parsing then points `chosen` at the one to run.
+void declare(CLI::App& app, const Command& command, const Command& shared, const Command*& chosen) {
+  for (const Option& option : command.options) declare(app, option);
+  std::string footer;
+  if (!command.examples.empty()) {
+    footer = fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  "));
+  }
+  app.footer(footer);
+  app.require_subcommand(0, 1);
+  for (const Command& below : command.subcommands) {
+    declare(*app.add_subcommand(below.name, below.purpose)->group("Commands"), below, shared,
+            chosen);
+  }
+  if (command.action) {
+    for (const Option& option : shared.options) declare(app, option);
+    app.callback([&] { chosen = &command; });
+  }
+}
+
+void print(const std::string& text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write standard output");
+  }
+}
+
+int parse_and_run(const Command& program, std::vector<std::string> arguments) {
+  Invocation invocation;
+  Command shared;
+  shared.option("--seed N", invocation.seed, unsigned_integer(),
+                "Seed of the model's own randomness (default 1)");
+  shared.flag("--json", invocation.json, "Print the result as one JSON object");
+
+  CLI::App app(program.purpose, program.name);
+  app.set_version_flag("--version", program.name + " " ORRERY_VERSION);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  const Command* chosen = nullptr;
+  declare(app, program, shared, chosen);
+
+  try {
+    std::ranges::reverse(arguments);  // As CLI11 wants them.
+    app.parse(arguments);
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    throw apps::InputError(fmt::format("{}; see --help", error.what()));
+  }
+  if (chosen == nullptr) {
+    fmt::print(stderr, "{}", app.help());
+    return 2;
+  }
+
+  const Summary summary = chosen->action(invocation);
+  print(invocation.json ? summary.json() : summary.text());
+  return 0;
+}
+
+}  // namespace
+
+int dispatch(const Command& program, std::vector<std::string> arguments) {
+  const auto fail = [&](const char* cause, int status) {
+    fmt::print(stderr, "{}: {}\n", program.name, cause);
+    return status;
+  };
+  try {
+    return parse_and_run(program, std::move(arguments));
+  } catch (const apps::InputError& error) {
+    return fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory", 1);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}
+
+}  // namespace cli

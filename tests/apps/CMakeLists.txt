@@ -1,0 +1,11 @@
+if(NOT ORRERY_BUILD_APPS)
+  return()
+endif()
+
+# The tests may call into any command, and run the program itself.
+get_target_property(commands orrery LINK_LIBRARIES)
+orrery_add_tests(apps ${commands} nlohmann_json::nlohmann_json GIF::GIF PNG::PNG)
+get_property(programs DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
+foreach(program ${programs})
+  add_dependencies(${program} orrery)
+endforeach()

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -32,6 +33,15 @@ class Receiver {
   /// `message` is aligned to 8 bytes and valid only during the call: a short one still lies in
   /// the slot that its sender wrote. The receiver may send, but neither poll nor wait.
   virtual void receive(int source, std::span<const std::byte> message) = 0;
+
+  /// A transport may ask where the body of a long message should go, once it has the `head` that
+  /// was given to `send`. With an answer other than null, it writes the body there, over several
+  /// polls perhaps, and then calls `placed` instead of `receive`. That saves a copy.
+  virtual std::byte* place(int /*source*/, std::span<const std::byte> /*head*/,
+                           std::size_t /*body_size*/) {
+    return nullptr;
+  }
+  virtual void placed(int /*source*/, std::span<const std::byte> /*head*/) {}
 };
 
 /// A transport's cost of a message of n bytes, taken as `startup + n * per_byte`, in seconds.
@@ -68,6 +78,11 @@ class Endpoint {
     send(destination, message);
   }
 
+  /// Like `send`, but what finds no room is not copied: `body` must stay as it is until `returned`
+  /// is called, from this or a later call to the endpoint. `returned` must not use the endpoint.
+  virtual void lend(int destination, std::span<const std::byte> head,
+                    std::span<const std::byte> body, const std::function<void()>& returned);
+
   /// The bytes that wait on this node for room in the network, for one destination or for all.
   virtual std::size_t backlog(int destination) const = 0;
   virtual std::size_t backlog() const = 0;
@@ -92,6 +107,10 @@ class Endpoint {
   /// Gives up a buffer that `can_hand_over`. Its ticket is to be redeemed exactly once.
   virtual BufferTicket hand_over(RawBuffer buffer);
   virtual RawBuffer take_over(BufferTicket ticket);
+  /// Where other nodes of this host can `reach` a buffer that stays with this node, if they can.
+  virtual std::optional<BufferTicket> locate(const RawBuffer& buffer) const;
+  /// This node's address for memory that `owner` has located. Null if they share no memory.
+  virtual std::byte* reach(int owner, BufferTicket ticket) const;
 
   virtual Time now() const = 0;
   /// Whether `now` is virtual, and so stands still while this node computes.

@@ -3,6 +3,7 @@
 #include <orrery/net/endpoint.hpp>
 #include <orrery/net/switch_report.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -17,6 +18,17 @@ enum class Transport {
   emulated_switch  ///< A node is part of a deterministic simulation, in virtual time.
 };
 
+/// The memory that the nodes of a host share. A page of it costs nothing until it is used.
+struct MemoryOptions {
+  /// The most that all rings together may take.
+  std::size_t ring_budget = std::size_t{256} << 20;
+  /// The payload that a ring holds: a power of two, from 1 KiB to 1 GiB. A message of up to a
+  /// quarter of it is written in place. 0 takes the most that the budget allows, up to 1 MiB.
+  std::size_t ring_bytes = 0;
+  /// Room for buffers that pass without a copy. Beyond it they come from the heap.
+  std::size_t pool_bytes = std::size_t{4} << 30;
+};
+
 /// How a network is made.
 struct Options {
   int nodes = 0;  ///< 0 takes the count that the fabric implies, or else 1.
@@ -26,8 +38,10 @@ struct Options {
   /// Makes the switch delay messages at random, within the rules of delivery, from this seed.
   std::optional<std::uint64_t> shuffle;
   /// Called at most once, on another thread of the starting process, if the job has failed and
-  /// node 0 has not come back to its endpoint within two seconds. It may end the process.
+  /// node 0 has not come back to its endpoint within two seconds, or a node that is a thread has
+  /// not ended by then. It may end the process.
   std::function<void(const std::string& cause)> on_unnoticed_failure;
+  MemoryOptions memory;
 };
 
 /// What a node does, from start to end. An exception that leaves it fails the job.

@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <iostream>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "launch/crew.hpp"
+
+#if defined(__SANITIZE_THREAD__)
+#define ORRERY_SANITIZER_THREADS 1
+#elif defined(__has_feature)
+#define ORRERY_SANITIZER_THREADS __has_feature(thread_sanitizer)
+#else
+#define ORRERY_SANITIZER_THREADS 0
+#endif
+
+namespace orrery::net {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A child would inherit the locks of other threads, but not the threads to open them.
+void require_single_thread() {
+  const auto others = [] {
+    std::error_code unknown;
+    const std::filesystem::directory_iterator threads("/proc/self/task", unknown);
+    return std::distance(threads, {}) - 1 - (ORRERY_SANITIZER_THREADS ? 1 : 0);
+  };
+  // The kernel still lists a thread for a moment after it has been joined.
+  const auto patience = HostClock::now() + 1s;
+  for (auto count = others(); count > 0; count = others()) {
+    if (HostClock::now() > patience) {
+      throw std::runtime_error(fmt::format(
+          "the shm transport forks, which is unsafe while this process has {} other thread{}; "
+          "start it before any thread, or use the threads transport",
+          count, count == 1 ? "" : "s"));
+    }
+    std::this_thread::sleep_for(100us);
+  }
+}
+
+void flush_streams() {
+  std::cout.flush();
+  std::clog.flush();
+  std::fflush(nullptr);
+}
+
+std::string describe_death(int node, const siginfo_t& end) {
+  if (end.si_pid == 0) return fmt::format("node {} ended before its work was done", node);
+  if (end.si_code == CLD_EXITED) {
+    return fmt::format("node {} exited with status {}", node, end.si_status);
+  }
+  const char* const name = sigabbrev_np(end.si_status);
+  return name != nullptr ? fmt::format("node {} was killed by SIG{}", node, name)
+                         : fmt::format("node {} was killed by signal {}", node, end.si_status);
+}
+
+class ProcessCrew final : public Crew {
+ public:
+  explicit ProcessCrew(const Segment& segment) : segment_(segment) {
+    if (segment.geometry().nodes > 1) require_single_thread();
+    children_.reserve(segment.geometry().nodes);
+  }
+
+  void start(int node, const Work& work) override {
+    flush_streams();
+    const pid_t parent = getpid();
+    const pid_t child = fork();
+    if (child < 0) throw std::system_error(errno, std::system_category(), "fork");
+    if (child > 0) return children_.push_back({node, child});
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(1);
+    work(node);
+    flush_streams();
+    mark_ended(segment_, node);
+    // Static objects and exit handlers are the parent's to run.
+    _exit(0);
+  }
+
+  void find_dead() override { reap(WNOHANG); }
+  void join() override { reap(0); }
+
+  void kill() override {
+    for (const Child& child : children_) ::kill(child.id, SIGKILL);
+  }
+
+ private:
+  struct Child {
+    int node;
+    pid_t id;
+  };
+
+  void reap(int flags) {
+    std::erase_if(children_, [&](const Child& child) {
+      siginfo_t end{};
+      int result = 0;
+      do {
+        result = waitid(P_PID, child.id, &end, WEXITED | flags);
+      } while (result != 0 && errno == EINTR);
+      // An error means that the child is gone, and the program ignores or handles SIGCHLD.
+      if (result == 0 && end.si_pid == 0) return false;
+      if (!segment_.node(child.node).ended || end.si_status != 0) {
+        segment_.fail(segment_.supervisor(), describe_death(child.node, end));
+        mark_ended(segment_, child.node);
+      }
+      return true;
+    });
+  }
+
+  const Segment& segment_;
+  std::vector<Child> children_;
+};
+
+}  // namespace
+
+std::unique_ptr<Crew> make_process_crew(const Segment& segment) {
+  return std::make_unique<ProcessCrew>(segment);
+}
+
+}  // namespace orrery::net

@@ -1,0 +1,109 @@
+#include "rings/channel.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace orrery::net {
+namespace {
+
+constexpr std::uint64_t line = 64;
+/// An empty area starts over once this much has been used, so that light traffic stays in cache.
+constexpr std::uint64_t warm_area = 64 << 10;
+/// How much of a payload the receiver asks for at once. The hardware follows on from there.
+constexpr std::uint64_t prefetched = 1024;
+
+std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two) {
+  return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+}  // namespace
+
+Channel::Channel(const Segment& segment, int node, int peer)
+    : slot_count_(segment.geometry().slot_count),
+      area_size_(segment.geometry().area_size),
+      in_(segment.ring(peer, node)),
+      next_(in_.slots),
+      publish_credit_at_(slot_count_ / 4),
+      out_(segment.ring(node, peer)),
+      area_starts_(std::make_unique_for_overwrite<std::uint64_t[]>(slot_count_)),
+      peer_doorbell_(&segment.node(peer).doorbell),
+      node_(node),
+      peer_(peer) {}
+
+// `consumed` and `closed` on one side and `wants_room` on the other are each written before the
+// other is read, all sequentially consistent: the sender sees the news or the receiver the wish.
+
+bool Channel::read_credit() {
+  const std::uint64_t published = out_.control->consumed.load();
+  if (published <= credit_) return false;
+  credit_ = published;
+  return true;
+}
+
+bool Channel::ask_for_room() {
+  out_.control->wants_room.store(true);
+  return out_.control->consumed.load() <= credit_ && !peer_has_closed();
+}
+
+void Channel::publish_credit() {
+  publish_credit_at_ = consumed_ + slot_count_ / 4;
+  in_.control->consumed.store(consumed_);
+  answer_wish_for_room();
+}
+
+void Channel::close() {
+  in_.control->closed.store(true);
+  answer_wish_for_room();
+}
+
+void Channel::answer_wish_for_room() {
+  if (in_.control->wants_room.load() && in_.control->wants_room.exchange(false)) ring_peer();
+}
+
+void Channel::ring_peer() { peer_doorbell_->ring(node_); }
+
+std::uint64_t Channel::area_tail() const {
+  if (credit_ == sent_) return area_head_;
+  return std::max(area_floor_, area_starts_[credit_ & (slot_count_ - 1)]);
+}
+
+std::byte* Channel::claim_area(std::size_t size) {
+  const std::uint64_t offset = area_head_ & (area_size_ - 1);
+  if (offset >= warm_area && area_tail() == area_head_) {
+    area_floor_ = area_head_ = round_up(area_head_, area_size_);
+  }
+  const std::uint64_t position =
+      offset + size <= area_size_ ? area_head_ : round_up(area_head_, area_size_);
+  while (position + size - area_tail() > area_size_) {
+    if (!read_credit()) return nullptr;
+  }
+  claimed_position_ = position;
+  return out_.area + (position & (area_size_ - 1));
+}
+
+std::byte* Channel::claim_fragment(std::size_t size) {
+  return sent_ - credit_ == slot_count_ && !read_credit() ? nullptr : claim_area(size);
+}
+
+void Channel::publish_area(std::size_t size, LongMessage part_of) {
+  const Extent extent{claimed_position_, size, part_of};
+  std::memcpy(slot_at(out_, sent_).payload, &extent, sizeof extent);
+  stamp(in_area, std::exchange(area_head_, round_up(claimed_position_ + size, line)));
+}
+
+Arrival Channel::peek_area() {
+  Extent extent;
+  std::memcpy(&extent, next_->payload, sizeof extent);
+  const std::byte* const bytes = in_.area + (extent.position & (area_size_ - 1));
+  for (std::uint64_t offset = 0; offset < std::min(extent.size, prefetched); offset += line) {
+    __builtin_prefetch(bytes + offset);
+  }
+  if (const std::uint64_t end = extent.position + extent.size;
+      end - area_credited_ >= area_size_ / 4) {
+    area_credited_ = end;
+    publish_credit_at_ = 0;
+  }
+  return {.bytes = {bytes, extent.size}, .part_of = extent.part_of};
+}
+
+}  // namespace orrery::net

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "rings/segment.hpp"
+
+namespace orrery::net {
+
+/// The long message that a fragment belongs to. Its size is 0 for a message that comes whole.
+struct LongMessage {
+  std::uint64_t size = 0;
+  std::uint64_t head_size = 0;
+};
+
+/// What one slot brings.
+struct Arrival {
+  std::span<const std::byte> bytes;
+  LongMessage part_of;
+};
+
+/// One node's end of the two rings between it and a peer.
+///
+/// A payload lies in its slot if it fits, and otherwise in the ring's area, which is used in the
+/// order of the slots. Payloads never cover a stamp, so stale bytes cannot pass for one.
+///
+/// The sender may use a slot again once it has credit for it. Every stamp carries the credit for
+/// the opposite ring. The receiver also publishes it after each quarter of the slots or the area,
+/// which takes no room in any ring. A sender is only ever short of room with more than half of
+/// either outstanding, so a receiver that drains always frees it.
+class Channel {
+ public:
+  Channel(const Segment& segment, int node, int peer);
+
+  int peer() const { return peer_; }
+  /// The largest size to `claim`.
+  std::size_t largest_payload() const { return area_size_ / 4; }
+
+  /// Room for a payload, or null. Until it is published, the next claim takes its place.
+  std::byte* claim(std::size_t size) {
+    if (sent_ - credit_ == slot_count_ && !read_credit()) [[unlikely]] {
+      return nullptr;
+    }
+    return size <= Slot::capacity ? slot_at(out_, sent_).payload : claim_area(size);
+  }
+  void publish(std::size_t size) {
+    if (size <= Slot::capacity) [[likely]] {
+      stamp(size, area_head_);
+    } else {
+      publish_area(size, {});
+    }
+  }
+
+  /// The same for a fragment, however short.
+  std::byte* claim_fragment(std::size_t size);
+  void publish_area(std::size_t size, LongMessage part_of);
+
+  /// Has the peer ring when it frees room. False if there is no need, because it just has.
+  bool ask_for_room();
+  bool peer_has_closed() const { return out_.control->closed.load(); }
+
+  bool has_arrival() const {
+    // Acquires the payload.
+    return (next_->stamp.load(std::memory_order_acquire) & lap_bit) == next_lap_;
+  }
+  /// The oldest arrival, which must exist. It stays valid until `consume`.
+  Arrival peek() {
+    const std::uint64_t stamp = next_->stamp.load(std::memory_order_relaxed);
+    credit_ = std::max(credit_, stamp >> credit_shift);
+    const std::size_t size = (stamp >> size_shift) & in_area;
+    if (size == in_area) return peek_area();
+    return {.bytes = {next_->payload, size}};
+  }
+  void consume() {
+    ++consumed_;
+    next_ = &slot_at(in_, consumed_);
+    next_lap_ = lap_of(consumed_);
+    if (consumed_ >= publish_credit_at_) [[unlikely]] {
+      publish_credit();
+    }
+  }
+
+  /// Tells the peer whether it can leave the doorbell alone. Relaxed: a peer that is late to see
+  /// `true` rings once too often, and `false` is followed by `fence_others`.
+  void set_watched(bool watched) const {
+    in_.control->watched.store(watched, std::memory_order_relaxed);
+  }
+  /// Tells the peer that nothing more will be read.
+  void close();
+
+ private:
+  // A stamp is: 56 bits of credit, 7 of size, and the parity of the ring's lap.
+  static constexpr std::uint64_t lap_bit = 1;
+  static constexpr int size_shift = 1;
+  static constexpr int credit_shift = 8;
+  /// The size in the stamp of a slot that holds an `Extent`.
+  static constexpr std::uint64_t in_area = 127;
+
+  struct Extent {
+    std::uint64_t position;  ///< In bytes since the area's first use, as all positions are.
+    std::uint64_t size;
+    LongMessage part_of;
+  };
+
+  Slot& slot_at(const Ring& ring, std::uint64_t sequence) const {
+    return ring.slots[sequence & (slot_count_ - 1)];
+  }
+  /// 1 on the first lap, since slots start as zeroes.
+  std::uint64_t lap_of(std::uint64_t sequence) const {
+    return (sequence & slot_count_) == 0 ? lap_bit : 0;
+  }
+
+  void stamp(std::uint64_t size, std::uint64_t area_start) {
+    // Releases the payload, and the reads of the slots for which it gives credit.
+    slot_at(out_, sent_)
+        .stamp.store((consumed_ << credit_shift) | (size << size_shift) | lap_of(sent_),
+                     std::memory_order_release);
+    area_starts_[sent_ & (slot_count_ - 1)] = area_start;
+    ++sent_;
+    // The stamp has to be visible before `watched` is read. A fence here would wait for the slot's
+    // cache line, message by message, so the receiver fences this thread when it stops watching.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (!out_.control->watched.load(std::memory_order_relaxed)) [[unlikely]] {
+      ring_peer();
+    }
+  }
+
+  bool read_credit();
+  std::uint64_t area_tail() const;
+  std::byte* claim_area(std::size_t size);
+  Arrival peek_area();
+  void publish_credit();
+  void answer_wish_for_room();
+  void ring_peer();
+
+  std::uint64_t slot_count_;
+  std::uint64_t area_size_;
+
+  Ring in_;
+  const Slot* next_;
+  std::uint64_t next_lap_ = lap_bit;
+  std::uint64_t consumed_ = 0;
+  std::uint64_t publish_credit_at_;
+  std::uint64_t area_credited_ =
+      0;  ///< How far the area had been read when that was last hastened.
+
+  Ring out_;
+  std::uint64_t sent_ = 0;
+  std::uint64_t credit_ = 0;  ///< How many of the slots sent are known to be consumed.
+  std::uint64_t area_head_ = 0;
+  std::uint64_t area_floor_ = 0;  ///< Nothing before this position is in use.
+  std::uint64_t claimed_position_ = 0;
+  std::unique_ptr<std::uint64_t[]> area_starts_;  ///< For each slot, `area_head_` before it.
+
+  Doorbell* peer_doorbell_;
+  int node_;
+  int peer_;
+};
+
+}  // namespace orrery::net

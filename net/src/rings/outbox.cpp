@@ -1,0 +1,144 @@
+#include "rings/outbox.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace orrery::net {
+namespace {
+
+/// Short enough that the receiver's copy starts early, long enough to pay for a slot.
+constexpr std::size_t preferred_fragment = 16 << 10;
+constexpr std::size_t parcel_size = 16 << 10;
+
+Outbox::Storage uninitialised(std::size_t size) {
+  return std::make_unique_for_overwrite<std::byte[]>(size);
+}
+
+void join(Outbox::Bytes head, Outbox::Bytes body, std::byte* message) {
+  std::copy(body.begin(), body.end(), std::copy(head.begin(), head.end(), message));
+}
+
+}  // namespace
+
+std::size_t Outbox::fragment_size() const {
+  return std::min(preferred_fragment, channel_.largest_payload());
+}
+
+void Outbox::send(Bytes head, Bytes body, const std::function<void()>* returned) {
+  const std::size_t size = head.size() + body.size();
+  if (size <= fragment_size()) {
+    if (std::byte* const message = claim(size)) {
+      join(head, body, message);
+      channel_.publish(size);
+    } else {
+      join(head, body, append_whole(size));
+    }
+    if (returned != nullptr) (*returned)();
+    return;
+  }
+
+  const LongMessage message{.size = size, .head_size = head.size()};
+  flush();
+  stream_copy(head, message);
+  if (returned != nullptr) {
+    append({.unsent = body, .part_of = message, .returned = *returned});
+  } else {
+    stream_copy(body, message);
+  }
+  flush();
+}
+
+void Outbox::send(Storage& storage, std::size_t size) {
+  const Bytes message{storage.get(), size};
+  if (size <= fragment_size()) return send(message, {});
+  append({.unsent = message, .part_of = {size, size}, .storage = std::move(storage)});
+  flush();
+}
+
+// While the ring is full, the time goes into saving the bytes from the far end. The two copies meet
+// somewhere, and only what the receiver was too slow for is copied twice.
+void Outbox::stream_copy(Bytes bytes, LongMessage part_of) {
+  const bool is_next = parcels_.empty();
+  if (is_next) bytes = bytes.subspan(write_fragments(bytes, part_of));
+  if (bytes.empty()) return;
+
+  Storage storage = uninitialised(bytes.size());
+  std::size_t sent = 0;
+  std::size_t saved_from = bytes.size();
+  while (sent < saved_from) {
+    const std::size_t step = std::min(preferred_fragment, saved_from - sent);
+    saved_from -= step;
+    std::memcpy(&storage[saved_from], &bytes[saved_from], step);
+    if (is_next) sent += write_fragments(bytes.subspan(sent, saved_from - sent), part_of);
+  }
+  const Bytes saved{&storage[saved_from], bytes.size() - saved_from};
+  append({.unsent = saved, .part_of = part_of, .storage = std::move(storage)});
+}
+
+void Outbox::append(Parcel parcel) {
+  parcels_.push_back(std::move(parcel));
+  backlog_ += parcels_.back().unsent.size();
+}
+
+std::byte* Outbox::append_whole(std::size_t size) {
+  const std::size_t record = sizeof size + size;
+  if (parcels_.empty() || parcels_.back().spare < record) {
+    const std::size_t capacity = std::max(parcel_size, record);
+    Storage storage = uninitialised(capacity);
+    const Bytes nothing{storage.get(), 0};
+    append({.unsent = nothing, .storage = std::move(storage), .spare = capacity});
+  }
+  Parcel& parcel = parcels_.back();
+  std::byte* const end =
+      parcel.storage.get() + (std::to_address(parcel.unsent.end()) - parcel.storage.get());
+  std::memcpy(end, &size, sizeof size);
+  parcel.unsent = {parcel.unsent.data(), parcel.unsent.size() + record};
+  parcel.spare -= record;
+  backlog_ += record;
+  return end + sizeof size;
+}
+
+void Outbox::flush() {
+  while (!parcels_.empty()) {
+    Parcel& parcel = parcels_.front();
+    std::size_t done = parcel.part_of.size != 0 ? write_fragments(parcel.unsent, parcel.part_of)
+                                                : write_whole(parcel.unsent);
+    if (done < parcel.unsent.size() && channel_.peer_has_closed()) done = parcel.unsent.size();
+    backlog_ -= done;
+    parcel.unsent = parcel.unsent.subspan(done);
+    if (!parcel.unsent.empty()) return;
+
+    const std::function<void()> returned = std::move(parcel.returned);
+    parcels_.pop_front();
+    if (returned) returned();
+  }
+}
+
+std::size_t Outbox::write_fragments(Bytes bytes, LongMessage part_of) {
+  std::size_t done = 0;
+  while (done < bytes.size()) {
+    const std::size_t size = std::min(fragment_size(), bytes.size() - done);
+    std::byte* const fragment = channel_.claim_fragment(size);
+    if (fragment == nullptr) break;
+    std::memcpy(fragment, &bytes[done], size);
+    channel_.publish_area(size, part_of);
+    done += size;
+  }
+  return done;
+}
+
+std::size_t Outbox::write_whole(Bytes records) {
+  std::size_t done = 0;
+  while (done < records.size()) {
+    std::size_t size = 0;
+    std::memcpy(&size, &records[done], sizeof size);
+    std::byte* const message = channel_.claim(size);
+    if (message == nullptr) break;
+    std::memcpy(message, records.data() + done + sizeof size, size);
+    channel_.publish(size);
+    done += sizeof size + size;
+  }
+  return done;
+}
+
+}  // namespace orrery::net

@@ -1,0 +1,115 @@
+#include <orrery/graph/cost.hpp>
+
+#include <fmt/core.h>
+#include <orrery/graph/repertoire.hpp>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace orrery::graph {
+namespace {
+
+/// Sums loads by key, and gives the largest sum.
+class Tally {
+ public:
+  explicit Tally(int keys) : loads_(keys) {}
+
+  void add(int key, std::int64_t load) {
+    if (loads_[key] == 0) touched_.push_back(key);
+    peak_ = std::max(peak_, loads_[key] += load);
+  }
+
+  /// Starts again, too.
+  std::int64_t take_peak() {
+    for (const int key : touched_) loads_[key] = 0;
+    touched_.clear();
+    return std::exchange(peak_, 0);
+  }
+
+ private:
+  std::vector<std::int64_t> loads_;
+  std::vector<int> touched_;
+  std::int64_t peak_ = 0;
+};
+
+std::vector<int> placement(int members, const Topology& topology, std::span<const int> nodes) {
+  std::vector<int> node_of(nodes.begin(), nodes.end());
+  if (nodes.empty()) {
+    node_of.resize(members);
+    std::iota(node_of.begin(), node_of.end(), 0);
+  }
+  const auto [lowest, highest] = std::ranges::minmax(node_of);
+  if (std::ssize(node_of) != members || lowest < 0 || highest >= topology.node_count()) {
+    throw std::invalid_argument(fmt::format(
+        "each of {} members has to be given one of the {} nodes", members, topology.node_count()));
+  }
+  return node_of;
+}
+
+}  // namespace
+
+Counts count(const Schedule& schedule, const Topology& topology, std::span<const int> nodes) {
+  const std::vector<int> node_of = placement(schedule.goal().members, topology, nodes);
+  const int ports = std::max(1, topology.ports_per_node());
+  Tally links(topology.link_count());
+  Tally messages(2 * topology.node_count());  // Leaving a node, and entering it.
+  Tally pieces(2 * topology.node_count());
+  Moves moves;
+  std::vector<Link> route;
+
+  Counts counts{.pieces = schedule.goal().pieces};
+  for (int step = 0; step < schedule.steps(); ++step) {
+    int largest = 0;
+    std::int64_t longest = 0;
+    for (int member = 0; member < schedule.goal().members; ++member) {
+      schedule.moves(member, step, moves, Moves::none);
+      for (const Moves::Message& message : moves.messages()) {
+        const int from = node_of[member];
+        const int to = node_of[message.destination];
+        for (const int end : {2 * from, 2 * to + 1}) {
+          messages.add(end, 1);
+          pieces.add(end, message.count);
+        }
+        topology.route(from, to, 0, route);
+        for (const Link link : route) links.add(link, message.count);
+        largest = std::max(largest, message.count);
+        longest = std::max<std::int64_t>(longest, std::ssize(route));
+      }
+    }
+    const std::int64_t turns = (messages.take_peak() + ports - 1) / ports;
+    const std::int64_t link_load = links.take_peak();
+    counts.startups += turns > 0 ? 1 : 0;
+    counts.volume += largest;
+    counts.link_load += link_load;
+    counts.turns += turns;
+    counts.bottleneck += std::max(link_load, (pieces.take_peak() + ports - 1) / ports);
+    counts.hops += longest;
+  }
+  return counts;
+}
+
+double predict_seconds(const Counts& counts, const Speed& speed, std::size_t bytes) {
+  const std::size_t piece = (bytes + counts.pieces - 1) / counts.pieces;
+  return static_cast<double>(counts.turns) * speed.startup +
+         static_cast<double>(counts.hops) * speed.per_hop +
+         static_cast<double>(counts.bottleneck) * static_cast<double>(piece) * speed.per_byte;
+}
+
+std::vector<Candidate> survey(Collective collective, Mesh mesh, const Topology& topology,
+                              std::span<const int> nodes) {
+  std::vector<Candidate> all;
+  for (const Schedule& schedule : candidates(collective, mesh)) {
+    all.push_back({schedule, count(schedule, topology, nodes)});
+  }
+  return all;
+}
+
+std::size_t cheapest(std::span<const Candidate> candidates, const Speed& speed, std::size_t bytes) {
+  const auto seconds = [&](const Candidate& it) {
+    return predict_seconds(it.counts, speed, bytes);
+  };
+  return std::ranges::min_element(candidates, {}, seconds) - candidates.begin();
+}
+
+}  // namespace orrery::graph

@@ -4,6 +4,7 @@
 
 #include "launch/cause.hpp"
 #include "launch/local_network.hpp"
+#include "switch/simulation.hpp"
 
 namespace orrery::net {
 
@@ -15,6 +16,8 @@ std::unique_ptr<Network> Network::start(const Options& options, const NodeMain& 
     case Transport::threads:
     case Transport::shm:
       return start_local_network(options, node_main);
+    case Transport::emulated_switch:
+      return std::make_unique<emulation::Simulation>(options, node_main);
     default:
       throw std::invalid_argument("this build has no such transport");
   }

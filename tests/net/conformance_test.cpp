@@ -136,7 +136,7 @@ TEST_CASE("a stalled receiver holds up nobody else, and its sender can see the b
       receive(endpoint, count, [&](int, Bytes message) {
         expect(value_in<std::size_t>(message) == next++, "order is kept");
       });
-    } else {
+    } else if (endpoint.node() == 2) {
       receive(endpoint, 20, [&](int, Bytes) { endpoint.send(0, {}); });
     }
   });
@@ -254,7 +254,7 @@ TEST_CASE("a node's backlog is sent after it returns, unless its receiver has re
   const auto body = pattern(500'000, 3);
   run_everywhere({3}, [&](Endpoint& endpoint) {
     for (int copy = 0; copy < 4; ++copy) {
-      if (endpoint.node() == 1) continue;
+      if (endpoint.node() != 0 && endpoint.node() != 2) continue;
       endpoint.send(1, body);
       endpoint.send(2 - endpoint.node(), body);
     }
@@ -289,7 +289,8 @@ TEST_CASE("a failure on any node reaches all, with its first cause") {
         };
         CHECK_THROWS_MATCHES(launch(kind.with_nodes(3), node_main), JobFailed,
                              Catch::Predicate<JobFailed>([](const JobFailed& error) {
-                               return std::string_view(error.what()).ends_with("the first cause");
+                               const std::string_view text = error.what();
+                               return text.substr(0, text.find('\n')).ends_with("the first cause");
                              }));
       }
     }

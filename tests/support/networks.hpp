@@ -2,6 +2,7 @@
 
 #include <orrery/net/network.hpp>
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -18,23 +19,49 @@ struct NetworkKind {
   std::string name;
   orrery::net::Options options;
 
+  /// A mesh, a torus or a hypercube takes the next size that it has: 3 becomes 4, and 5 becomes 6
+  /// or 8.
   orrery::net::Options with_nodes(int nodes) const {
     orrery::net::Options sized = options;
     sized.nodes = nodes;
+    if (options.fabric == "mesh" || options.fabric == "torus") {
+      const int rows = nodes > 2 ? 2 : 1;
+      const int columns = (nodes + rows - 1) / rows;
+      sized.nodes = rows * columns;
+      sized.fabric += ":" + std::to_string(rows) + "x" + std::to_string(columns);
+    } else if (options.fabric == "hypercube") {
+      const auto dimensions = std::bit_width(static_cast<unsigned>(nodes - 1));
+      sized.nodes = 1 << dimensions;
+      sized.fabric += ":" + std::to_string(dimensions);
+    }
     return sized;
   }
 };
+
+/// The switch with each of its fabrics, and once shuffled.
+inline std::vector<NetworkKind> emulated_networks() {
+  constexpr auto transport = orrery::net::Transport::emulated_switch;
+  std::vector<NetworkKind> kinds;
+  for (const char* fabric : {"crossbar", "multistage:2", "multistage:2,blocked=camp", "token:4",
+                             "ring", "mesh", "torus", "hypercube"}) {
+    kinds.push_back({fabric, {.transport = transport, .fabric = fabric}});
+  }
+  kinds.push_back({"crossbar, shuffled", {.transport = transport, .shuffle = 1}});
+  return kinds;
+}
 
 /// Every network that has to pass the conformance suite. Each must take 1, 2, 3 and 5 nodes.
 inline std::vector<NetworkKind> networks() {
   using orrery::net::Transport;
   const orrery::net::MemoryOptions smallest{.ring_bytes = 1024, .pool_bytes = 0};
-  return {
+  std::vector<NetworkKind> kinds{
       {"threads", {.transport = Transport::threads}},
       {"threads, smallest rings", {.transport = Transport::threads, .memory = smallest}},
       {"shm", {.transport = Transport::shm}},
       {"shm, smallest rings", {.transport = Transport::shm, .memory = smallest}},
   };
+  for (NetworkKind& kind : emulated_networks()) kinds.push_back(std::move(kind));
+  return kinds;
 }
 
 /// An assertion for any node, where Catch2's are for node 0 alone. It fails the job.

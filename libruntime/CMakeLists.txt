@@ -1,6 +1,4 @@
-find_package(CLI11 REQUIRED)
-
 orrery_add_library(runtime)
 target_link_libraries(orrery_runtime
   PUBLIC orrery::net Boost::headers cereal::cereal CAF::core
-  PRIVATE TBB::tbb $<BUILD_INTERFACE:CLI11::CLI11>)
+  PRIVATE TBB::tbb)

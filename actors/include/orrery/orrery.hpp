@@ -1,0 +1,18 @@
+#pragma once
+
+// All of Orrery, but for file formats (orrery/io/) and plain CAF actors (orrery/caf.hpp).
+
+#include <orrery/actor.hpp>
+#include <orrery/array.hpp>
+#include <orrery/error.hpp>
+#include <orrery/exact_sum.hpp>
+#include <orrery/keyed.hpp>
+#include <orrery/node.hpp>
+#include <orrery/portal.hpp>
+#include <orrery/ref.hpp>
+#include <orrery/runtime.hpp>
+#include <orrery/supervisor.hpp>
+#include <orrery/task.hpp>
+#include <orrery/timer.hpp>
+#include <orrery/when_all.hpp>
+#include <orrery/workers.hpp>

@@ -1,0 +1,123 @@
+#include <orrery/actor.hpp>
+#include <orrery/array.hpp>
+
+#include <fmt/core.h>
+
+namespace orrery {
+
+detail::Placement Layout::placement(int nodes) const {
+  if (size_ > max_size) {
+    throw std::length_error(
+        fmt::format("an array holds at most {} elements, not {}", max_size, size_));
+  }
+  return {std::max<Index>(period_, nodes), detail::CodePointer(function_), nodes};
+}
+
+Index this_index() {
+  const detail::Address& running = detail::current_context().actor;
+  if (!running.is_element()) throw std::logic_error("this_index() is for an array's elements");
+  return running.index;
+}
+
+namespace detail {
+
+namespace {
+
+/// The head of a broadcast's payload.
+struct Broadcast {
+  std::uint64_t handler = 0;
+};
+
+void receive_broadcast(void* actor, const Envelope& envelope) {
+  const auto handler = static_cast<HandlerId>(decode<Broadcast>(envelope.payload).handler);
+  static_cast<ArrayShare*>(actor)->share.deliver_to_all(
+      handler, envelope, envelope.payload.subspan(sizeof(Broadcast)));
+}
+
+const HandlerId broadcast_handler = register_handler({.run = receive_broadcast,
+                                                      .actor = &typeid(ArrayShare),
+                                                      .message = &typeid(Broadcast),
+                                                      .concurrent = true});
+
+Task<> grow_shares(HostId array, Index size) {
+  std::vector<Task<>> answers;
+  answers.reserve(node_count());
+  for (int node = 0; node < node_count(); ++node) {
+    answers.push_back(share_on(array, node).ask(ArrayShare::Grow{size}));
+  }
+  return when_all(std::move(answers));
+}
+
+}  // namespace
+
+int Placement::ask_function(Index index) const {
+  const int node = function.get()(index, nodes);
+  if (node < 0 || node >= nodes) {
+    throw std::out_of_range(fmt::format(
+        "a layout put element {} on node {}, but the nodes are 0 to {}", index, node, nodes - 1));
+  }
+  return node;
+}
+
+Index ArrayHandle::current_size() const {
+  const Host* const share = find_host(id);
+  return share != nullptr ? static_cast<const Share*>(share)->size() : size;
+}
+
+void ArrayHandle::check_index(Index index) const {
+  if (index < current_size()) return;
+  throw std::out_of_range(
+      fmt::format("index {} is beyond the end of an array of {}", index, current_size()));
+}
+
+ArrayHandle running_array(const std::type_info& type) {
+  const Address& running = running_actor(type);
+  if (!running.is_element()) throw std::logic_error("this_array() is for an array's elements");
+  const Share& share = share_of(running.host);
+  return {running.host, share.size(), share.placement()};
+}
+
+Share& share_of(HostId array) {
+  Host* const share = find_host(array);
+  if (share == nullptr) throw std::logic_error("the array has been destroyed");
+  return *static_cast<Share*>(share);
+}
+
+Task<> fill_shares(HostId array, Index size) {
+  std::exception_ptr error;
+  try {
+    co_await grow_shares(array, size);
+    co_return;
+  } catch (const ActorError&) {
+    error = std::current_exception();
+  }
+  co_await destroy_shares(array);
+  std::rethrow_exception(error);
+}
+
+Task<Index> extend_shares(HostId array, Index count) {
+  const Index first = co_await share_on(array, 0).ask(ArrayShare::Claim{count});
+  co_await grow_shares(array, first + count);
+  co_return first;
+}
+
+Task<> destroy_shares(HostId array) {
+  std::vector<Task<Down>> ends;
+  ends.reserve(node_count());
+  for (int node = 0; node < node_count(); ++node) {
+    share_on(array, node).stop();
+    ends.push_back(share_on(array, node).ended());
+  }
+  co_await when_all(std::move(ends));
+}
+
+void broadcast_to_shares(HostId array, HandlerId handler, Bytes payload) {
+  const Broadcast head{handler};
+  for (int node = 0; node < node_count(); ++node) {
+    post_encoded(RefAccess::address(share_on(array, node)), broadcast_handler, Pace::now,
+                 std::as_bytes(std::span(&head, 1)), payload);
+  }
+}
+
+}  // namespace detail
+}  // namespace orrery

@@ -1,0 +1,145 @@
+#include <orrery/detail/share.hpp>
+
+#include <fmt/core.h>
+#include <malloc.h>
+
+#include <algorithm>
+#include <new>
+
+namespace orrery::detail {
+
+namespace {
+
+constexpr std::size_t chunk_slots = 1024;
+/// Freeing more than this asks the allocator to return the memory to the system.
+constexpr std::size_t trimmed_bytes = std::size_t{1} << 20U;
+
+Index divide_up(Index dividend, Index divisor) { return (dividend + divisor - 1) / divisor; }
+
+}  // namespace
+
+Share::Share(const Placement& placement, Index size, const ElementType& type)
+    : id_(current_context().actor.host),
+      node_(this_node()),
+      placement_(placement),
+      size_(size),
+      claimed_(size),
+      type_(type) {
+  if (placement.function.get() != nullptr) return;
+  block_begin_ = divide_up(node_ * placement.period, placement.nodes);
+  block_size_ = divide_up((node_ + 1) * placement.period, placement.nodes) - block_begin_;
+}
+
+Share::~Share() {
+  for (std::byte* chunk : chunks_) ::operator delete(chunk, std::align_val_t{type_.alignment});
+  if (slots() * type_.size > trimmed_bytes) malloc_trim(0);
+}
+
+inline std::size_t Share::slot_of(Index index) const {
+  if (block_size_ == 0) return std::ranges::lower_bound(indices_, index) - indices_.begin();
+  if (index < placement_.period) return index - block_begin_;
+  return (index / placement_.period * block_size_) + (index % placement_.period) - block_begin_;
+}
+
+Index Share::index_at(std::size_t slot) const {
+  if (block_size_ == 0) return indices_[slot];
+  if (slot < block_size_) return block_begin_ + slot;
+  return (slot / block_size_ * placement_.period) + block_begin_ + (slot % block_size_);
+}
+
+std::size_t Share::slots_below(Index size) {
+  if (block_size_ != 0) {
+    const Index into_block = std::max(size % placement_.period, block_begin_) - block_begin_;
+    return (size / placement_.period * block_size_) + std::min(into_block, block_size_);
+  }
+  for (; indices_known_below_ < size; ++indices_known_below_) {
+    if (placement_.node_of(indices_known_below_) == node_) {
+      indices_.push_back(static_cast<std::uint32_t>(indices_known_below_));
+    }
+  }
+  return slot_of(size);
+}
+
+std::byte* Share::memory_at(std::size_t slot) const {
+  if (slot < first_slots_) return chunks_.front() + (slot * type_.size);
+  slot -= first_slots_;
+  return chunks_[1 + (slot / chunk_slots)] + (slot % chunk_slots * type_.size);
+}
+
+void* Share::element(std::uint32_t index) {
+  if (index >= constructed_below_ && !catch_up(Index{index} + 1)) [[unlikely]] {
+    return nullptr;
+  }
+  return at(slot_of(index));
+}
+
+bool Share::catch_up(Index size) {
+  try {
+    grow_to(size);
+    return true;
+  } catch (const ActorError&) {
+    return false;  // Whoever is growing the array hears of it when their own request comes.
+  }
+}
+
+void Share::grow_to(Index size) {
+  if (broken_) std::rethrow_exception(broken_);
+  size_ = std::max(size_, size);
+  const std::size_t wanted = slots_below(size_);
+  const auto add_chunk = [&](std::size_t count) {
+    chunks_.push_back(static_cast<std::byte*>(
+        ::operator new(count * type_.size, std::align_val_t{type_.alignment})));
+  };
+  if (chunks_.empty()) {
+    add_chunk(wanted);
+    first_slots_ = wanted;
+    alive_.reserve(wanted);
+    indices_.shrink_to_fit();
+  }
+  while (first_slots_ + ((chunks_.size() - 1) * chunk_slots) < wanted) add_chunk(chunk_slots);
+
+  while (slots() < wanted) {
+    const Address address = address_at(slots());
+    const Acting acting({address, type_.construction});
+    constructed_below_ = Index{address.index} + 1;
+    alive_.push_back(true);
+    try {
+      construct(memory_at(slots() - 1), address.index);
+    } catch (...) {
+      alive_.back() = false;
+      broken_ = std::make_exception_ptr(caught_error());
+      std::rethrow_exception(broken_);
+    }
+  }
+  constructed_below_ = size_;
+}
+
+Index Share::claim(Index count) {
+  if (count > Layout::max_size - claimed_) {
+    throw std::length_error(fmt::format("an array holds at most {} elements", Layout::max_size));
+  }
+  return std::exchange(claimed_, claimed_ + count);
+}
+
+void Share::destroy_element(std::uint32_t index) {
+  const std::size_t slot = slot_of(index);
+  const Acting acting({address_at(slot), type_.construction});
+  alive_[slot] = false;
+  type_.destroy(memory_at(slot));
+}
+
+void Share::destroy_all() {
+  for (std::size_t slot = slots(); slot-- > 0;) {
+    if (alive_[slot]) destroy_element(address_at(slot).index);
+  }
+}
+
+void Share::deliver_to_all(HandlerId handler, const Envelope& broadcast, Bytes payload) {
+  catch_up(size_);
+  for (std::size_t slot = 0; slot < slots(); ++slot) {
+    if (!alive_[slot]) continue;
+    deliver_now({address_at(slot), handler, broadcast.sender, broadcast.source, payload});
+  }
+}
+
+}  // namespace orrery::detail

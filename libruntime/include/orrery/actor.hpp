@@ -1,0 +1,71 @@
+#pragma once
+
+// An actor's life: spawning it, watching it, and its end.
+
+#include <orrery/detail/host.hpp>
+#include <orrery/ref.hpp>
+
+namespace orrery {
+
+namespace detail {
+
+Address new_actor_address(int node);
+/// The running actor. Throws unless it is of that type.
+const Address& running_actor(const std::type_info& type);
+void monitor(const Address& watcher, HandlerId handler, const Address& watched);
+
+template <class T, class... Arguments>
+Ref<T> spawn_at(const Address& address, Arguments&&... arguments) {
+  if constexpr ((must_travel<Carried<Arguments>>() && ...)) {
+    post(address, spawn_handler<T, ActorHost<T>, Carried<Arguments>...>, Pace::now, NoHead{},
+         std::tuple<Carried<Arguments>...>(std::forward<Arguments>(arguments)...));
+  }
+  return RefAccess::make<Ref<T>>(address);
+}
+
+}  // namespace detail
+
+/// Creates a `T` on `node` from `arguments`, which travel like a message. The `Ref` can be used at
+/// once. If the constructor throws, the actor fails.
+template <class T, class... Arguments>
+  requires std::is_class_v<T>
+Ref<T> spawn(int node, Arguments&&... arguments) {
+  return detail::spawn_at<T>(detail::new_actor_address(node),
+                             std::forward<Arguments>(arguments)...);
+}
+
+/// The running actor, which has to be a `T`.
+template <class T>
+  requires std::is_class_v<T>
+Ref<T> self() {
+  return detail::RefAccess::make<Ref<T>>(detail::running_actor(typeid(T)));
+}
+
+/// Ends the running actor when its handler ends.
+void stop();
+
+/// Has `watcher` sent one `Down` when `watched` ends, or now if it has ended already.
+template <class Watcher>
+void monitor(Ref<Watcher> watcher, AnyRef watched) {
+  if constexpr (detail::must_handle<Watcher, Down>()) {
+    detail::monitor(detail::RefAccess::address(watcher),
+                    detail::message_handler<Watcher, Down, false>,
+                    detail::RefAccess::address(watched));
+  }
+}
+
+/// `spawn` and `monitor` in one, so that `watcher` hears of an exception from the constructor too.
+template <class T, class Watcher, class... Arguments>
+  requires std::is_class_v<T>
+Ref<T> spawn_monitored(Ref<Watcher> watcher, int node, Arguments&&... arguments) {
+  const detail::Address address = detail::new_actor_address(node);
+  monitor(watcher, detail::RefAccess::make<AnyRef>(address));
+  return detail::spawn_at<T>(address, std::forward<Arguments>(arguments)...);
+}
+
+/// From now on, if either actor fails, so does the other, even in the middle of a coroutine. An
+/// actor that has ended already counts as failed. The job goes on if any actor that the failure
+/// reaches has a monitor.
+void link(AnyRef one, AnyRef other);
+
+}  // namespace orrery

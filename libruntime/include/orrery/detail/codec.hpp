@@ -1,0 +1,163 @@
+#pragma once
+
+// Turns values into bytes and back. Both ends run one program, so there is nothing to negotiate.
+
+#include <orrery/detail/travel.hpp>
+
+#include <boost/pfr/core.hpp>
+
+#include <cstddef>
+#include <cstring>
+#include <span>
+#include <vector>
+
+namespace orrery::detail {
+
+using Bytes = std::span<const std::byte>;
+
+/// In place of a node: the buffers of this value stay with their owner, and their bytes are copied.
+inline constexpr int copy_buffers = -1;
+
+/// Writes a value, or only measures it if `out` is null.
+class Writer : public cereal::OutputArchive<Writer, cereal::AllowEmptyClassElision> {
+ public:
+  Writer(std::byte* out, int buffers_go_to)
+      : OutputArchive(this), out_(out), buffers_go_to_(buffers_go_to) {}
+
+  void write(const void* data, std::size_t size) {
+    if (out_ != nullptr && size != 0) std::memcpy(out_ + size_, data, size);
+    size_ += size;
+  }
+  void write(const net::RawBuffer& buffer);
+  std::size_t size() const { return size_; }
+
+ private:
+  std::byte* out_;
+  int buffers_go_to_;
+  std::size_t size_ = 0;
+};
+
+class Reader : public cereal::InputArchive<Reader, cereal::AllowEmptyClassElision> {
+ public:
+  explicit Reader(Bytes bytes) : InputArchive(this), rest_(bytes) {}
+
+  void read(void* data, std::size_t size) {
+    if (size > rest_.size()) overrun();
+    if (size != 0) std::memcpy(data, rest_.data(), size);
+    rest_ = rest_.subspan(size);
+  }
+  void read(net::RawBuffer& buffer);
+
+ private:
+  [[noreturn]] static void overrun();
+
+  Bytes rest_;
+};
+
+template <class A>
+concept Archive = std::same_as<A, Writer> || std::same_as<A, Reader>;
+
+inline void transfer(Writer& writer, const void* data, std::size_t size) {
+  writer.write(data, size);
+}
+inline void transfer(Reader& reader, void* data, std::size_t size) { reader.read(data, size); }
+
+template <Archive A, class T>
+  requires std::is_arithmetic_v<T>
+void serialize(A& archive, T& number) {
+  transfer(archive, &number, sizeof number);
+}
+
+template <Archive A, class T>
+void serialize(A& archive, cereal::NameValuePair<T>& named) {
+  archive(named.value);
+}
+
+template <Archive A, class T>
+void serialize(A& archive, cereal::SizeTag<T>& tag) {
+  archive(tag.size);
+}
+
+template <Archive A, class T>
+void serialize(A& archive, cereal::BinaryData<T>& block) {
+  transfer(archive, block.data, block.size);
+}
+
+template <class T>
+concept LeftToUs =
+    (std::is_class_v<T> || std::is_union_v<T>) && !has_own_codec<T> && !KnownToCereal<T>;
+
+template <Archive A, LeftToUs T>
+void serialize(A& archive, T& value) {
+  if constexpr (Bitwise<T>) {
+    transfer(archive, &value, sizeof value);
+  } else {
+    boost::pfr::for_each_field(value, [&](auto& field) { archive(field); });
+  }
+}
+
+// cereal copies a vector in one piece only if it holds numbers.
+template <class T>
+concept BitwiseClass = std::is_class_v<T> && Bitwise<T>;
+
+template <BitwiseClass T>
+void save(Writer& writer, const std::vector<T>& values) {
+  writer(values.size());
+  writer.write(values.data(), values.size() * sizeof(T));
+}
+
+template <BitwiseClass T>
+void load(Reader& reader, std::vector<T>& values) {
+  std::size_t size = 0;
+  reader(size);
+  values.resize(size);
+  reader.read(values.data(), size * sizeof(T));
+}
+
+template <class T>
+void save(Writer& writer, const net::Buffer<T>& buffer) {
+  writer.write(buffer.raw());
+}
+
+template <class T>
+void load(Reader& reader, net::Buffer<T>& buffer) {
+  reader.read(buffer.raw());
+}
+
+/// Writes `value` at `out`, or only measures it if `out` is null, and returns its size.
+template <class T>
+std::size_t encode(const T& value, std::byte* out, int buffers_go_to = copy_buffers) {
+  if constexpr (!Bitwise<T>) {
+    Writer writer(out, buffers_go_to);
+    writer(value);
+    return writer.size();
+  } else if constexpr (std::is_empty_v<T>) {
+    return 0;
+  } else {
+    if (out != nullptr) std::memcpy(out, &value, sizeof value);
+    return sizeof value;
+  }
+}
+
+template <class T>
+std::vector<std::byte> encoded(const T& value) {
+  std::vector<std::byte> bytes(encode(value, nullptr));
+  encode(value, bytes.data());
+  return bytes;
+}
+
+template <class T>
+T decode(Bytes bytes) {
+  T value{};
+  if constexpr (!Bitwise<T>) {
+    Reader reader(bytes);
+    reader(value);
+  } else if constexpr (!std::is_empty_v<T>) {
+    std::memcpy(static_cast<void*>(&value), bytes.data(), sizeof value);
+  }
+  return value;
+}
+
+}  // namespace orrery::detail
+
+CEREAL_SETUP_ARCHIVE_TRAITS(orrery::detail::Reader, orrery::detail::Writer)

@@ -1,0 +1,85 @@
+#pragma once
+
+// The table of everything that a node can be told to do, and the way to tell it.
+
+#include <orrery/detail/address.hpp>
+#include <orrery/detail/codec.hpp>
+
+#include <string>
+#include <typeinfo>
+
+namespace orrery::detail {
+
+/// A message that has arrived. The payload is valid only while it is being delivered.
+struct Envelope {
+  Address to;
+  HandlerId handler = 0;
+  HandlerId sender = 0;  ///< What the sender was running, which names it in errors.
+  int source = 0;        ///< The node that it came from, unless it has been in a mailbox since.
+  Bytes payload;
+};
+
+/// What a message waits for before its handler runs.
+enum class Route : std::uint8_t {
+  actor,        ///< Its actor's spawn, and its turn in the mailbox.
+  urgent,       ///< Only the spawn. It runs for a dead actor too, with a null object.
+  spawn,        ///< Nothing: it creates a host.
+  node,         ///< Nothing: it is for the node itself.
+  out_of_band,  ///< The same, and it does not count as being in flight.
+};
+
+struct Handler {
+  void (*run)(void* object, const Envelope& envelope) = nullptr;
+  /// Frees what an undelivered message owns, if it can own anything.
+  void (*discard)(Bytes payload) = nullptr;
+  const std::type_info* actor = nullptr;
+  const std::type_info* message = nullptr;
+  Route route = Route::actor;
+  bool asks = false;        ///< The payload starts with a `Request`.
+  bool concurrent = false;  ///< The actor is one of the runtime's, and is never busy.
+};
+
+/// Called during static initialisation, whose order is the same in every process of one program.
+HandlerId register_handler(const Handler& handler);
+
+std::string name_of(const std::type_info& type);
+
+/// `Handler::discard` for a payload of `HeadSize` bytes and an `M`.
+template <class M, std::size_t HeadSize = 0>
+void discard(Bytes payload) {
+  if constexpr (!Bitwise<M>) decode<M>(payload.subspan(HeadSize));
+}
+
+enum class Pace : std::uint8_t {
+  now,
+  batched,  ///< With others for the same node, when the batch is full or this node idles.
+};
+
+/// Elements are many and their messages small, so those share a trip.
+inline Pace pace_for(const Address& actor) {
+  return actor.is_element() ? Pace::batched : Pace::now;
+}
+
+/// Room for a payload, in the transport's slot if that can be. `end_message` sends it.
+std::byte* begin_message(const Address& to, HandlerId handler, std::size_t size, Pace pace);
+void end_message();
+
+/// Sends a payload that is encoded already.
+void post_encoded(const Address& to, HandlerId handler, Pace pace, Bytes head, Bytes body = {});
+
+struct NoHead {};
+
+/// Sends `head` and then `message`, whose buffers go with it if it is an rvalue.
+template <Bitwise Head, class M>
+void post(const Address& to, HandlerId handler, Pace pace, const Head& head, M&& message) {
+  constexpr bool owned = !std::is_reference_v<M> && !std::is_const_v<M>;
+  const int buffers_go_to = owned ? to.node : copy_buffers;
+  const std::size_t head_size = encode(head, nullptr);
+  const std::size_t size = head_size + encode(message, nullptr, buffers_go_to);
+  std::byte* const out = begin_message(to, handler, size, pace);
+  encode(head, out);
+  encode(message, out + head_size, buffers_go_to);
+  end_message();
+}
+
+}  // namespace orrery::detail

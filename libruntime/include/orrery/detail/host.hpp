@@ -1,0 +1,100 @@
+#pragma once
+
+// What owns actors' objects on a node, and how one is created there.
+
+#include <orrery/detail/dispatch.hpp>
+
+#include <memory>
+#include <tuple>
+
+namespace orrery::detail {
+
+/// Owns one spawned actor, or one node's elements of an array.
+class Host {
+ public:
+  Host() = default;
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  virtual ~Host() = default;
+
+  /// What takes the messages for `whole_host`.
+  virtual void* object() = 0;
+  /// Null for an element that has ended.
+  virtual void* element(std::uint32_t /*index*/) { return nullptr; }
+  virtual void destroy_element(std::uint32_t /*index*/) {}
+};
+
+template <class T>
+class ActorHost final : public Host {
+ public:
+  template <class... Arguments>
+    requires std::is_aggregate_v<T>
+  explicit ActorHost(Arguments&&... arguments) : actor_{std::forward<Arguments>(arguments)...} {}
+  template <class... Arguments>
+  explicit ActorHost(Arguments&&... arguments) : actor_(std::forward<Arguments>(arguments)...) {}
+
+  void* object() override { return &actor_; }
+
+ private:
+  T actor_;
+};
+
+/// Stands for the message that an actor handles while its constructor runs.
+struct Construction {};
+
+template <std::derived_from<Host> H, class... Arguments>
+void construct(void* host, const Envelope& envelope) {
+  *static_cast<std::unique_ptr<Host>*>(host) =
+      std::apply([](Arguments&&... each) { return std::make_unique<H>(std::move(each)...); },
+                 decode<std::tuple<Arguments...>>(envelope.payload));
+}
+
+/// Creates an `H`, which errors call a `T`.
+template <class T, std::derived_from<Host> H, class... Arguments>
+inline const HandlerId spawn_handler =
+    register_handler({.run = construct<H, Arguments...>,
+                      .discard = discard<std::tuple<Arguments...>>,
+                      .actor = &typeid(T),
+                      .message = &typeid(Construction),
+                      .route = Route::spawn});
+
+/// A node must be sent the spawns of one creator in the order of their ids.
+HostId new_host_id();
+
+/// Null unless that host is alive on this node.
+Host* find_host(HostId id);
+
+/// Whether a message for this actor, which is on this node, would have to wait.
+bool is_busy(const Address& actor);
+
+/// Delivers a message to an actor of this node, ahead of all that has yet to be delivered.
+void deliver_now(const Envelope& envelope);
+
+/// Like `request`, by `deliver_now`.
+template <class R, class M>
+Task<R> request_now(Address to, HandlerId handler, const M& message) {
+  Answer<R> answer(to, handler, forever);
+  {
+    std::vector<std::byte> payload(sizeof(Request) + encode(message, nullptr));
+    encode(answer.request(), payload.data());
+    encode(message, payload.data() + sizeof(Request));
+    deliver_now({to, handler, current_context().handler, to.node, payload});
+  }
+  co_await answer;
+  if constexpr (!std::is_void_v<R>) co_return std::move(*answer.value);
+}
+
+/// Makes an actor the running one until the end of the scope.
+class Acting {
+ public:
+  explicit Acting(const Context& context);
+  Acting(const Acting&) = delete;
+  Acting& operator=(const Acting&) = delete;
+  ~Acting();
+
+ private:
+  Context& current_;
+  Context outer_;
+};
+
+}  // namespace orrery::detail

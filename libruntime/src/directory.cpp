@@ -1,0 +1,256 @@
+#include "directory.hpp"
+
+#include <orrery/ref.hpp>
+
+#include <fmt/core.h>
+
+#include "node.hpp"
+#include "watching.hpp"
+
+namespace orrery::detail {
+
+inline Directory::Entry* Directory::find(HostId id) {
+  if (id != cached_id_) {
+    const auto found = entries_.find(id);
+    if (found == entries_.end()) return nullptr;
+    cached_id_ = id;
+    cached_entry_ = found->second.get();
+  }
+  return cached_entry_;
+}
+
+inline ActorState* Directory::find_state(Entry& entry, std::uint32_t index) {
+  if (index == whole_host) return &entry.own;
+  if (entry.elements.empty()) return nullptr;
+  const auto found = entry.elements.find(index);
+  return found == entry.elements.end() ? nullptr : found->second.get();
+}
+
+inline void* Directory::find_object(Entry& entry, std::uint32_t index) {
+  return index == whole_host ? entry.object : entry.host->element(index);
+}
+
+inline void Directory::run(void* object, const Envelope& envelope) {
+  const Context outer = std::exchange(node_.running, {envelope.to, envelope.handler});
+  try {
+    handlers[envelope.handler].run(object, envelope);
+  } catch (...) {
+    handler_threw(request_in(envelope));
+  }
+  node_.running = outer;
+}
+
+void Directory::deliver(const Envelope& envelope) {
+  Entry* const entry = find(envelope.to.host);
+  void* const object =
+      entry != nullptr && entry->host ? find_object(*entry, envelope.to.index) : nullptr;
+  if (object == nullptr) [[unlikely]] {
+    deliver_without_host(entry, envelope);
+    return;
+  }
+  ActorState* const state = find_state(*entry, envelope.to.index);
+  if (state != nullptr && state->busy() && handlers[envelope.handler].route == Route::actor) {
+    node_.flow.hold(state->mailbox, envelope);
+  } else {
+    run(object, envelope);
+  }
+}
+
+void Directory::deliver_without_host(Entry* entry, const Envelope& envelope) {
+  if (awaits_spawn(envelope.to.host)) {
+    if (entry == nullptr) entry = (entries_[envelope.to.host] = std::make_unique<Entry>()).get();
+    node_.flow.hold(entry->own.mailbox, envelope);
+  } else if (handlers[envelope.handler].route == Route::urgent) {
+    run(nullptr, envelope);
+  } else {
+    bounce(envelope);
+  }
+}
+
+bool Directory::awaits_spawn(HostId id) {
+  return id > latest_spawn_[static_cast<int>(id % node_.count)];
+}
+
+void Directory::spawn(const Envelope& envelope) {
+  const HostId id = envelope.to.host;
+  latest_spawn_[static_cast<int>(id % node_.count)] = id;
+  std::unique_ptr<Entry>& slot = entries_[id];
+  if (!slot) slot = std::make_unique<Entry>();
+  Entry& entry = *slot;
+  entry.spawned_by = envelope.handler;
+  entry.own.life = &Life::begin(node_, envelope.to);
+  Mailbox early = std::move(entry.own.mailbox);
+
+  run(&entry.host, envelope);
+  if (entry.host) entry.object = entry.host->object();
+
+  // Monitors that came ahead of the spawn hear even of a constructor that threw.
+  for (Bytes rest = early.records.bytes(); !rest.empty();) {
+    const Envelope held = take_record(rest, node_.id, node_.id);
+    if (is_watch(held)) run(&entry, held);
+  }
+  while (!early.records.empty()) {
+    node_.settle();
+    const Envelope held = node_.flow.release(early);
+    if (!is_watch(held)) deliver(held);
+  }
+}
+
+bool Directory::settle_one() {
+  if (unsettled_.empty()) return false;
+  const Address actor = unsettled_.back();
+  unsettled_.pop_back();
+  Entry* const entry = find(actor.host);
+  ActorState* const state = entry != nullptr ? find_state(*entry, actor.index) : nullptr;
+  if (state == nullptr) return true;
+
+  if (state->failure) {
+    end(actor, std::optional(state->failure));
+    return true;
+  }
+  if (!state->handler.done()) return true;
+  state->handler = {};
+  state->asker = Request::none;
+  state->occupied = false;
+  if (state->stopping) {
+    end(actor, std::nullopt);
+  } else if (!state->mailbox.records.empty()) {
+    unsettled_.push_back(actor);
+    run(find_object(*entry, actor.index), node_.flow.release(state->mailbox));
+  } else if (actor.is_element() && state->life == nullptr) {
+    entry->elements.erase(actor.index);
+  } else {
+    state->mailbox.records.clear(Flow::window);
+  }
+  return true;
+}
+
+void Directory::bounce(const Envelope& envelope) {
+  const Handler& handler = handlers[envelope.handler];
+  if (handler.asks) {
+    refuse(
+        request_in(envelope),
+        ActorError(ActorError::Kind::dead, node_.id, actor_name({envelope.to, envelope.handler}),
+                   fmt::format("it had ended before it was asked {}", name_of(*handler.message))));
+  } else if (!is_harmless_if_lost(envelope) && dead_letters_++ == 0) {
+    first_dead_letter_ = describe(envelope);
+  }
+  discard_payload(envelope);
+}
+
+HostId Directory::new_host_id() {
+  const HostId id = (++hosts_made_ * node_.count) + node_.id;
+  if (id >> host_id_bits != 0) throw std::length_error("this node has run out of actor ids");
+  return id;
+}
+
+Host* Directory::find_host(HostId id) {
+  const Entry* const entry = find(id);
+  return entry != nullptr ? entry->host.get() : nullptr;
+}
+
+bool Directory::is_busy(const Address& actor) {
+  const ActorState* const state = find_state(*find(actor.host), actor.index);
+  return state != nullptr && state->busy();
+}
+
+bool Directory::has_ended(const Address& actor) {
+  Entry* const entry = find(actor.host);
+  if (entry == nullptr || !entry->host) return !awaits_spawn(actor.host);
+  return find_object(*entry, actor.index) == nullptr;
+}
+
+ActorState& Directory::state_of(const Address& actor) {
+  Entry* const entry = find(actor.host);
+  if (entry == nullptr) throw std::logic_error("no actor is running: this is the root task");
+  if (!actor.is_element()) return entry->own;
+  std::unique_ptr<ActorState>& state = entry->elements[actor.index];
+  if (!state) state = std::make_unique<ActorState>();
+  return *state;
+}
+
+Life& Directory::life_of(const Address& actor) {
+  ActorState& state = state_of(actor);
+  if (state.life == nullptr) state.life = &Life::begin(node_, actor);
+  return *state.life;
+}
+
+void Directory::occupy_running(Task<> handler, Request asker) {
+  if (handler.done()) return;
+  ActorState& state = state_of(node_.running.actor);
+  state.occupied = true;
+  state.last_handler = node_.running.handler;
+  state.asker = asker;
+  state.handler = std::move(handler);
+}
+
+void Directory::handler_ended() { unsettled_.push_back(node_.running.actor); }
+
+void Directory::stop_running() {
+  state_of(node_.running.actor).stopping = true;
+  unsettled_.push_back(node_.running.actor);
+}
+
+void Directory::fail_running(std::string cause) {
+  if (find(node_.running.actor.host) == nullptr) node_.endpoint.fail(cause);
+  ActorState& state = state_of(node_.running.actor);
+  if (!state.failure) state.failure = std::move(cause);
+  unsettled_.push_back(node_.running.actor);
+}
+
+void Directory::end(const Address& actor, const std::optional<std::string>& failure) {
+  if (Life* const life = state_of(actor).life) {
+    life->end(failure);
+  } else {
+    bury(actor, failure, false);
+  }
+}
+
+void Directory::cancel_work(const Address& actor, ActorState& state, const std::string& why) {
+  if (!state.handler.done() && state.asker != Request::none) {
+    refuse(state.asker, ActorError(ActorError::Kind::dead, node_.id,
+                                   actor_name({actor, state.last_handler}), why));
+  }
+  state.handler = {};
+  while (!state.mailbox.records.empty()) bounce(node_.flow.release(state.mailbox));
+}
+
+void Directory::bury(const Address& actor, const std::optional<std::string>& failure,
+                     bool watched) {
+  Entry& entry = *find(actor.host);
+  const Acting acting({actor, entry.spawned_by});
+  if (!actor.is_element() && !entry.elements.empty()) {
+    std::vector<std::uint32_t> indices;
+    for (const auto& element : entry.elements) indices.push_back(element.first);
+    for (const std::uint32_t index : indices) end({actor.host, index, actor.node}, std::nullopt);
+  }
+
+  ActorState& state = state_of(actor);
+  cancel_work(actor, state, failure ? "it failed: " + *failure : "it ended before it answered");
+  const std::vector<Address> links = std::move(state.links);
+  const Request killer = state.killer;
+  if (actor.is_element()) {
+    entry.host->destroy_element(actor.index);
+    entry.elements.erase(actor.index);
+  } else {
+    entry.host.reset();
+    entries_.erase(actor.host);
+    cached_id_ = 0;
+    cached_entry_ = nullptr;
+  }
+  node_.keyed.abandon(actor);
+  announce_end(actor, links, failure, watched, killer);
+}
+
+void Directory::end_all() {
+  std::vector<HostId> ids;
+  ids.reserve(entries_.size());
+  for (const auto& entry : entries_) ids.push_back(entry.first);
+  // The youngest first, as with variables.
+  std::ranges::sort(ids, std::greater{});
+  for (const HostId id : ids) {
+    if (find(id) != nullptr) end({.host = id, .node = node_.id}, std::nullopt);
+  }
+}
+
+}  // namespace orrery::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <orrery/detail/host.hpp>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "caf/life.hpp"
+#include "flow.hpp"
+
+namespace orrery::detail {
+
+/// What the runtime knows of an actor, beside its object. An element has this only while it is busy
+/// or watched, which is what lets an array hold millions.
+struct ActorState {
+  bool busy() const { return occupied || !mailbox.records.empty(); }
+
+  bool occupied = false;  ///< A coroutine handler is under way, or the spawn has yet to come.
+  bool stopping = false;
+  HandlerId last_handler = 0;     ///< Of `handler`.
+  Request asker = Request::none;  ///< Who waits for `handler`.
+  Task<> handler;
+  Mailbox mailbox;
+  std::optional<std::string> failure;  ///< Set when it has failed, and is about to end.
+  Life* life = nullptr;
+  std::vector<Address> links;
+  Request killer = Request::none;  ///< Who waits to learn whether its failure was heard.
+};
+
+/// The actors of one node. Every message for one of them passes through `deliver`.
+class Directory {
+ public:
+  explicit Directory(Node& node) : node_(node) {}
+
+  void deliver(const Envelope& envelope);
+  void spawn(const Envelope& envelope);
+
+  /// Does one piece of what had to wait until no handler was on the stack: ending an actor, or
+  /// giving it the next message of its mailbox. Returns false if there was none.
+  bool settle_one();
+  bool settled() const { return unsettled_.empty(); }
+
+  /// Refuses a question for a dead actor, or counts a dead letter.
+  void bounce(const Envelope& envelope);
+
+  HostId new_host_id();
+  Host* find_host(HostId id);
+  bool is_busy(const Address& actor);
+  bool has_ended(const Address& actor);
+
+  /// Of a living actor, made on demand.
+  ActorState& state_of(const Address& actor);
+  Life& life_of(const Address& actor);
+
+  void occupy_running(Task<> handler, Request asker);
+  void handler_ended();
+  void stop_running();
+  void fail_running(std::string cause);
+
+  /// Ends a living actor at once. No handler may be on the stack.
+  void end(const Address& actor, const std::optional<std::string>& failure);
+  /// Destroys an actor whose `Life` has ended, or which had none.
+  void bury(const Address& actor, const std::optional<std::string>& failure, bool watched);
+  void end_all();
+
+  std::uint64_t dead_letters() const { return dead_letters_; }
+  const std::string& first_dead_letter() const { return first_dead_letter_; }
+
+ private:
+  struct Entry {
+    std::unique_ptr<Host> host;  ///< Null until the spawn has come.
+    void* object = nullptr;
+    HandlerId spawned_by = 0;
+    ActorState own;
+    boost::unordered_flat_map<std::uint32_t, std::unique_ptr<ActorState>> elements;
+  };
+
+  Entry* find(HostId id);
+  static ActorState* find_state(Entry& entry, std::uint32_t index);
+  static void* find_object(Entry& entry, std::uint32_t index);
+  bool awaits_spawn(HostId id);
+  void deliver_without_host(Entry* entry, const Envelope& envelope);
+  void run(void* object, const Envelope& envelope);
+  void cancel_work(const Address& actor, ActorState& state, const std::string& why);
+
+  Node& node_;
+  boost::unordered_flat_map<HostId, std::unique_ptr<Entry>> entries_;
+  HostId cached_id_ = 0;
+  Entry* cached_entry_ = nullptr;
+
+  /// The latest host that each node has spawned here. An unknown one before that has ended.
+  boost::unordered_flat_map<int, HostId> latest_spawn_;
+  std::uint64_t hosts_made_ = 0;
+
+  std::vector<Address> unsettled_;
+  std::uint64_t dead_letters_ = 0;
+  std::string first_dead_letter_;
+};
+
+}  // namespace orrery::detail

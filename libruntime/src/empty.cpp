@@ -1,1 +1,0 @@
-// Remove with this library's first source file.

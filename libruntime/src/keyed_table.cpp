@@ -1,0 +1,91 @@
+#include "keyed_table.hpp"
+
+#include <fmt/core.h>
+
+#include "node.hpp"
+
+namespace orrery::detail {
+
+void KeyedTable::arrive(const Envelope& envelope) {
+  const Place place{envelope.to, decode<Key>(envelope.payload)};
+  if (const auto found = waiters_.find(place); found != waiters_.end()) {
+    KeyedWaiter* const waiter = found->second;
+    waiters_.erase(found);
+    waiter->arrive(envelope);
+  } else if (node_.directory.has_ended(envelope.to)) {
+    node_.directory.bounce(envelope);
+  } else {
+    node_.flow.hold(early_[place], envelope);
+  }
+}
+
+bool KeyedTable::expect(const Address& actor, const Key& key, KeyedWaiter& waiter) {
+  const Place place{actor, key};
+  const auto found = early_.empty() ? early_.end() : early_.find(place);
+  if (found == early_.end()) {
+    if (waiters_.emplace(place, &waiter).second) return true;
+    throw std::logic_error("two receives wait at once for " + waiter.awaited());
+  }
+  waiter.arrive(node_.flow.release(found->second));
+  if (found->second.records.empty()) early_.erase(found);
+  return false;
+}
+
+void KeyedTable::abandon(const Address& actor) {
+  if (early_.empty()) return;
+  boost::unordered::erase_if(early_, [&](auto& entry) {
+    const Address& receiver = entry.first.actor;
+    if (actor.is_element() ? receiver != actor : receiver.host != actor.host) return false;
+    while (!entry.second.records.empty()) node_.directory.bounce(node_.flow.release(entry.second));
+    return true;
+  });
+}
+
+void receive_keyed(void* /*object*/, const Envelope& envelope) {
+  Node::current().keyed.arrive(envelope);
+}
+
+KeyedWaiter::KeyedWaiter(const Key& key, HandlerId handler, std::string_view what)
+    : node_(Node::current()),
+      actor_(node_.running.actor),
+      key_(key),
+      handler_(handler),
+      what_(what) {}
+
+KeyedWaiter::~KeyedWaiter() {
+  if (listed_) node_.keyed.withdraw(actor_, key_);
+}
+
+void KeyedWaiter::start() {
+  if (actor_.host == 0) {
+    throw std::logic_error("only an actor can receive: nothing can be posted to the root task");
+  }
+  listed_ = node_.keyed.expect(actor_, key_, *this);
+}
+
+void KeyedWaiter::arrive(const Envelope& envelope) {
+  listed_ = false;
+  try {
+    if (envelope.handler != handler_) {
+      discard_payload(envelope);
+      throw std::logic_error(fmt::format("it waited for {}, but was posted a {}", awaited(),
+                                         name_of(*handlers[envelope.handler].message)));
+    }
+    accept(envelope.payload.subspan(sizeof(Key)));
+  } catch (...) {
+    error_ = std::current_exception();
+  }
+  wake();
+}
+
+void KeyedWaiter::await_resume() const {
+  if (error_) std::rethrow_exception(error_);
+}
+
+std::string KeyedWaiter::awaited() const {
+  return fmt::format("{} of step {} from source {}",
+                     what_.empty() ? name_of(*handlers[handler_].message) : std::string(what_),
+                     key_.step, key_.source);
+}
+
+}  // namespace orrery::detail

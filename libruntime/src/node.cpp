@@ -1,0 +1,193 @@
+#include "node.hpp"
+
+#include "caf/scheduler.hpp"
+#include "inbox.hpp"
+#include "worker_pool.hpp"
+
+namespace orrery::detail {
+
+namespace {
+
+/// How much of one source a turn takes before it looks at the others.
+constexpr int local_messages_a_turn = 64;
+constexpr int outside_actions_a_turn = 256;
+/// A node that is never idle sends its batches this often.
+constexpr unsigned turns_between_flushes = 16;
+constexpr std::size_t queue_memory_kept = std::size_t{1} << 20U;
+
+}  // namespace
+
+Node::Node(net::Endpoint& its_endpoint, const Options& its_options)
+    : endpoint(its_endpoint), options(its_options) {}
+
+Node::~Node() {
+  const Visit visit(this);
+  outbox.close();
+  root_ = {};
+  detached_.clear();
+  directory.end_all();
+  caf_.reset();
+  for (RecordQueue* queue : {&delivering_, &outbox.local()}) {
+    while (!queue->empty()) discard_payload(queue->pop(id));
+  }
+  workers_.reset();
+  if (inbox_) inbox_->close();
+}
+
+void Node::throw_outside() {
+  throw std::logic_error(
+      "Orrery was called from outside a node. Call it from a root task or a handler; another "
+      "thread can send through an orrery::Portal");
+}
+
+void Node::lead(const std::function<Task<>()>& root) {
+  const Visit visit(this);
+  restart_stopwatch();
+  termination.begin_run();
+  root_ = root();
+  settle();
+  while (!root_.done()) {
+    if (!turn()) rest();
+  }
+  TaskAccess::take(root_);
+  root_ = {};
+  termination.root_ended();
+  while (!termination.run_over()) {
+    if (!turn()) rest();
+  }
+}
+
+void Node::serve() {
+  regain_thread();
+  while (!termination.dismissed()) {
+    if (!turn()) rest();
+  }
+}
+
+inline void Node::regain_thread() {
+  current_node = this;
+  if (options.measure_time) [[unlikely]] {
+    restart_stopwatch();
+  }
+}
+
+net::Time Node::restart_stopwatch() {
+  const auto now = std::chrono::steady_clock::now();
+  return now - std::exchange(stopwatch_, now);
+}
+
+inline void Node::deliver(const Envelope& envelope) {
+  const Handler& handler = handlers[envelope.handler];
+  if (handler.route <= Route::urgent) [[likely]] {
+    directory.deliver(envelope);
+  } else if (handler.route == Route::spawn) {
+    directory.spawn(envelope);
+  } else {
+    handler.run(nullptr, envelope);
+  }
+  settle();
+}
+
+void Node::receive(int source, Bytes message) {
+  regain_thread();
+  while (!message.empty()) {
+    const Envelope envelope = take_record(message, id, source);
+    if (handlers[envelope.handler].route != Route::out_of_band) ++messages_received_;
+    deliver(envelope);
+  }
+  charge_measured_time();
+}
+
+void Node::settle_slowly() {
+  do {
+    while (!ready_.empty()) {
+      const Waiter& waiter = ready_.front();
+      ready_.pop_front();
+      const Context outer = std::exchange(running, waiter.context());
+      waiter.coroutine().resume();
+      running = outer;
+    }
+  } while (directory.settle_one());
+}
+
+bool Node::turn() {
+  charge_measured_time();
+  bool worked = endpoint.poll(*this) > 0;
+  regain_thread();
+  worked |= run_other_sources();
+  worked |= run_local_messages();
+  if (outbox.local().empty() || ++turns_ % turns_between_flushes == 0) outbox.flush();
+  return worked;
+}
+
+bool Node::run_local_messages() {
+  int delivered = 0;
+  for (; delivered < local_messages_a_turn; ++delivered) {
+    if (delivering_.empty()) {
+      // Handlers add to the other queue, so that the payload being delivered never moves.
+      delivering_.clear(queue_memory_kept);
+      if (outbox.local().empty()) break;
+      delivering_.swap(outbox.local());
+    }
+    deliver(delivering_.pop(id));
+  }
+  return delivered > 0;
+}
+
+bool Node::run_other_sources() {
+  int actions = 0;
+  if (!timers.empty()) {
+    const net::Time now = endpoint.now();
+    for (; actions < outside_actions_a_turn && timers.run_one(now); ++actions) settle();
+  }
+  if (inbox_ && inbox_->held()) {
+    for (int left = outside_actions_a_turn; left > 0 && inbox_->run_one(); --left, ++actions) {
+      settle();
+    }
+  }
+  if (caf_ && caf_->has_work() && caf_->run()) {
+    ++actions;
+    settle();
+  }
+  return actions > 0;
+}
+
+void Node::rest() {
+  const std::optional<net::Time> caf_due = caf_ ? caf_->next_due() : std::nullopt;
+  const bool passive = timers.empty() && !caf_due && !(inbox_ && inbox_->held());
+  const net::Time deadline =
+      passive ? termination.idle() : std::min(timers.next_due(), caf_due.value_or(forever));
+  if (deadline > net::Time::zero()) endpoint.wait(deadline);
+  regain_thread();
+}
+
+void Node::make_ready(Waiter& waiter) {
+  waiter.hook.unlink();
+  ready_.push_back(waiter);
+}
+
+void Node::detach(Task<> task) {
+  if (task.done()) return;
+  if (detached_.size() >= detached_limit_) {
+    detached_.remove_if([](const Task<>& each) { return each.done(); });
+    detached_limit_ = (2 * detached_.size()) + 1;
+  }
+  detached_.push_back(std::move(task));
+}
+
+CafScheduler& Node::caf() {
+  if (!caf_) caf_ = std::make_unique<CafScheduler>(*this);
+  return *caf_;
+}
+
+const std::shared_ptr<Inbox>& Node::inbox() {
+  if (!inbox_) inbox_ = std::make_shared<Inbox>(endpoint);
+  return inbox_;
+}
+
+WorkerPool& Node::workers() {
+  if (!workers_) workers_ = std::make_unique<WorkerPool>(options.workers, count);
+  return *workers_;
+}
+
+}  // namespace orrery::detail

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <orrery/net/endpoint.hpp>
+#include <orrery/options.hpp>
+
+#include <boost/intrusive/list.hpp>
+
+#include <chrono>
+#include <functional>
+#include <list>
+#include <memory>
+
+#include "directory.hpp"
+#include "flow.hpp"
+#include "handlers.hpp"
+#include "keyed_table.hpp"
+#include "outbox.hpp"
+#include "requests.hpp"
+#include "termination.hpp"
+#include "timers.hpp"
+
+namespace orrery::detail {
+
+class CafScheduler;
+class Inbox;
+class WorkerPool;
+
+/// One event loop, and the parts that it drives. It shares nothing with other nodes.
+class Node final : net::Receiver {
+ public:
+  using Waiters =
+      boost::intrusive::list<Waiter,
+                             boost::intrusive::member_hook<Waiter, WaiterHook, &Waiter::hook>,
+                             boost::intrusive::constant_time_size<false>>;
+
+  Node(net::Endpoint& its_endpoint, const Options& its_options);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  /// Ends every actor. What they send as they go is dropped.
+  ~Node() override;
+
+  /// The node whose code is running on this thread. Throws if there is none.
+  static Node& current() {
+    if (current_node == nullptr) [[unlikely]] {
+      throw_outside();
+    }
+    return *current_node;
+  }
+
+  /// Makes a node current, and at the end of the scope the one that was before.
+  class Visit {
+   public:
+    explicit Visit(Node* node) : outer_(std::exchange(current_node, node)) {}
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() { current_node = outer_; }
+
+   private:
+    Node* outer_;
+  };
+
+  /// Node 0's loop: until `root` has ended and the job is silent.
+  void lead(const std::function<Task<>()>& root);
+  /// Any other node's loop: until node 0 dismisses it.
+  void serve();
+
+  /// Runs what the last delivery made ready. No handler may be on the stack.
+  void settle() {
+    if (!ready_.empty() || !directory.settled()) settle_slowly();
+  }
+
+  void suspend(Waiter& waiter) { waiters_.push_back(waiter); }
+  void make_ready(Waiter& waiter);
+  void detach(Task<> task);
+
+  void charge_measured_time() {
+    if (options.measure_time) [[unlikely]] {
+      endpoint.charge(restart_stopwatch());
+    }
+  }
+
+  const Waiters& waiters() const { return waiters_; }
+  bool root_has_ended() const { return root_.done(); }
+  std::uint64_t messages_received() const { return messages_received_; }
+
+  // These are made when first needed.
+  CafScheduler& caf();
+  const std::shared_ptr<Inbox>& inbox();
+  WorkerPool& workers();
+
+  net::Endpoint& endpoint;
+  const Options& options;
+  const int id = endpoint.node();
+  const int count = endpoint.node_count();
+  Context running{.actor = {.node = id}};
+
+  Outbox outbox{*this};
+  Flow flow{*this, options.memory_cap};
+  Timers timers{endpoint};
+  Requests requests;
+  KeyedTable keyed{*this};
+  Termination termination{*this};
+  Directory directory{*this};
+
+ private:
+  [[noreturn]] static void throw_outside();
+
+  void receive(int source, Bytes message) override;
+  void deliver(const Envelope& envelope);
+  void settle_slowly();
+  /// Does some of all that there is to do, and says whether there was anything.
+  bool turn();
+  bool run_local_messages();
+  bool run_other_sources();
+  void rest();
+  void regain_thread();
+  net::Time restart_stopwatch();
+
+  /// Thousands of emulated nodes share a thread, so this is set whenever one gets it back.
+  static inline constinit thread_local Node* current_node = nullptr;
+
+  Waiters waiters_;
+  Waiters ready_;
+  Task<> root_;
+  std::list<Task<>> detached_;
+  std::size_t detached_limit_ = 0;
+  RecordQueue delivering_;
+  std::uint64_t messages_received_ = 0;
+  unsigned turns_ = 0;
+  std::chrono::steady_clock::time_point stopwatch_;
+
+  std::unique_ptr<CafScheduler> caf_;
+  std::shared_ptr<Inbox> inbox_;
+  std::unique_ptr<WorkerPool> workers_;
+};
+
+}  // namespace orrery::detail

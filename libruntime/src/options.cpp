@@ -1,0 +1,132 @@
+#include <orrery/options.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdlib>
+#include <limits>
+#include <string_view>
+
+// The flags are picked out one by one, rather than by a parser that owns the command line, because
+// every other argument is the program's: whatever its form, it must come through as it was.
+
+namespace orrery {
+
+namespace {
+
+template <std::integral Number>
+Number whole_number(std::string_view text, Number least, Number most) {
+  Number number = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  if (error != std::errc() || end != last || number < least || number > most) {
+    throw UsageError(fmt::format("expected a whole number from {} to {}", least, most));
+  }
+  return number;
+}
+
+std::size_t byte_count(std::string_view text) {
+  using Unit = std::pair<std::string_view, double>;
+  static constexpr std::array units{Unit{"", 1},         Unit{"B", 1},        Unit{"kB", 1e3},
+                                    Unit{"KB", 1e3},     Unit{"MB", 1e6},     Unit{"GB", 1e9},
+                                    Unit{"TB", 1e12},    Unit{"KiB", 0x1p10}, Unit{"MiB", 0x1p20},
+                                    Unit{"GiB", 0x1p30}, Unit{"TiB", 0x1p40}};
+  double number = 0;
+  const char* const last = text.data() + text.size();
+  const std::string_view suffix(std::from_chars(text.data(), last, number).ptr, last);
+  const auto* const unit = std::ranges::find(units, suffix, &Unit::first);
+  const double bytes = unit == units.end() ? 0 : number * unit->second;
+  if (bytes >= 1 && bytes < 0x1p63) return static_cast<std::size_t>(bytes);
+  throw UsageError("expected a size such as 500MB or 4GiB");
+}
+
+Transport transport_named(std::string_view name) {
+  if (name == "threads") return Transport::threads;
+  if (name == "shm") return Transport::shm;
+  if (name == "switch") return Transport::emulated_switch;
+  throw UsageError("expected threads, shm or switch");
+}
+
+struct Flag {
+  std::string_view name;
+  const char* variable;
+  std::string_view value;  ///< Empty for a flag that takes none. Its variable is 0 or 1.
+  std::string_view help;
+  void (*apply)(Options& options, std::string_view text);
+};
+
+constexpr std::array flags{
+    Flag{"--nodes", "ORRERY_NODES", "N", "Event loops to run (1)",
+         [](Options& o, std::string_view text) { o.nodes = whole_number(text, 1, 1 << 20); }},
+    Flag{"--workers", "ORRERY_WORKERS", "N", "Threads for each node's kernels (1)",
+         [](Options& o, std::string_view text) { o.workers = whole_number(text, 1, 1024); }},
+    Flag{"--transport", "ORRERY_TRANSPORT", "NAME", "threads, shm or switch (threads)",
+         [](Options& o, std::string_view text) { o.transport = transport_named(text); }},
+    Flag{"--memory-cap", "ORRERY_MEMORY_CAP", "SIZE", "Messages that may wait on a node (1GB)",
+         [](Options& o, std::string_view text) { o.memory_cap = byte_count(text); }},
+    Flag{"--fabric", "ORRERY_FABRIC", "SHAPE", "The switch's network, such as mesh:4x6 (crossbar)",
+         [](Options& o, std::string_view text) { o.fabric = text; }},
+    Flag{"--shuffle", "ORRERY_SHUFFLE", "SEED", "On the switch, deliver in a random legal order",
+         [](Options& o, std::string_view text) {
+           o.shuffle = whole_number<std::uint64_t>(text, 0, UINT64_MAX);
+         }},
+    Flag{"--measure-time", "ORRERY_MEASURE_TIME", "", "On the switch, charge handlers' real time",
+         [](Options& o, std::string_view text) { o.measure_time = whole_number(text, 0, 1) == 1; }},
+    Flag{"--link-load", "ORRERY_LINK_LOAD", "FILE", "On the switch, draw the links' load as SVG",
+         [](Options& o, std::string_view text) { o.link_load = text; }},
+};
+
+void apply(const Flag& flag, std::string_view place, std::string_view text, Options& options) {
+  try {
+    flag.apply(options, text);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{} is '{}': {}", place, text, error.what()));
+  }
+}
+
+}  // namespace
+
+Options parse_options(int argc, const char* const* argv) {
+  Options options{.exit_when_stuck = true};
+  std::array<bool, flags.size()> given{};
+  bool ours = true;
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view word = argv[i];
+    const std::string_view name = word.substr(0, word.find('='));
+    const auto* const flag = std::ranges::find(flags, name, &Flag::name);
+    ours = ours && word != "--";
+    if (!ours || flag == flags.end()) {
+      options.arguments.emplace_back(word);
+      continue;
+    }
+    given[flag - flags.begin()] = true;
+    if (name != word) {
+      apply(*flag, name, word.substr(name.size() + 1), options);
+    } else if (flag->value.empty()) {
+      apply(*flag, name, "1", options);
+    } else if (i + 1 < argc) {
+      apply(*flag, name, argv[++i], options);
+    } else {
+      throw UsageError(fmt::format("{} needs a value: {} {}", name, name, flag->value));
+    }
+  }
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const char* const text = std::getenv(flags[i].variable);
+    if (!given[i] && text != nullptr && *text != '\0') {
+      apply(flags[i], flags[i].variable, text, options);
+    }
+  }
+  return options;
+}
+
+std::string options_help() {
+  std::string help;
+  for (const Flag& flag : flags) {
+    help += fmt::format("  {:<28}{}\n", fmt::format("{} {}", flag.name, flag.value), flag.help);
+  }
+  return help;
+}
+
+}  // namespace orrery

@@ -1,0 +1,191 @@
+#include <orrery/graph/link_picture.hpp>
+#include <orrery/runtime.hpp>
+
+#include <fmt/core.h>
+
+#include <condition_variable>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <mutex>
+#include <thread>
+
+#include "node.hpp"
+#include "worker_pool.hpp"
+
+namespace orrery {
+
+namespace {
+
+using detail::Node;
+
+void print_error(const std::string& text) { fmt::print(stderr, "orrery: {}\n", text); }
+
+[[noreturn]] void exit_stuck(const std::string& cause) {
+  print_error(cause);
+  std::fflush(nullptr);
+  std::_Exit(1);
+}
+
+/// Ends the process unless the thread is stopped within two seconds.
+std::jthread exit_if_stuck(const std::string& cause) {
+  return std::jthread([cause](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any().wait_for(lock, stop, std::chrono::seconds(2),
+                                           [] { return false; });
+    if (!stop.stop_requested()) exit_stuck(cause);
+  });
+}
+
+void check(const Options& options) {
+  if (options.workers < 1 || options.workers > 1024) {
+    throw UsageError(fmt::format("--workers is {}, but must be from 1 to 1024", options.workers));
+  }
+  if (options.transport == Transport::emulated_switch) return;
+  if (options.measure_time) throw UsageError("--measure-time needs --transport switch");
+  if (!options.link_load.empty()) throw UsageError("--link-load needs --transport switch");
+}
+
+std::unique_ptr<net::Network> start_network(const Options& options) {
+  net::Options network{.nodes = options.nodes,
+                       .transport = options.transport,
+                       .fabric = options.fabric,
+                       .shuffle = options.shuffle,
+                       .memory = options.memory};
+  if (options.exit_when_stuck) network.on_unnoticed_failure = exit_stuck;
+  try {
+    return net::Network::start(network, [&options](net::Endpoint& endpoint) {
+      Node node(endpoint, options);
+      try {
+        node.serve();
+      } catch (...) {
+        // Before the node goes, which can take long.
+        endpoint.fail(fmt::format("node {}: {}", node.id, detail::caught_text()));
+      }
+    });
+  } catch (const std::invalid_argument& error) {
+    throw UsageError(error.what());
+  }
+}
+
+}  // namespace
+
+class Runtime::Job {
+ public:
+  explicit Job(Options options) : options_(std::move(options)) {
+    check(options_);
+    network_ = start_network(options_);
+    node_ = std::make_unique<Node>(network_->endpoint(), options_);
+    node_count_ = node_->count;
+  }
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+
+  ~Job() {
+    if (!node_) return;
+    const Node::Visit visit(node_.get());
+    try {
+      node_->termination.dismiss_nodes();
+      network_->join();
+    } catch (const JobFailed& error) {
+      print_error(error.what());
+    }
+    dismantle();
+  }
+
+  void run(const std::function<Task<>()>& root) {
+    if (!node_) throw std::logic_error("this Runtime has failed, and cannot run another task");
+    if (std::exchange(running_, true)) {
+      throw std::logic_error("Runtime::run was called from one of its own tasks");
+    }
+    const Node::Visit visit(node_.get());
+    try {
+      node_->lead(root);
+    } catch (...) {
+      abandon(detail::caught_text());
+      throw;
+    }
+    running_ = false;
+    tally_ = node_->termination.last_tally();
+    if (!options_.link_load.empty()) draw_link_load();
+  }
+
+  int node_count() const { return node_count_; }
+  const detail::Tally& tally() const { return tally_; }
+  std::optional<net::SwitchReport> report() const {
+    return network_ ? network_->report() : last_report_;
+  }
+
+ private:
+  void abandon(const std::string& cause) {
+    const std::jthread watchdog = options_.exit_when_stuck ? exit_if_stuck(cause) : std::jthread();
+    last_report_ = network_->report();
+    try {
+      node_->endpoint.fail(cause);
+    } catch (const JobFailed&) {
+      dismantle();
+    }
+  }
+
+  void dismantle() {
+    node_.reset();
+    network_.reset();
+    detail::WorkerPool::end_threads();
+  }
+
+  void draw_link_load() const {
+    const net::SwitchReport traffic = *report();
+    std::ofstream file(options_.link_load);
+    file << graph::draw_link_load(traffic.topology, traffic.link_bytes) << std::flush;
+    if (!file) throw std::runtime_error("--link-load: cannot write " + options_.link_load);
+  }
+
+  Options options_;
+  std::unique_ptr<net::Network> network_;
+  std::unique_ptr<Node> node_;  ///< Null once the job has failed.
+  int node_count_ = 0;
+  bool running_ = false;
+  detail::Tally tally_;
+  std::optional<net::SwitchReport> last_report_;
+};
+
+Runtime::Runtime(Options options) : job_(std::make_unique<Job>(std::move(options))) {}
+Runtime::~Runtime() = default;
+
+void Runtime::run_root(const std::function<Task<>()>& root) { job_->run(root); }
+int Runtime::node_count() const { return job_->node_count(); }
+std::uint64_t Runtime::dead_letters() const { return job_->tally().dead_letters; }
+std::optional<net::SwitchReport> Runtime::switch_report() const { return job_->report(); }
+
+std::vector<std::string> Runtime::warnings() const {
+  if (dead_letters() == 0) return {};
+  return {fmt::format("{} {} to actors that had ended, such as {}", dead_letters(),
+                      dead_letters() == 1 ? "message was sent" : "messages were sent",
+                      job_->tally().first_dead_letter)};
+}
+
+int detail::run_main(int argc, const char* const* argv,
+                     const std::function<int(Runtime&)>& program) {
+  std::optional<Runtime> runtime;
+  try {
+    runtime.emplace(parse_options(argc, argv));
+    const int status = program(*runtime);
+    for (const std::string& warning : runtime->warnings()) print_error("warning: " + warning);
+    if (const auto report = runtime->switch_report()) fmt::print(stderr, "{}", to_string(*report));
+    return status;
+  } catch (const UsageError& error) {
+    print_error(error.what());
+    return 2;
+  } catch (const JobFailed& error) {
+    print_error(error.what());
+  } catch (...) {
+    print_error(caught_text());
+    if (const auto report = runtime ? runtime->switch_report() : std::nullopt) {
+      print_error("to repeat this run: " + report->repeat_flags);
+    }
+  }
+  return 1;
+}
+
+}  // namespace orrery

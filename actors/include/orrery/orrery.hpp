@@ -9,6 +9,7 @@
 #include <orrery/keyed.hpp>
 #include <orrery/node.hpp>
 #include <orrery/portal.hpp>
+#include <orrery/random.hpp>
 #include <orrery/ref.hpp>
 #include <orrery/runtime.hpp>
 #include <orrery/supervisor.hpp>

@@ -6,6 +6,7 @@
 #include <orrery/array.hpp>
 #include <orrery/error.hpp>
 #include <orrery/exact_sum.hpp>
+#include <orrery/group.hpp>
 #include <orrery/keyed.hpp>
 #include <orrery/node.hpp>
 #include <orrery/portal.hpp>

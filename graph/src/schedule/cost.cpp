@@ -89,6 +89,11 @@ Counts count(const Schedule& schedule, const Topology& topology, std::span<const
   return counts;
 }
 
+Speed speed_of(const Fabric& fabric) {
+  using Seconds = std::chrono::duration<double>;
+  return {Seconds(fabric.startup).count(), 1 / fabric.bandwidth, Seconds(fabric.hop).count()};
+}
+
 double predict_seconds(const Counts& counts, const Speed& speed, std::size_t bytes) {
   const std::size_t piece = (bytes + counts.pieces - 1) / counts.pieces;
   return static_cast<double>(counts.turns) * speed.startup +

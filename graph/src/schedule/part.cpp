@@ -74,7 +74,7 @@ class PartWriter {
       add_transfer(Action::Kind::receive, source);
     }
     keep_own_blocks();
-    add(Action::Kind::wait, 0, {});
+    part_.add(Action::Kind::wait, member_, step_, {});
   }
 
   /// Copies the inputs that are outputs too. It is done before the first wait, where it is free.
@@ -130,12 +130,6 @@ class PartWriter {
            (part_.pieces == 1 || next.piece == run.piece + run.count);
   }
 
-  void add(Action::Kind kind, int peer, std::span<const Run> runs) {
-    part_.actions.push_back(
-        {kind, peer, step_, static_cast<int>(part_.runs.size()), static_cast<int>(runs.size())});
-    part_.runs.insert(part_.runs.end(), runs.begin(), runs.end());
-  }
-
   void add_transfer(Action::Kind kind, int peer) {
     std::size_t runs = 0;
     for (const Run place : places_) {
@@ -145,7 +139,7 @@ class PartWriter {
         places_[runs++] = place;
       }
     }
-    add(kind, peer, std::span(places_).first(runs));
+    part_.add(kind, peer, step_, std::span(places_).first(runs));
   }
 
   void add_elementwise(Action::Kind kind, std::initializer_list<Run> operands) {
@@ -156,7 +150,7 @@ class PartWriter {
         return;
       }
     }
-    add(kind, 0, operands);
+    part_.add(kind, member_, step_, operands);
   }
 
   [[noreturn]] void fail(const std::string& fault) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <orrery/graph/fabric.hpp>
 #include <orrery/graph/schedule.hpp>
 #include <orrery/graph/topology.hpp>
 
@@ -31,6 +32,8 @@ struct Speed {
   double per_byte = 0;
   double per_hop = 0;
 };
+
+Speed speed_of(const Fabric& fabric);
 
 /// The time of a schedule whose steps follow one another, for blocks of `bytes`.
 double predict_seconds(const Counts& counts, const Speed& speed, std::size_t bytes);

@@ -25,7 +25,8 @@ Schedule radix_exchange(Mesh mesh, int radix);
 /// from 2 up, that divides both rows and columns. Larger cells have fewer start-ups and move more.
 Schedule cell_exchange(Mesh mesh, int side);
 
-/// Every schedule that is worth costing for a collective. The first never cuts data into pieces.
+/// Every schedule that is worth costing for a collective. Those that cut blocks into pieces come
+/// last, and are never the only ones.
 std::vector<Schedule> candidates(Collective collective, Mesh mesh, int root = 0);
 
 }  // namespace orrery::graph

@@ -44,6 +44,12 @@ struct Part {
   int output_slots = 0;
   int scratch_slots = 0;
 
+  void add(Action::Kind kind, int peer, int step, std::span<const Run> operands) {
+    actions.push_back(
+        {kind, peer, step, static_cast<int>(runs.size()), static_cast<int>(operands.size())});
+    runs.insert(runs.end(), operands.begin(), operands.end());
+  }
+
   std::span<const Run> runs_of(const Action& action) const {
     return std::span(runs).subspan(action.first_run, action.runs);
   }

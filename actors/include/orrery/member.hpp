@@ -1,0 +1,273 @@
+#pragma once
+
+#include <orrery/detail/collective.hpp>
+#include <orrery/detail/visit.hpp>
+#include <orrery/exact_sum.hpp>
+#include <orrery/meeting.hpp>
+
+#include <map>
+#include <ranges>
+
+namespace orrery {
+
+using graph::Mesh;
+using graph::Tour;
+
+/// The members of a group did not make the same call. `what()` says who called what.
+class CollectiveMismatch : public std::logic_error {
+ public:
+  using std::logic_error::logic_error;
+};
+
+/// Contiguous elements that travel as their bytes, and that outlive the call: a span, or a named
+/// vector, array or `Buffer`.
+template <class R>
+concept PlainRange = std::ranges::contiguous_range<R> && std::ranges::borrowed_range<R> &&
+                     detail::Bitwise<std::ranges::range_value_t<R>> &&
+                     net::BufferElement<std::ranges::range_value_t<R>>;
+
+template <class R>
+using ElementOf = std::ranges::range_value_t<R>;
+
+/// Where a collective can put the elements of `Input`.
+template <class R, class Input>
+concept OutputFor =
+    PlainRange<R> && std::same_as<std::ranges::range_reference_t<R>, ElementOf<Input>&>;
+
+/// Combines two `V`s. It has to be associative, but need not be commutative.
+template <class Op, class V>
+concept Operator = std::is_invocable_r_v<V, const std::decay_t<Op>&, const V&, const V&>;
+
+/// A plain function, or a coroutine that gives nothing.
+template <class F, class Argument>
+concept Callback =
+    std::invocable<std::decay_t<F>&, const Argument&> &&
+    std::is_void_v<detail::Awaited<std::invoke_result_t<std::decay_t<F>&, const Argument&>>>;
+
+/// An actor's place in a group, and its way to the collectives.
+///
+/// Every member has to make the same calls in the same order. A call starts at once, and several
+/// may be under way together. Most come in two forms: one moves blocks of one size between ranges
+/// of the caller's and allocates nothing; the other takes and gives values of any message type,
+/// whose sizes may differ. Unless given a `Schedule`, each takes the cheapest for the machine.
+class Member {
+  using Collective = graph::Collective;
+  using Choice = std::optional<graph::Schedule>;
+  template <class V>
+  using Value = detail::Carried<V>;
+
+ public:
+  explicit Member(detail::MembershipPointer membership) : membership_(std::move(membership)) {}
+
+  int rank() const;
+  int size() const { return mesh().members(); }
+  Mesh mesh() const;
+  int row() const { return rank() / mesh().columns; }
+  int column() const { return rank() % mesh().columns; }
+
+  /// The schedule that a collective takes by default for blocks of `bytes`.
+  graph::Schedule pick(Collective collective, std::size_t bytes, int root = 0) const;
+
+  /// Joins the members that give the same `colour` in a group, ranked by `key` and then by rank.
+  Task<Member> split(int colour, int key = 0) const;
+
+  Task<> barrier() const;
+
+  /// The all-to-all broadcast that gives every member every block, in the order of the ranks.
+  template <PlainRange In, OutputFor<In> Out>
+  Task<> all_gather(In&& in, Out&& out, const Choice& schedule = {}) const {
+    return move_blocks(Collective::all_to_all_broadcast, in, out, 0, schedule);
+  }
+  template <class V>
+  Task<std::vector<Value<V>>> all_gather(V&& value, const Choice& schedule = {}) const {
+    return move_values(Collective::all_to_all_broadcast, only(std::forward<V>(value)), 0, schedule);
+  }
+
+  /// The all-to-all broadcast that shows `see` each block as it passes, starting with the own,
+  /// while the next is on its way. Blocks may differ in size; empty ones are not shown.
+  template <PlainRange Items, Callback<Visitor<ElementOf<Items>>> See>
+  Task<> visit(Items&& items, See&& see, Tour tour = Tour::ring) const {
+    detail::refuse_unsafe_function<See>();
+    return detail::play_visit<ElementOf<Items>>(membership_, tour, items, std::forward<See>(see));
+  }
+
+  /// Has each pair of items in the group meet once, and adds what each is given to its entry in
+  /// `sums`. The order of the additions depends on nothing but the blocks' sizes and the tour.
+  template <PlainRange Items, PlainRange Sums,
+            Callback<Meeting<ElementOf<Items>, ElementOf<Sums>>> Meet>
+    requires requires(std::ranges::range_reference_t<Sums> sum) { sum += sum; }
+  Task<> symmetric_visit(Items&& items, Sums&& sums, Meet&& meet, Tour tour = Tour::ring) const {
+    detail::refuse_unsafe_function<Meet>();
+    return detail::play_symmetric_visit<ElementOf<Items>, ElementOf<Sums>>(
+        membership_, tour, items, sums, std::forward<Meet>(meet));
+  }
+
+  /// Calls `present(i, other)` for each own element i and every other element in the group.
+  template <PlainRange Items, std::invocable<std::size_t, const ElementOf<Items>&> Present>
+  Task<> virtual_broadcast(Items&& elements, Present&& present, Tour tour = Tour::ring) const {
+    detail::refuse_unsafe_function<Present>();
+    detail::Presenter<ElementOf<Items>, std::decay_t<Present>> presenter{
+        std::forward<Present>(present), std::ranges::size(elements), rank()};
+    return visit(elements, presenter, tour);
+  }
+
+  /// Block j of member i's input becomes block i of member j's output.
+  template <PlainRange In, OutputFor<In> Out>
+  Task<> complete_exchange(In&& in, Out&& out, const Choice& schedule = {}) const {
+    return move_blocks(Collective::complete_exchange, in, out, 0, schedule);
+  }
+  template <std::copyable V>
+  Task<std::vector<V>> complete_exchange(std::vector<V> values, const Choice& schedule = {}) const {
+    return move_values(Collective::complete_exchange, std::move(values), 0, schedule);
+  }
+
+  /// Takes values by destination, and gives those that were sent here, by sender.
+  template <std::copyable V>
+  Task<std::map<int, V>> sparse_exchange(std::map<int, V> outgoing) const {
+    static_assert(detail::must_travel<V>());
+    detail::ValuesOf<V> values;
+    std::vector<int> destinations;
+    for (auto& [destination, value] : outgoing) {
+      destinations.push_back(destination);
+      values.add(std::move(value));
+    }
+    const std::vector<int> senders = co_await detail::play_sparse(membership_, detail::type_tag<V>,
+                                                                  values, std::move(destinations));
+    std::map<int, V> incoming;
+    std::size_t slot = outgoing.size();
+    for (const int sender : senders) incoming.emplace(sender, values.take(slot++));
+    co_return incoming;
+  }
+
+  /// Only the root's input is read, in this and in `scatter`. It may be the output itself.
+  template <PlainRange In, OutputFor<In> Out>
+  Task<> broadcast(In&& in, Out&& out, int root, const Choice& schedule = {}) const {
+    return move_blocks(Collective::broadcast, in, out, root, schedule);
+  }
+  template <class V>
+  Task<Value<V>> broadcast(V&& value, int root, const Choice& schedule = {}) const {
+    return detail::play_value<Value<V>>(membership_,
+                                        intent<Value<V>>(Collective::broadcast, root, schedule),
+                                        true, accept(std::forward<V>(value)));
+  }
+
+  template <PlainRange In, OutputFor<In> Out>
+  Task<> scatter(In&& in, Out&& out, int root, const Choice& schedule = {}) const {
+    return move_blocks(Collective::scatter, in, out, root, schedule);
+  }
+  template <std::copyable V>
+  Task<V> scatter(std::vector<V> values, int root, const Choice& schedule = {}) const {
+    std::vector<V> own =
+        co_await move_values(Collective::scatter, std::move(values), root, schedule);
+    co_return std::move(own.front());
+  }
+
+  /// Only the root has an output, in this and in `reduce`.
+  template <PlainRange In, OutputFor<In> Out>
+  Task<> gather(In&& in, Out&& out, int root, const Choice& schedule = {}) const {
+    return move_blocks(Collective::gather, in, out, root, schedule);
+  }
+  template <class V>
+  Task<std::vector<Value<V>>> gather(V&& value, int root, const Choice& schedule = {}) const {
+    return move_values(Collective::gather, only(std::forward<V>(value)), root, schedule);
+  }
+
+  /// Folds the members' inputs, element by element, in the order of the ranks. The brackets depend
+  /// on the size of the group alone. The output may be the input itself.
+  template <PlainRange In, OutputFor<In> Out, Operator<ElementOf<In>> Op>
+  Task<> reduce(In&& in, Out&& out, Op&& op, int root, const Choice& schedule = {}) const {
+    return fold_blocks(Collective::reduce, in, out, std::forward<Op>(op), root, schedule);
+  }
+  template <class V, Operator<Value<V>> Op>
+  Task<std::optional<Value<V>>> reduce(V&& value, Op&& op, int root,
+                                       const Choice& schedule = {}) const {
+    return fold_value<std::optional<Value<V>>>(Collective::reduce, std::forward<V>(value),
+                                               std::forward<Op>(op), root, schedule);
+  }
+
+  template <PlainRange In, OutputFor<In> Out, Operator<ElementOf<In>> Op>
+  Task<> all_reduce(In&& in, Out&& out, Op&& op, const Choice& schedule = {}) const {
+    return fold_blocks(Collective::all_reduce, in, out, std::forward<Op>(op), 0, schedule);
+  }
+  template <class V, Operator<Value<V>> Op>
+  Task<Value<V>> all_reduce(V&& value, Op&& op, const Choice& schedule = {}) const {
+    return fold_value<Value<V>>(Collective::all_reduce, std::forward<V>(value),
+                                std::forward<Op>(op), 0, schedule);
+  }
+
+  /// Gives each member the fold over the ranks up to and including its own.
+  template <PlainRange In, OutputFor<In> Out, Operator<ElementOf<In>> Op>
+  Task<> scan(In&& in, Out&& out, Op&& op, const Choice& schedule = {}) const {
+    return fold_blocks(Collective::scan, in, out, std::forward<Op>(op), 0, schedule);
+  }
+  template <class V, Operator<Value<V>> Op>
+  Task<Value<V>> scan(V&& value, Op&& op, const Choice& schedule = {}) const {
+    return fold_value<Value<V>>(Collective::scan, std::forward<V>(value), std::forward<Op>(op), 0,
+                                schedule);
+  }
+
+  /// The sum of all members' terms, rounded once: the same however they are shared out.
+  Task<double> exact_sum(std::span<const double> terms) const;
+
+ private:
+  template <class T>
+  static detail::Intent intent(Collective collective, int root, const Choice& schedule) {
+    static_assert(detail::must_travel<T>());
+    return {collective, root, schedule ? &*schedule : nullptr, detail::type_tag<T>};
+  }
+
+  template <class V>
+  static Value<V> accept(V&& value) {
+    detail::refuse_unsafe_temporaries<V>();
+    return std::forward<V>(value);
+  }
+
+  template <class V>
+  static std::vector<Value<V>> only(V&& value) {
+    std::vector<Value<V>> values;
+    values.push_back(accept(std::forward<V>(value)));
+    return values;
+  }
+
+  template <class In, class Out>
+  static detail::PlainBlocks plain(In& in, Out& out) {
+    return {std::as_bytes(std::span(in)), std::as_writable_bytes(std::span(out)),
+            sizeof(ElementOf<In>)};
+  }
+
+  template <class In, class Out>
+  Task<> move_blocks(Collective collective, In& in, Out& out, int root,
+                     const Choice& schedule) const {
+    return detail::play(membership_, intent<ElementOf<In>>(collective, root, schedule),
+                        plain(in, out));
+  }
+
+  template <class V>
+  Task<std::vector<V>> move_values(Collective collective, std::vector<V> values, int root,
+                                   const Choice& schedule) const {
+    return detail::play_values(membership_, intent<V>(collective, root, schedule),
+                               std::move(values));
+  }
+
+  template <class In, class Out, class Op>
+  Task<> fold_blocks(Collective collective, In& in, Out& out, Op&& op, int root,
+                     const Choice& schedule) const {
+    detail::refuse_unsafe_function<Op>();
+    using T = ElementOf<In>;
+    return detail::play_folding<T>(membership_, intent<T>(collective, root, schedule),
+                                   plain(in, out), std::forward<Op>(op));
+  }
+
+  template <class Result, class V, class Op>
+  Task<Result> fold_value(Collective collective, V&& value, Op&& op, int root,
+                          const Choice& schedule) const {
+    detail::refuse_unsafe_function<Op>();
+    return detail::play_value<Result>(membership_, intent<Value<V>>(collective, root, schedule),
+                                      collective != Collective::reduce || rank() == root,
+                                      accept(std::forward<V>(value)), std::forward<Op>(op));
+  }
+
+  detail::MembershipPointer membership_;
+};
+
+}  // namespace orrery

@@ -1,0 +1,110 @@
+#include <orrery/detail/attendance.hpp>
+
+#include <fmt/core.h>
+
+#include <limits>
+#include <unordered_map>
+
+#include "group/calibration.hpp"
+#include "group/membership.hpp"
+
+namespace orrery::detail {
+
+struct Charter {
+  ArrayHandle members;
+  Mesh mesh;
+  graph::Speed speed;
+};
+
+/// Asks the first steward to end a run everywhere.
+struct CallOff {
+  Key run;
+};
+
+class Steward {
+ public:
+  explicit Steward(const Charter& charter)
+      : roster_(std::make_shared<Roster>(
+            charter.mesh,
+            [members = charter.members](int rank) {
+              return RefAccess::make<AnyRef>(members.address_of(rank));
+            },
+            charter.speed)) {}
+
+  static Steward& here(const Stewards& stewards) {
+    return *static_cast<Steward*>(share_of(stewards.handle().id).at(0));
+  }
+
+  const MembershipPointer& membership_of(int rank, HostId group) {
+    MembershipPointer& membership = memberships_[rank];
+    if (!membership) {
+      membership =
+          std::make_shared<Membership>(roster_, rank, group, std::make_shared<std::uint64_t>());
+    }
+    return membership;
+  }
+
+  /// However many members throw, each hears of it once.
+  void on(const CallOff& request) {
+    if (std::exchange(called_off_, request.run) == request.run) return;
+    for (int rank = 0; rank < roster_->mesh().members(); ++rank) {
+      post_bytes(roster_->member(rank), request.run, Bytes{}, Pace::batched);
+    }
+  }
+
+ private:
+  std::shared_ptr<Roster> roster_;
+  std::unordered_map<int, MembershipPointer> memberships_;
+  Key called_off_;
+};
+
+Index member_count(Mesh mesh) {
+  if (mesh.rows < 1 || mesh.columns < 1 ||
+      mesh.rows > std::numeric_limits<int>::max() / mesh.columns) {
+    throw std::invalid_argument(
+        fmt::format("there can be no group of {}x{} members: it takes from one to 2^31 - 1",
+                    mesh.rows, mesh.columns));
+  }
+  return mesh.members();
+}
+
+Task<Stewards> appoint_stewards(ArrayHandle members, Mesh mesh) {
+  if (member_count(mesh) != members.current_size()) {
+    throw std::invalid_argument(fmt::format("an array of {} elements makes no group of {}x{}",
+                                            members.current_size(), mesh.rows, mesh.columns));
+  }
+  Charter charter{members, mesh};
+  if (mesh.members() > 1) charter.speed = co_await network_speed();
+  co_return co_await spawn_array<Steward>(node_count(), charter);
+}
+
+Attendance::Alarm::Alarm(const Key& key, Waiter& sleeper)
+    : KeyedWaiter(key, keyed_handler<RawBytes>), sleeper_(sleeper) {}
+
+Attendance::Attendance(const Stewards& stewards)
+    : stewards_(stewards),
+      membership_(Steward::here(stewards).membership_of(static_cast<int>(this_index()),
+                                                        stewards.handle().id)),
+      key_{membership_->begin_run()},
+      alarm_(key_, *this) {
+  alarm_.start();
+}
+
+void Attendance::watch(const Joined& task) {
+  if (!task.running) return wake();
+  expect();
+  task.promise->join = this;
+}
+
+void Attendance::call_off() const { stewards_[0].send(CallOff{key_}); }
+
+std::uint64_t Attendance::balance() const { return *membership_->balance(); }
+
+void check_balance(std::uint64_t balance) {
+  if (balance == 0) return;
+  throw CollectiveMismatch(
+      "the members of a group have all ended, but they did not make the same collective calls: one "
+      "left a call out, or gave another root or size");
+}
+
+}  // namespace orrery::detail

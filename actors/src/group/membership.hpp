@@ -1,0 +1,88 @@
+#pragma once
+
+#include <orrery/detail/collective.hpp>
+#include <orrery/graph/detail/part.hpp>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "group/roster.hpp"
+#include "group/signature.hpp"
+
+namespace orrery::detail {
+
+struct Workspace;
+
+/// A schedule, with one member's part in it.
+struct Role {
+  graph::Schedule schedule;
+  graph::detail::Part part;
+  std::uint64_t tag = 0;                 ///< A hash of the schedule's name and root.
+  std::optional<std::size_t> candidate;  ///< Which one it is, if it was picked.
+};
+
+/// All that one member of one group keeps from call to call.
+class Membership {
+ public:
+  /// Members of a group that is split off add to their parent's `balance`.
+  Membership(std::shared_ptr<Roster> roster, int rank, std::uint64_t context,
+             std::shared_ptr<std::uint64_t> balance);
+  Membership(const Membership&) = delete;
+  Membership& operator=(const Membership&) = delete;
+  ~Membership();
+
+  Roster& roster() const { return *roster_; }
+  int rank() const { return rank_; }
+  int size() const { return roster_->mesh().members(); }
+
+  /// Starts a series of calls that no message of an earlier one can reach, even if that was cut
+  /// short. Returns an operation that stands for the series itself.
+  std::uint64_t begin_run();
+
+  /// The operation of the next call. The one after it is the same call's too, for a second phase.
+  std::uint64_t next_operation() { return operation_ += 2; }
+
+  /// Enters a call in the balance. Summed over a group, balances are zero if all its members have
+  /// made the same calls, which shows a mismatch even where no message does.
+  void account_for(std::uint64_t operation, Signature signature) {
+    *balance_ += weight_ * stir(operation, signature.word());
+  }
+  const std::shared_ptr<std::uint64_t>& balance() const { return balance_; }
+
+  /// Whether to add a barrier to this call. Without one now and then, those who only send in a
+  /// series of collectives could run ahead without limit.
+  bool is_due_to_pause(graph::Collective collective, std::size_t block_bytes);
+
+  /// With `whole`, blocks cannot be cut into pieces. Throws for a schedule with another goal.
+  std::shared_ptr<const Role> role_in(const Intent& intent, std::size_t block_bytes, bool whole);
+
+  std::unique_ptr<Workspace> borrow_workspace();
+  void give_back(std::unique_ptr<Workspace> workspace) noexcept;
+
+ private:
+  struct LastPick {
+    std::size_t block_bytes = 0;
+    bool whole = false;
+    std::shared_ptr<const Role> role;
+  };
+
+  std::shared_ptr<const Role> given_role(const Intent& intent, bool whole);
+  std::shared_ptr<const Role> picked_role(const Intent& intent, std::size_t candidate);
+  std::shared_ptr<const Role> learn(const graph::Schedule& schedule,
+                                    std::optional<std::size_t> candidate);
+
+  std::shared_ptr<Roster> roster_;
+  int rank_;
+  std::uint64_t context_;
+  std::uint64_t operation_;
+  std::uint64_t weight_;
+  std::shared_ptr<std::uint64_t> balance_;
+  std::size_t bytes_since_pause_ = 0;
+  std::vector<std::shared_ptr<const Role>> roles_;  ///< The oldest first.
+  std::array<LastPick, collective_count> last_picks_;
+  std::unique_ptr<Workspace> spare_workspaces_;  ///< A linked list.
+};
+
+}  // namespace orrery::detail

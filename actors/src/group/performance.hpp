@@ -1,0 +1,117 @@
+#pragma once
+
+// The executor: the one place where collectives send and receive.
+
+#include <orrery/graph/detail/part.hpp>
+#include <orrery/keyed.hpp>
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "group/membership.hpp"
+
+namespace orrery::detail {
+
+using graph::detail::Action;
+using graph::detail::Area;
+using graph::detail::Part;
+using graph::detail::Run;
+using Runs = std::span<const Run>;
+
+/// What the slots of a part stand for.
+class Memory {
+ public:
+  virtual ~Memory() = default;
+
+  virtual std::size_t message_size(Runs runs) const = 0;
+  virtual void pack(Runs runs, std::byte* message) const = 0;
+  virtual void unpack(Runs runs, Bytes message) = 0;
+  /// Does a copy or a fold.
+  virtual void compute(Action::Kind kind, Runs operands) = 0;
+};
+
+class Performance;
+
+/// A message that a performance expects. It is unpacked from wherever the transport has it.
+class Arrival final : public KeyedWaiter {
+ public:
+  Arrival(Performance& performance, const Action& action);
+
+ private:
+  void accept(Bytes message) override;
+
+  Performance& performance_;
+  const Action& action_;
+};
+
+/// Memory that grows as needed and is then kept.
+class Scratch {
+ public:
+  /// Loses the contents if it has to grow.
+  std::byte* at_least(std::size_t bytes) {
+    if (bytes > buffer_.size()) buffer_ = net::RawBuffer(bytes);
+    return buffer_.data();
+  }
+  std::byte* data() const { return buffer_.data(); }
+
+ private:
+  net::RawBuffer buffer_;
+};
+
+/// Some of a tour's items or sums, which belong to a block of `block_length` items.
+struct Parcel {
+  Scratch storage;
+  Bytes contents;
+  std::uint64_t block_length = 0;
+};
+
+/// What a call needs besides its coroutine frame. A member keeps it, so that repeating a call
+/// allocates nothing.
+struct Workspace {
+  std::vector<std::unique_ptr<std::optional<Arrival>>> arrivals;
+  Scratch scratch;
+  std::vector<Parcel> parcels;
+  Part part;  ///< For a call that writes its part as it goes.
+  std::unique_ptr<Workspace> next_spare;
+};
+
+/// One member's side of one call.
+///
+///     performance.begin(part, memory);
+///     while (Arrival* arrival = performance.advance()) co_await *arrival;
+class Performance {
+ public:
+  Performance(Membership& membership, std::uint64_t operation, Signature signature);
+  Performance(const Performance&) = delete;
+  Performance& operator=(const Performance&) = delete;
+  ~Performance();
+
+  Workspace& workspace() { return *workspace_; }
+
+  /// A performance may play several parts, one after another, whose steps all differ.
+  void begin(const Part& part, Memory& memory);
+
+  /// Plays on until a message is needed, and returns its waiter; or null at the end of the part.
+  Arrival* advance();
+
+ private:
+  friend Arrival;
+
+  void send(const Action& action);
+  void expect(const Action& action);
+  void take(const Action& action, Bytes message);
+  void forget_arrivals();
+
+  Membership& membership_;
+  std::uint64_t operation_;
+  Signature signature_;
+  std::unique_ptr<Workspace> workspace_;
+  const Part* part_ = nullptr;
+  Memory* memory_ = nullptr;
+  std::size_t next_action_ = 0;
+  std::size_t expected_ = 0;
+  std::size_t awaited_ = 0;
+};
+
+}  // namespace orrery::detail

@@ -1,0 +1,163 @@
+#include "group/plain_blocks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "group/performance.hpp"
+
+namespace orrery::detail {
+namespace {
+
+using graph::Collective;
+
+/// Slots that lie in the caller's input and output, and in scratch memory.
+class PlainMemory final : public Memory {
+ public:
+  PlainMemory(const PlainBlocks& blocks, std::size_t block_bytes, const Part& part,
+              Scratch& scratch)
+      : blocks_(blocks),
+        pieces_(part.pieces),
+        block_bytes_(block_bytes),
+        piece_bytes_(block_bytes) {
+    if (pieces_ > 1) {
+      const std::size_t unit = blocks.fold.apply != nullptr ? blocks.element_size : 1;
+      piece_bytes_ = (block_bytes / unit + pieces_ - 1) / pieces_ * unit;
+    }
+    scratch_ = scratch.at_least(part.scratch_slots * piece_bytes_);
+  }
+
+  std::size_t message_size(Runs runs) const override {
+    std::size_t size = 0;
+    for (const Run& run : runs) size += size_of(run);
+    return size;
+  }
+
+  void pack(Runs runs, std::byte* message) const override {
+    for (const Run& run : runs) message = std::copy_n(source(run), size_of(run), message);
+  }
+
+  void unpack(Runs runs, Bytes message) override {
+    if (message.size() != message_size(runs)) throw_schedules_differ();
+    for (const Run& run : runs) {
+      std::copy_n(message.data(), size_of(run), target(run));
+      message = message.subspan(size_of(run));
+    }
+  }
+
+  void compute(Action::Kind kind, Runs operands) override {
+    const Run& into = operands[0];
+    if (kind == Action::Kind::fold) {
+      blocks_.fold.apply(blocks_.fold.op, target(into), source(operands[1]), source(operands[2]),
+                         size_of(into));
+    } else if (source(operands[1]) != target(into)) {
+      std::copy_n(source(operands[1]), size_of(into), target(into));
+    }
+  }
+
+ private:
+  /// Pieces have one size, so the last of a block may be short or empty.
+  std::size_t start_of(int piece) const { return std::min(block_bytes_, piece * piece_bytes_); }
+
+  std::size_t size_of(const Run& run) const {
+    return pieces_ == 1 ? run.count * block_bytes_
+                        : start_of(run.piece + run.count) - start_of(run.piece);
+  }
+
+  std::size_t offset_of(const Run& run) const {
+    if (pieces_ == 1 || run.area == Area::scratch) return run.slot * piece_bytes_;
+    return run.slot / pieces_ * block_bytes_ + start_of(run.piece);
+  }
+
+  std::byte* target(const Run& run) const {
+    return (run.area == Area::output ? blocks_.output.data() : scratch_) + offset_of(run);
+  }
+  const std::byte* source(const Run& run) const {
+    return run.area == Area::input ? blocks_.input.data() + offset_of(run) : target(run);
+  }
+
+  const PlainBlocks& blocks_;
+  int pieces_;
+  std::size_t block_bytes_;
+  std::size_t piece_bytes_;
+  std::byte* scratch_;
+};
+
+std::size_t block_bytes_of(Collective collective, const PlainBlocks& blocks, int members) {
+  if (collective == Collective::broadcast || collective == Collective::scatter) {
+    return blocks.output.size();
+  }
+  if (collective != Collective::complete_exchange) return blocks.input.size();
+  if (blocks.input.size() % (blocks.element_size * members) != 0) {
+    throw std::invalid_argument(
+        fmt::format("complete exchange: an input of {} elements is not {} blocks of one size",
+                    blocks.input.size() / blocks.element_size, members));
+  }
+  return blocks.input.size() / members;
+}
+
+void check_ranges(const Intent& intent, const PlainBlocks& blocks, std::size_t block_bytes,
+                  const Part& part) {
+  const auto check_size = [&](const char* name, Bytes range, int slots) {
+    if (slots == 0 || range.size() * part.pieces == slots * block_bytes) return;
+    throw std::invalid_argument(
+        fmt::format("{}: the {} has {} elements, but has to hold {} block(s) of {}",
+                    name_of(intent.collective), name, range.size() / blocks.element_size,
+                    slots / part.pieces, block_bytes / blocks.element_size));
+  };
+  check_size("input", blocks.input, part.input_slots);
+  check_size("output", blocks.output, part.output_slots);
+  if (part.input_slots == 0 || part.output_slots == 0) return;
+
+  const Bytes in = blocks.input;
+  const Bytes out = blocks.output;
+  const bool overlap = std::less{}(in.data(), out.data() + out.size()) &&
+                       std::less{}(out.data(), in.data() + in.size());
+  const bool may_coincide =
+      blocks.fold.apply != nullptr || intent.collective == Collective::broadcast;
+  if (overlap && !(may_coincide && in.data() == out.data())) {
+    throw std::invalid_argument(
+        fmt::format("{}: the input and the output overlap", name_of(intent.collective)));
+  }
+}
+
+Task<> play_with_pause(Task<> collective, Task<> pause) {
+  co_await collective;
+  co_await pause;
+}
+
+}  // namespace
+
+Task<> play_phase(MembershipPointer membership, std::uint64_t operation, Verb verb, Intent intent,
+                  PlainBlocks blocks) {
+  const std::size_t block_bytes = block_bytes_of(intent.collective, blocks, membership->size());
+  const std::shared_ptr<const Role> role = membership->role_in(intent, block_bytes, false);
+  check_ranges(intent, blocks, block_bytes, role->part);
+
+  Performance performance(*membership, operation,
+                          {verb, block_bytes, stir(role->tag, intent.type)});
+  PlainMemory memory(blocks, block_bytes, role->part, performance.workspace().scratch);
+  performance.begin(role->part, memory);
+  while (Arrival* arrival = performance.advance()) co_await *arrival;
+}
+
+Task<> play_barrier(MembershipPointer membership, std::uint64_t operation) {
+  // Nobody can finish a reduction that everyone has not started, even if it is of nothing.
+  const Fold nothing{
+      [](const void*, std::byte*, const std::byte*, const std::byte*, std::size_t) {}};
+  return play_phase(std::move(membership), operation, Verb::barrier, {Collective::all_reduce},
+                    {.fold = nothing});
+}
+
+Task<> play(const MembershipPointer& membership, const Intent& intent, const PlainBlocks& blocks) {
+  const std::uint64_t operation = membership->next_operation();
+  Task<> collective =
+      play_phase(membership, operation, verb_for(intent.collective), intent, blocks);
+  Task<> pause = pause_if_due(membership, operation, intent.collective,
+                              block_bytes_of(intent.collective, blocks, membership->size()));
+  return pause.done() ? std::move(collective)
+                      : play_with_pause(std::move(collective), std::move(pause));
+}
+
+}  // namespace orrery::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <orrery/graph/cost.hpp>
+#include <orrery/ref.hpp>
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace orrery::detail {
+
+inline constexpr std::size_t collective_count =
+    static_cast<std::size_t>(graph::Collective::scan) + 1;
+
+/// Who is in a group, where they are, and what each schedule costs among them. The members on one
+/// node may share it.
+class Roster {
+ public:
+  using Directory = std::function<AnyRef(int rank)>;
+
+  Roster(graph::Mesh mesh, Directory directory, const graph::Speed& speed);
+
+  graph::Mesh mesh() const { return mesh_; }
+  AnyRef member(int rank) const { return directory_(rank); }
+  const graph::Speed& speed() const { return speed_; }
+
+  /// The cheapest schedule for blocks of `bytes`, as a position among the candidates. Every
+  /// member comes to the same. With `whole`, blocks cannot be cut into pieces.
+  std::size_t pick(graph::Collective collective, std::size_t bytes, bool whole);
+  graph::Schedule candidate(graph::Collective collective, int root, std::size_t position) const;
+
+ private:
+  using Survey = std::vector<graph::Candidate>;
+
+  graph::Mesh mesh_;
+  graph::Mesh planned_mesh_;  ///< The fabric's, for a group that fills it and has no shape itself.
+  Directory directory_;
+  graph::Speed speed_;
+  std::array<std::shared_ptr<const Survey>, collective_count> surveys_;
+};
+
+}  // namespace orrery::detail

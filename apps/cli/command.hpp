@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include <orrery/options.hpp>
+
 #include "cli/summary.hpp"
 #include "io/input_error.hpp"
 
@@ -20,6 +22,7 @@ namespace cli {
 struct Invocation {
   std::uint64_t seed = 1;
   bool json = false;
+  orrery::Options runtime;  ///< From `--nodes`, `--transport` and the like.
 };
 
 /// Turns one word of the command line into a value, or throws an `InputError` that says what was

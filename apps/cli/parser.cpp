@@ -36,9 +36,9 @@ void declare(CLI::App& app, const Option& option) {
 /// Declares `command` and all below it. Parsing then points `chosen` at the one to run.
 void declare(CLI::App& app, const Command& command, const Command& shared, const Command*& chosen) {
   for (const Option& option : command.options) declare(app, option);
-  std::string footer;
+  std::string footer = command.action ? "Runtime:\n" + orrery::options_help() + '\n' : "";
   if (!command.examples.empty()) {
-    footer = fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  "));
+    footer += fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  "));
   }
   app.footer(footer);
   app.require_subcommand(0, 1);
@@ -59,8 +59,9 @@ void print(const std::string& text) {
   }
 }
 
-int parse_and_run(const Command& program, std::vector<std::string> arguments) {
-  Invocation invocation;
+int parse_and_run(const Command& program, int argc, const char* const* argv) {
+  Invocation invocation{.runtime = orrery::parse_options(argc, argv)};
+  invocation.runtime.exit_when_stuck = true;
   Command shared;
   shared.option("--seed N", invocation.seed, unsigned_integer(),
                 "Seed of the model's own randomness (default 1)");
@@ -73,8 +74,8 @@ int parse_and_run(const Command& program, std::vector<std::string> arguments) {
   declare(app, program, shared, chosen);
 
   try {
-    std::ranges::reverse(arguments);  // As CLI11 wants them.
-    app.parse(arguments);
+    const std::vector<std::string>& words = invocation.runtime.arguments;
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));  // As CLI11 wants them.
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
@@ -92,14 +93,16 @@ int parse_and_run(const Command& program, std::vector<std::string> arguments) {
 
 }  // namespace
 
-int dispatch(const Command& program, std::vector<std::string> arguments) {
+int dispatch(const Command& program, int argc, const char* const* argv) {
   const auto fail = [&](const char* cause, int status) {
     fmt::print(stderr, "{}: {}\n", program.name, cause);
     return status;
   };
   try {
-    return parse_and_run(program, std::move(arguments));
+    return parse_and_run(program, argc, argv);
   } catch (const apps::InputError& error) {
+    return fail(error.what(), 2);
+  } catch (const orrery::UsageError& error) {
     return fail(error.what(), 2);
   } catch (const std::bad_alloc&) {
     return fail("out of memory", 1);

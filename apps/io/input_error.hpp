@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 namespace apps {
 
@@ -9,6 +12,8 @@ namespace apps {
 class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+  InputError(const std::string& file, std::size_t line, std::string_view cause)
+      : runtime_error(file + ':' + std::to_string(line) + ": " + std::string(cause)) {}
 };
 
 }  // namespace apps

@@ -8,6 +8,8 @@
 #include <limits>
 #include <string_view>
 
+#include "io/xml.hpp"
+
 namespace apps {
 namespace {
 
@@ -21,21 +23,9 @@ constexpr double line_height = 20;
 constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                              "#e69f00", "#56b4e9", "#000000"};
 
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    if (letter == '&' || letter == '<' || letter == '>') {
-      result += fmt::format("&#{};", int{letter});
-    } else {
-      result += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    }
-  }
-  return result;
-}
-
 std::string text(double x, double y, std::string_view attributes, std::string_view content) {
   return fmt::format("<text x='{:.1f}' y='{:.1f}' {}>{}</text>\n", x, y, attributes,
-                     escaped(content));
+                     xml_text(content));
 }
 
 std::string line(double x1, double y1, double x2, double y2, std::string_view attributes) {

@@ -4,7 +4,10 @@ endif()
 
 # The tests may call into any command, and run the program itself.
 get_target_property(commands orrery LINK_LIBRARIES)
-orrery_add_tests(apps ${commands} nlohmann_json::nlohmann_json GIF::GIF PNG::PNG)
+list(FILTER commands INCLUDE REGEX "^command_")
+find_package(nlohmann_json REQUIRED)
+orrery_add_tests(apps cli ${commands} nlohmann_json::nlohmann_json GIF::GIF PNG::PNG
+  hwy::hwy)
 get_property(programs DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
 foreach(program ${programs})
   add_dependencies(${program} orrery)

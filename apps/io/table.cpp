@@ -1,0 +1,151 @@
+#include "io/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <fstream>
+#include <system_error>
+#include <utility>
+
+#include "io/input_error.hpp"
+
+namespace apps {
+namespace {
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  if (text.starts_with(mark)) text.remove_prefix(mark.size());
+  return text;
+}
+
+/// Whether the comma in a number could as well stand between thousands.
+bool looks_grouped(std::string_view number) {
+  const std::size_t first = number.find_first_of("0123456789");
+  const std::size_t comma = number.find(',');
+  return first < comma && comma - first <= 3 && number[first] != '0' && number.size() - comma == 4;
+}
+
+}  // namespace
+
+std::string read_text(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 1 << 16> chunk{};
+  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
+    text.append(chunk.data(), file.gcount());
+  }
+  if (!file.eof()) {
+    throw InputError(fmt::format("{}: {}", path.string(), std::generic_category().message(errno)));
+  }
+  return text;
+}
+
+Table::Table(const std::filesystem::path& path, TableFormat format)
+    : Table(path.string(), read_text(path), std::move(format)) {}
+
+Table::Table(std::string name, std::string text, TableFormat format)
+    : name_(std::move(name)),
+      text_(std::move(text)),
+      format_(std::move(format)),
+      layout_(find_layout(name_, without_byte_order_mark(text_), format_)),
+      rows_(without_byte_order_mark(text_), layout_.separator) {}
+
+std::optional<std::size_t> Table::find(std::size_t wanted) const {
+  std::optional<std::size_t> found;
+  for (std::size_t column = 0; column < layout_.columns.size(); ++column) {
+    const std::string& heading = layout_.columns[column].heading;
+    if (format_.column_named(heading) != wanted) continue;
+    if (found) {
+      fail(layout_.header_line,
+           fmt::format("'{}' and '{}' both name the column {}; rename one",
+                       layout_.columns[*found].heading, heading, format_.columns[wanted].front()));
+    }
+    found = column;
+  }
+  return found;
+}
+
+bool Table::next() {
+  while (rows_.next()) {
+    if (rows_.line() < layout_.first_line || rows_.fields().empty()) continue;
+    check_row();
+    return true;
+  }
+  if (comma_line_ != 0 && commas_may_group_ && layout_.separator != ';') {
+    fail(comma_line_, fmt::format("the comma in '{}' may mark decimals or thousands; save the "
+                                  "table with decimal points and no grouping",
+                                  first_comma_));
+  }
+  return false;
+}
+
+void Table::check_row() const {
+  const Fields& fields = rows_.fields();
+  // Text at the end of a row may come and go; a number more or less would shift the others.
+  if (fields.size() != layout_.columns.size() && numeric_reach(fields) != layout_.numeric_reach) {
+    fail(line(), fmt::format("this row has {} fields, where the table has {}", fields.size(),
+                             layout_.columns.size()));
+  }
+  if (fields[0].size() >= 5 && fields[0].size() <= 7 && fields[0][0] > '9') {
+    const std::string label = plain_name(fields[0]);
+    if (label == "total" || label == "totals") fail(line(), "this is a row of totals; remove it");
+  }
+}
+
+double Table::number(std::size_t column) {
+  const std::optional<double> value = parse_number(field(column));
+  if (!value) fail_at(column, "is not a finite number");
+  check_decimal_mark(column);
+  return *value;
+}
+
+void Table::check_decimal_mark(std::size_t column) {
+  const std::string_view text = field(column);
+  if (point_line_ == 0 && text.find('.') != std::string_view::npos) point_line_ = line();
+  if (text.find(',') != std::string_view::npos) {
+    if (comma_line_ == 0) {
+      comma_line_ = line();
+      first_comma_ = text;
+    }
+    commas_may_group_ = commas_may_group_ && looks_grouped(text);
+  }
+  if (point_line_ != 0 && comma_line_ != 0) {
+    fail(comma_line_, fmt::format("'{}' has a comma, but a number on line {} has a point; use one "
+                                  "decimal mark, and no grouping of thousands",
+                                  first_comma_, point_line_));
+  }
+}
+
+std::uint64_t Table::id(std::size_t column) const {
+  std::string_view text = field(column);
+  if (text.ends_with(".0")) text.remove_suffix(2);
+  std::uint64_t value = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end) {
+    fail_at(column, "is not a whole number from 0 to 2^64 - 1");
+  }
+  return value;
+}
+
+std::string_view Table::field(std::size_t column) const {
+  return column < rows_.fields().size() ? rows_.fields()[column] : std::string_view();
+}
+
+void Table::fail_at(std::size_t column, std::string_view cause) const {
+  std::string place = fmt::format("column {}", column + 1);
+  if (column < layout_.columns.size() && !layout_.columns[column].heading.empty()) {
+    place += fmt::format(" ({})", layout_.columns[column].heading);
+  }
+  if (field(column).empty()) fail(line(), place + " is empty");
+  fail(line(), fmt::format("'{}' in {} {}", field(column).substr(0, 60), place, cause));
+}
+
+void Table::fail(std::size_t line, std::string_view cause) const {
+  throw InputError(name_, line, cause);
+}
+
+}  // namespace apps

@@ -1,0 +1,284 @@
+#include "io/table_layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <span>
+
+#include "io/input_error.hpp"
+
+namespace apps {
+namespace {
+
+using Content = TableLayout::Content;
+using Headings = std::vector<std::string>;
+
+// Where two fit equally well the earlier wins: fields between tabs may hold commas and spaces.
+constexpr std::array separators{';', '\t', ',', ' '};
+constexpr std::size_t sampled_rows = 500;
+
+struct Row {
+  std::size_t line;
+  std::string_view text;
+  Fields fields;  // Empty for a comment.
+  std::size_t numbers;
+};
+
+/// The first rows of a table, cut at one of the separators.
+struct Sample {
+  char separator = ' ';
+  std::vector<Row> rows;
+  std::size_t width = 0;  // That of most rows of data.
+  std::size_t votes = 0;  // How many have it.
+};
+
+std::size_t filled(const auto& fields) {
+  return std::ranges::count_if(fields, [](auto& field) { return !field.empty(); });
+}
+
+Sample take_sample(std::string_view text, char separator, std::size_t least_numbers) {
+  Sample sample{.separator = separator};
+  std::map<std::size_t, std::size_t> votes;
+  RowSplitter splitter(text, separator);
+  for (std::size_t seen = 0; seen < sampled_rows && splitter.next();) {
+    const Fields& fields = splitter.fields();
+    const std::size_t numbers =
+        std::ranges::count_if(fields, [](auto field) { return parse_number(field).has_value(); });
+    sample.rows.push_back({splitter.line(), splitter.text(), fields, numbers});
+    if (!fields.empty()) ++seen;
+    if (numbers >= least_numbers && ++votes[fields.size()] > sample.votes) {
+      sample.width = fields.size();
+      sample.votes = votes[fields.size()];
+    }
+  }
+  return sample;
+}
+
+/// Cuts a line that may be a header. Between spaces, a unit in brackets stays with its name.
+Headings cut_headings(std::string_view text, char separator) {
+  const std::size_t colon = text.find(':');
+  if (colon != std::string_view::npos && plain_name(text.substr(0, colon)) == "columns") {
+    text.remove_prefix(colon + 1);
+  }
+  RowSplitter splitter(text, separator);
+  splitter.next();
+  Headings headings;
+  bool in_unit = false;
+  for (const std::string_view field : splitter.fields()) {
+    const bool opens = field.starts_with('(') || field.starts_with('[');
+    if (separator == ' ' && !headings.empty() && (in_unit || opens)) {
+      headings.back() += fmt::format(" {}", field);
+    } else {
+      headings.emplace_back(field);
+    }
+    const std::size_t bracket = field.find_last_of("([)]");
+    if (bracket != std::string_view::npos) in_unit = field[bracket] == '(' || field[bracket] == '[';
+  }
+  while (!headings.empty() && headings.back().empty()) headings.pop_back();
+  return headings;
+}
+
+class Surveyor {
+ public:
+  Surveyor(const std::string& name, std::string_view text, const TableFormat& format)
+      : name_(name), format_(format) {
+    for (const char separator : separators) {
+      Sample sample = take_sample(text, separator, format.least_numbers);
+      if (sample.votes > sample_.votes || (sample_.votes == 0 && separator == ' ')) {
+        sample_ = std::move(sample);
+      }
+    }
+  }
+
+  TableLayout survey() {
+    if (sample_.votes == 0) fail_for_lack_of_data();
+    const auto sound = std::ranges::find_if(sample_.rows, [&](auto& row) { return is_sound(row); });
+    layout_.separator = sample_.separator;
+    layout_.numeric_reach = numeric_reach(sound->fields);
+    describe_columns();
+
+    const std::span<const Row> above(sample_.rows.begin(), sound);
+    const std::optional<Headings> header = find_header(above);
+    const auto damaged = std::ranges::find_if(above, [&](auto& row) { return is_damaged(row); });
+    layout_.first_line = damaged != above.end() ? damaged->line : sound->line;
+
+    if (!format_.headings.empty()) {
+      take_users_headings();
+    } else if (header) {
+      take_header(*header);
+    } else {
+      refuse_numbered_header(*sound);
+    }
+    return layout_;
+  }
+
+ private:
+  bool is_sound(const Row& row) const {
+    return row.numbers >= format_.least_numbers && row.fields.size() == sample_.width;
+  }
+
+  /// Whether a row above the first sound one is data, to be reported, rather than a title or units.
+  bool is_damaged(const Row& row) const {
+    if (row.numbers == 0 || row.line <= layout_.header_line) return false;
+    const std::size_t fields = filled(row.fields);
+    return layout_.header_line != 0 || (row.numbers >= 2 && 2 * row.numbers >= fields) ||
+           (row.fields.size() == sample_.width && fields >= format_.least_numbers &&
+            2 * row.numbers >= fields);
+  }
+
+  [[noreturn]] void fail_for_lack_of_data() const {
+    const auto row = std::ranges::max_element(sample_.rows, {}, &Row::numbers);
+    const auto last = std::ranges::find_if(sample_.rows.rbegin(), sample_.rows.rend(),
+                                           [](auto& any) { return !any.fields.empty(); });
+    if (last == sample_.rows.rend()) throw InputError(name_ + ": the file holds no rows");
+    const Row& shown = row->numbers > 0 ? *row : *last;
+    throw InputError(name_, shown.line,
+                     fmt::format("expected rows of at least {} numbers, but found '{}'",
+                                 format_.least_numbers, shown.text.substr(0, 100)));
+  }
+
+  void describe_columns() {
+    layout_.columns.resize(sample_.width);
+    for (const Row& row : sample_.rows) {
+      if (!is_sound(row)) continue;
+      for (std::size_t column = 0; column < sample_.width; ++column) {
+        if (row.fields[column].empty()) continue;
+        const std::optional<double> value = parse_number(row.fields[column]);
+        const Content content = !value                         ? Content::text
+                                : *value == std::floor(*value) ? Content::whole_numbers
+                                                               : Content::numbers;
+        layout_.columns[column].content = std::max(layout_.columns[column].content, content);
+      }
+    }
+  }
+
+  std::size_t known(const Headings& headings) const {
+    return std::ranges::count_if(
+        headings, [&](auto& heading) { return format_.column_named(heading).has_value(); });
+  }
+
+  /// The line with the most names that we know, even behind a comment mark and with a separator
+  /// of its own. Failing that, a row with a word for each column, just above the data.
+  std::optional<Headings> find_header(std::span<const Row> above) {
+    std::optional<Headings> header;
+    std::size_t most = 2;
+    for (const Row& row : above) {
+      Headings best = cut_headings(row.text, sample_.separator);
+      for (const char separator : separators) {
+        Headings headings = cut_headings(row.text, separator);
+        if (known(headings) > known(best)) best = std::move(headings);
+      }
+      // Prose may mention a name or two.
+      const bool fits = best.size() == sample_.width && (!row.fields.empty() || known(best) > 2);
+      if (known(best) < most || (!fits && 2 * known(best) <= filled(best))) continue;
+      most = known(best);
+      header = std::move(best);
+      layout_.header_line = row.line;
+    }
+    if (header || above.empty() || above.back().numbers > 0) return header;
+    if (filled(above.back().fields) != filled_columns().size()) return std::nullopt;
+    layout_.header_line = above.back().line;
+    return Headings(above.back().fields.begin(), above.back().fields.end());
+  }
+
+  std::vector<std::size_t> filled_columns() const {
+    std::vector<std::size_t> columns;
+    for (std::size_t column = 0; column < sample_.width; ++column) {
+      if (layout_.columns[column].content != Content::nothing) columns.push_back(column);
+    }
+    return columns;
+  }
+
+  void name_columns(const Headings& headings, std::size_t first) {
+    for (std::size_t i = 0; i < headings.size() && first + i < sample_.width; ++i) {
+      layout_.columns[first + i].heading = headings[i];
+    }
+  }
+
+  void take_users_headings() {
+    layout_.header_line = layout_.first_line;
+    if (format_.headings.size() < layout_.numeric_reach ||
+        format_.headings.size() > sample_.width) {
+      throw InputError(name_, layout_.first_line,
+                       fmt::format("{} columns were named, but the table has {}",
+                                   format_.headings.size(), sample_.width));
+    }
+    name_columns(format_.headings, 0);
+  }
+
+  void take_header(Headings headings) {
+    if (const auto columns = filled_columns();
+        headings.size() != sample_.width && filled(headings) == columns.size()) {
+      std::erase(headings, "");
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        layout_.columns[columns[i]].heading = headings[i];
+      }
+      return;
+    }
+    const auto mismatch = [&](std::string_view remedy) {
+      return InputError(name_, layout_.header_line,
+                        fmt::format("the header names {} columns, but line {} has {}; {}",
+                                    headings.size(), layout_.first_line, sample_.width, remedy));
+    };
+    if (headings.size() > sample_.width &&
+        (sample_.separator == ' ' ||
+         known({headings.begin() + sample_.width, headings.end()}) > 0)) {
+      throw mismatch("give each column one name");
+    }
+    // Columns without a name are the last ones, unless the first holds labels, as R writes them.
+    const bool doubtful = headings.size() < layout_.numeric_reach && known({headings[0]}) == 1;
+    const bool labelled = doubtful && layout_.columns[0].content == Content::text;
+    if (doubtful && !labelled && may_count_rows()) {
+      throw mismatch("the first column may be row numbers, so name them all");
+    }
+    name_columns(headings, labelled ? 1 : 0);
+  }
+
+  /// Whether the first column could be ids: whole numbers that rise, or are negative.
+  bool may_count_rows() const {
+    double previous = -1;
+    for (const Row& row : sample_.rows) {
+      if (!is_sound(row)) continue;
+      const double value = parse_number(row.fields[0]).value_or(previous + 1);
+      if (value >= 0 && value <= previous) return false;
+      previous = value;
+    }
+    return layout_.columns[0].content == Content::whole_numbers;
+  }
+
+  /// pandas heads columns that have no names with 0,1,2,...
+  void refuse_numbered_header(const Row& row) const {
+    std::string_view text = row.text;
+    if (text.starts_with(',')) text.remove_prefix(1);
+    if (!text.starts_with("0,1,2,3,4")) return;
+    throw InputError(name_, row.line,
+                     "this row may be data, or numbers for the columns; put a header in its place "
+                     "or above it");
+  }
+
+  const std::string& name_;
+  const TableFormat& format_;
+  Sample sample_;
+  TableLayout layout_;
+};
+
+}  // namespace
+
+std::size_t numeric_reach(const Fields& fields) {
+  std::size_t reach = fields.size();
+  while (reach > 0 && !parse_number(fields[reach - 1])) --reach;
+  return reach;
+}
+
+TableLayout find_layout(const std::string& name, std::string_view text, const TableFormat& format) {
+  if (text.substr(0, 256).find('\0') != std::string_view::npos) {
+    throw InputError(name + ": this is not UTF-8 text; save the table as CSV in UTF-8");
+  }
+  return Surveyor(name, text, format).survey();
+}
+
+}  // namespace apps

@@ -1,0 +1,128 @@
+#include "io/table_syntax.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <string>
+
+namespace apps {
+namespace {
+
+bool starts_comment(std::string_view text) {
+  // What a spreadsheet leaves in a cell that it could not compute is a bad value, not a comment.
+  constexpr std::array failures{"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NUM!", "#NAME?"};
+  if (text.starts_with('%')) return true;
+  return text.starts_with('#') &&
+         std::ranges::none_of(failures, [&](auto failure) { return text.starts_with(failure); });
+}
+
+std::optional<double> parse_plain(std::string_view text) {
+  double value = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+bool RowSplitter::next() {
+  while (!rest_.empty()) {
+    line_ = next_line_;
+    fields_.clear();
+    skip_blanks();
+    if (starts_comment(rest_)) {
+      rest_.remove_prefix(std::min(rest_.find_first_not_of("#%"), rest_.size()));
+      text_ = take_rest_of_line();
+      take_line_end();
+      return true;
+    }
+    const char* const start = rest_.data();
+    take_fields();
+    text_ = {start, rest_.data()};
+    take_line_end();
+    if (!std::ranges::all_of(fields_, &std::string_view::empty)) return true;
+  }
+  return false;
+}
+
+void RowSplitter::take_fields() {
+  while (true) {
+    const std::optional<std::string_view> quoted = take_quoted();
+    fields_.push_back(quoted ? *quoted : take_bare());
+    skip_blanks();
+    if (rest_.starts_with('#')) take_rest_of_line();
+    if (at_line_end()) return;
+    if (separator_ != ' ') rest_.remove_prefix(1);
+    skip_blanks();
+  }
+}
+
+// A quote that is not closed at the end of a field is an ordinary letter, and swallows no rows.
+std::optional<std::string_view> RowSplitter::take_quoted() {
+  if (!rest_.starts_with('"')) return std::nullopt;
+  std::size_t close = rest_.find('"', 1);
+  while (close != std::string_view::npos && rest_.substr(close).starts_with("\"\"")) {
+    close = rest_.find('"', close + 2);
+  }
+  if (close == std::string_view::npos) return std::nullopt;
+
+  const std::string_view whole = rest_;
+  rest_.remove_prefix(close + 1);
+  if (separator_ != ' ') skip_blanks();
+  if (!at_line_end() && rest_[0] != separator_ && !is_blank(rest_[0])) {
+    rest_ = whole;
+    return std::nullopt;
+  }
+  std::string_view field = whole.substr(1, close - 1);
+  next_line_ += std::ranges::count(field, '\n');
+  while (field.starts_with(' ')) field.remove_prefix(1);
+  while (field.ends_with(' ')) field.remove_suffix(1);
+  return field;
+}
+
+std::string_view RowSplitter::take_bare() {
+  const char* const start = rest_.data();
+  const char* end = start;
+  while (!at_line_end() && rest_[0] != separator_) {
+    const bool blank = is_blank(rest_[0]);
+    if (blank && (separator_ == ' ' || rest_.substr(1).starts_with("# "))) break;
+    rest_.remove_prefix(1);
+    if (!blank) end = rest_.data();
+  }
+  return {start, end};
+}
+
+void RowSplitter::skip_blanks() {
+  while (!rest_.empty() && is_blank(rest_[0])) rest_.remove_prefix(1);
+}
+
+std::string_view RowSplitter::take_rest_of_line() {
+  const std::string_view taken = rest_.substr(0, rest_.find_first_of("\r\n"));
+  rest_.remove_prefix(taken.size());
+  return taken;
+}
+
+void RowSplitter::take_line_end() {
+  if (rest_.starts_with('\r')) rest_.remove_prefix(1);
+  if (rest_.starts_with('\n')) rest_.remove_prefix(1);
+  ++next_line_;
+}
+
+std::optional<double> parse_number(std::string_view field) {
+  if (const std::optional<double> value = parse_plain(field)) return value;
+  if (field.ends_with(',')) return std::nullopt;
+
+  constexpr std::string_view minus_sign = "\u2212";
+  std::string plain(field);
+  if (plain.starts_with(minus_sign)) plain.replace(0, minus_sign.size(), 1, '-');
+  if (plain.starts_with('+') && !plain.starts_with("+-")) plain.erase(0, 1);
+  for (char& letter : plain) {
+    if (letter == 'D' || letter == 'd') letter = 'e';
+    if (letter == ',') letter = '.';
+  }
+  return parse_plain(plain);
+}
+
+}  // namespace apps

@@ -72,14 +72,10 @@ void KeyedWaiter::arrive(const Envelope& envelope) {
                                          name_of(*handlers[envelope.handler].message)));
     }
     accept(envelope.payload.subspan(sizeof(Key)));
+    wake();
   } catch (...) {
-    error_ = std::current_exception();
+    fail(std::current_exception());
   }
-  wake();
-}
-
-void KeyedWaiter::await_resume() const {
-  if (error_) std::rethrow_exception(error_);
 }
 
 std::string KeyedWaiter::awaited() const {

@@ -76,6 +76,10 @@ constexpr std::array flags{
          [](Options& o, std::string_view text) { o.measure_time = whole_number(text, 0, 1) == 1; }},
     Flag{"--link-load", "ORRERY_LINK_LOAD", "FILE", "On the switch, draw the links' load as SVG",
          [](Options& o, std::string_view text) { o.link_load = text; }},
+    Flag{"--trace", "ORRERY_TRACE", "FILE", "Record which event caused which",
+         [](Options& o, std::string_view text) { o.trace = text; }},
+    Flag{"--replay", "ORRERY_REPLAY", "FILE", "Run again, on the switch, in a trace's order",
+         [](Options& o, std::string_view text) { o.replay = text; }},
 };
 
 void apply(const Flag& flag, std::string_view place, std::string_view text, Options& options) {

@@ -30,7 +30,7 @@ struct Refusal {
 
   void arrive(Node& node, const Envelope& /*envelope*/) const {
     if (AnswerWaiter* const waiter = close_request(node, request)) {
-      waiter->reject(std::make_exception_ptr(ActorError(kind, actor_node, actor, text)));
+      waiter->fail(std::make_exception_ptr(ActorError(kind, actor_node, actor, text)));
     }
   }
 };
@@ -50,29 +50,16 @@ AnswerWaiter::AnswerWaiter(const Address& asked, HandlerId handler, net::Time pa
   if (patience == forever) return;
   timeout_ = node_.timers.add(patience, [this, patience] {
     if (close_request(node_, request_) == nullptr) return;
-    reject(ActorError::Kind::timed_out,
-           fmt::format("no answer to {} within {:g} s", name_of(*handlers[handler_].message),
-                       std::chrono::duration<double>(patience).count()));
+    fail(std::make_exception_ptr(ActorError(
+        ActorError::Kind::timed_out, asked_.node, actor_name({asked_, handler_}),
+        fmt::format("no answer to {} within {:g} s", name_of(*handlers[handler_].message),
+                    std::chrono::duration<double>(patience).count()))));
   });
 }
 
 AnswerWaiter::~AnswerWaiter() {
   if (!await_ready()) node_.requests.open.erase(request_);
   if (timeout_) node_.timers.cancel(*timeout_);
-}
-
-void AnswerWaiter::reject(ActorError::Kind kind, const std::string& text) {
-  reject(
-      std::make_exception_ptr(ActorError(kind, asked_.node, actor_name({asked_, handler_}), text)));
-}
-
-void AnswerWaiter::reject(std::exception_ptr error) {
-  error_ = std::move(error);
-  wake();
-}
-
-void AnswerWaiter::await_resume() const {
-  if (error_) std::rethrow_exception(error_);
 }
 
 std::string AnswerWaiter::awaited() const {
@@ -95,7 +82,7 @@ void receive_answer(void* /*object*/, const Envelope& envelope) {
     waiter->accept(envelope.payload.subspan(sizeof(Request)));
     waiter->wake();
   } catch (...) {
-    waiter->reject(std::current_exception());
+    waiter->fail(std::current_exception());
   }
 }
 

@@ -43,6 +43,8 @@ void check(const Options& options) {
     throw UsageError(fmt::format("--workers is {}, but must be from 1 to 1024", options.workers));
   }
   if (options.transport == Transport::emulated_switch) return;
+  if (!options.fabric.empty()) throw UsageError("--fabric needs --transport switch");
+  if (options.shuffle) throw UsageError("--shuffle needs --transport switch");
   if (options.measure_time) throw UsageError("--measure-time needs --transport switch");
   if (!options.link_load.empty()) throw UsageError("--link-load needs --transport switch");
 }
@@ -123,8 +125,10 @@ class Runtime::Job {
     last_report_ = network_->report();
     try {
       node_->endpoint.fail(cause);
-    } catch (const JobFailed&) {
+    } catch (const JobFailed& first) {
       dismantle();
+      // What the root task threw may be only an echo of the job's failure.
+      if (!std::string_view(first.what()).starts_with(cause)) throw;
     }
   }
 

@@ -16,6 +16,11 @@ void Waiter::wake() noexcept {
   if (!std::exchange(woken_, true) && coroutine_) Node::current().make_ready(*this);
 }
 
+void Waiter::fail(std::exception_ptr error) noexcept {
+  error_ = std::move(error);
+  wake();
+}
+
 namespace {
 
 void rethrow_first(const std::vector<Joined>& tasks) {

@@ -29,7 +29,7 @@ class OffloadWaiter final : public Waiter {
     if (outcome_.valid()) outcome_.wait();
   }
 
-  void await_resume() { outcome_.get(); }
+  void rethrow() { outcome_.get(); }
 
  private:
   std::shared_ptr<Waiter*> self_ = std::make_shared<Waiter*>(this);
@@ -46,6 +46,7 @@ Task<> run_offloaded(const std::function<void()>& work) {
   } else {
     OffloadWaiter waiter(node, work);
     co_await waiter;
+    waiter.rethrow();
   }
 }
 

@@ -31,7 +31,6 @@ class KeyedWaiter : public Waiter {
   /// Takes the value if it came early, or else joins the node's table.
   void start();
   void arrive(const Envelope& envelope);
-  void await_resume() const;
   std::string awaited() const override;
   std::uint64_t progress() const override { return key_.step; }
 
@@ -44,7 +43,6 @@ class KeyedWaiter : public Waiter {
   HandlerId handler_;
   bool listed_ = false;
   std::string_view what_;
-  std::exception_ptr error_;
 };
 
 template <std::invocable<Bytes> Accept>

@@ -24,6 +24,9 @@ struct Options {
   bool measure_time = false;  ///< The switch charges handlers the real time that they take.
   std::string link_load;      ///< An SVG file in which to draw the load on the switch's links.
 
+  std::string trace;   ///< A file in which to record the computation graph.
+  std::string replay;  ///< A trace whose order of delivery to follow, on the switch.
+
   /// The job fails when more than this many bytes of messages wait on one node.
   std::size_t memory_cap = 1'000'000'000;
   net::MemoryOptions memory;

@@ -130,9 +130,13 @@ class Ref : public AnyRef {
 
 }  // namespace orrery
 
-template <std::derived_from<orrery::AnyRef> R>
-struct std::hash<R> {
-  std::size_t operator()(const R& ref) const noexcept {
+template <>
+struct std::hash<orrery::AnyRef> {
+  std::size_t operator()(const orrery::AnyRef& ref) const noexcept {
     return hash_value(orrery::detail::RefAccess::address(ref));
   }
 };
+
+template <class T>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): Ref is a type of ours.
+struct std::hash<orrery::Ref<T>> : std::hash<orrery::AnyRef> {};

@@ -84,23 +84,26 @@ struct TaskAccess {
 };
 
 template <class R>
-class TaskAwaiter : public Join {
+class TaskAwaiter {
  public:
   explicit TaskAwaiter(Task<R>& task) : task_(task) {}
-  ~TaskAwaiter() override {
+  TaskAwaiter(const TaskAwaiter&) = delete;
+  TaskAwaiter& operator=(const TaskAwaiter&) = delete;
+  ~TaskAwaiter() {
     if (PromiseBase* promise = TaskAccess::promise(task_)) promise->join = nullptr;
   }
 
   bool await_ready() const noexcept { return task_.done(); }
   void await_suspend(std::coroutine_handle<> coroutine) {
-    expect();
-    TaskAccess::promise(task_)->join = this;
-    Join::await_suspend(coroutine);
+    join_.expect();
+    TaskAccess::promise(task_)->join = &join_;
+    join_.await_suspend(coroutine);
   }
   R await_resume() { return TaskAccess::take(task_); }
 
  private:
   Task<R>& task_;
+  Join join_;
 };
 
 template <class T>

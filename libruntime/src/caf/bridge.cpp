@@ -107,6 +107,21 @@ struct CafProxyMade {
   }
 };
 
+/// CAF's proxy drops a request in silence once its actor has ended, and the asker waits for ever.
+class Proxy final : public caf::forwarding_actor_proxy {
+ public:
+  using abstract_actor::enqueue;
+  using forwarding_actor_proxy::forwarding_actor_proxy;
+
+  void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* unit) override {
+    if (getf(is_terminated_flag)) {
+      bounce(message);
+    } else {
+      forwarding_actor_proxy::enqueue(std::move(message), unit);
+    }
+  }
+};
+
 caf::behavior broker_behavior() {
   return {
       [](caf::forward_atom, const caf::strong_actor_ptr& sender, const Stages& stages,
@@ -153,8 +168,8 @@ void CafBridge::close() {
 
 caf::strong_actor_ptr CafBridge::make_proxy(caf::node_id node, caf::actor_id id) {
   caf::actor_config config;
-  return caf::make_actor<caf::forwarding_actor_proxy, caf::strong_actor_ptr>(
-      id, std::move(node), &unit_.system(), config, broker_);
+  return caf::make_actor<Proxy, caf::strong_actor_ptr>(id, std::move(node), &unit_.system(), config,
+                                                       broker_);
 }
 
 void save(Writer& writer, const caf::actor& actor) { writer(pack(actor)); }

@@ -4,7 +4,7 @@
 
 #include <orrery/detail/travel.hpp>
 
-#include <boost/pfr/core.hpp>
+#include <boost/pfr/detail/core17_generated.hpp>
 
 #include <cstddef>
 #include <cstring>
@@ -83,6 +83,14 @@ void serialize(A& archive, cereal::BinaryData<T>& block) {
   transfer(archive, block.data, block.size);
 }
 
+/// PFR is given the number of fields: its own count crashes g++ 12 on a `std::array` of strings.
+template <Archive A, class T, std::size_t... I>
+void serialize_fields(A& archive, T& value, std::index_sequence<I...> /*fields*/) {
+  namespace pfr = boost::pfr::detail;
+  auto fields = pfr::tie_as_tuple(value, pfr::size_t_<sizeof...(I)>{});
+  (archive(pfr::sequence_tuple::get<I>(fields)), ...);
+}
+
 template <class T>
 concept LeftToUs =
     (std::is_class_v<T> || std::is_union_v<T>) && !has_own_codec<T> && !KnownToCereal<T>;
@@ -92,7 +100,7 @@ void serialize(A& archive, T& value) {
   if constexpr (Bitwise<T>) {
     transfer(archive, &value, sizeof value);
   } else {
-    boost::pfr::for_each_field(value, [&](auto& field) { archive(field); });
+    serialize_fields(archive, value, std::make_index_sequence<initialiser_count<T>()>{});
   }
 }
 

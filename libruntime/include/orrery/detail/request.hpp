@@ -33,9 +33,6 @@ class AnswerWaiter : public Waiter {
 
   Request request() const { return request_; }
   virtual void accept(Bytes answer) = 0;
-  void reject(ActorError::Kind kind, const std::string& text);
-  void reject(std::exception_ptr error);
-  void await_resume() const;
   std::string awaited() const override;
 
  private:
@@ -44,7 +41,6 @@ class AnswerWaiter : public Waiter {
   HandlerId handler_;
   Request request_;
   std::optional<TimerKey> timeout_;
-  std::exception_ptr error_;
 };
 
 /// What a `void` handler answers.
@@ -82,9 +78,9 @@ Address asker_of(Request request);
 const Context& current_context();
 
 template <class R>
-void answer(Request request, R value) {
-  post(asker_of(request), answer_handler<R>, pace_for(current_context().actor), request,
-       std::move(value));
+void answer(Request request, R&& value) {
+  post(asker_of(request), answer_handler<std::remove_cvref_t<R>>, pace_for(current_context().actor),
+       request, std::forward<R>(value));
 }
 
 /// The exception being handled, as the running actor's.

@@ -160,7 +160,7 @@ consteval Travel travel_of() {
   } else if constexpr (requires { typename T::value_type; }) {
     return std::max(at_best<T>, travel_of<typename T::value_type, Open...>());
   } else if constexpr (
-      requires { std::tuple_size<T>::value; } || requires { std::variant_size<T>::value; }) {
+      requires { sizeof(std::tuple_size<T>); } || requires { sizeof(std::variant_size<T>); }) {
     return travel_of_parts<Open...>(std::type_identity<T>{});
   } else {
     return std::is_empty_v<T> ? at_best<T> : Travel::encoded;

@@ -6,6 +6,7 @@
 
 #include <coroutine>
 #include <cstdint>
+#include <exception>
 #include <string>
 
 namespace orrery::detail {
@@ -27,9 +28,13 @@ class Waiter {
 
   bool await_ready() const noexcept { return woken_; }
   void await_suspend(std::coroutine_handle<> coroutine);
-  void await_resume() const noexcept {}
+  void await_resume() const {
+    if (error_) std::rethrow_exception(error_);
+  }
 
   void wake() noexcept;
+  /// Wakes the coroutine with an exception.
+  void fail(std::exception_ptr error) noexcept;
 
   /// Completes "… waits for" in a deadlock report. Empty if another waiter tells the story.
   virtual std::string awaited() const { return {}; }
@@ -44,6 +49,7 @@ class Waiter {
  private:
   std::coroutine_handle<> coroutine_;
   Context context_;
+  std::exception_ptr error_;
   bool woken_ = false;
 };
 

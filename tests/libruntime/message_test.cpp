@@ -1,0 +1,188 @@
+#include <orrery/actor.hpp>
+
+#include <bit>
+#include <limits>
+#include <numeric>
+
+#include "support/runtimes.hpp"
+
+namespace {
+
+using namespace orrery;
+using detail::Travel;
+using detail::travel_of;
+using test::last_node;
+using test::run_everywhere;
+
+struct Echo {
+  template <class M>
+  M on(M message) const {
+    return message;
+  }
+};
+
+class Fraction {
+ public:
+  Fraction() = default;
+  Fraction(int above, int below) : above_(above), below_(std::to_string(below)) {}
+  bool operator==(const Fraction&) const = default;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(above_, below_);
+  }
+
+ private:
+  int above_ = 0;
+  std::string below_;
+};
+
+enum class Colour : char { red, green };
+
+struct Point {
+  float x = 0;
+  short raw[3] = {};
+  bool operator==(const Point&) const = default;
+};
+
+struct Tree {
+  std::string label;
+  std::vector<Tree> children;
+  bool operator==(const Tree&) const = default;
+};
+
+struct Everything {
+  std::map<std::string, std::vector<std::optional<double>>> nested;
+  std::variant<std::monostate, int, std::string, Tree> choice;
+  std::optional<std::string> maybe;
+  std::complex<double> complex;
+  std::array<std::string, 2> array;
+  std::vector<Point> points;
+  std::vector<bool> bits;
+  std::unordered_set<int> set;
+  std::tuple<Colour, std::pair<int, std::list<int>>> tuple;
+  std::vector<Ref<Echo>> refs;
+  Fraction fraction;
+  std::chrono::milliseconds duration{};
+  bool operator==(const Everything&) const = default;
+};
+
+struct Pointing {
+  int raw[40];
+  std::optional<const char*> text;
+};
+struct Mixed {
+  std::string name;
+  double position[3];
+};
+struct Viewing {
+  std::string_view text;
+};
+struct Deep {
+  std::map<int, std::vector<Mixed>> inside;
+};
+struct Plain {
+  std::complex<float> value;
+  std::optional<int> maybe;
+  Ref<Echo> ref;
+  Point point;
+};
+static_assert(travel_of<Plain>() == Travel::bitwise);
+static_assert(travel_of<Everything>() == Travel::encoded);
+static_assert(travel_of<Pointing>() == Travel::pointer);
+static_assert(travel_of<Viewing>() == Travel::pointer);
+static_assert(travel_of<std::variant<int, std::span<int>>>() == Travel::pointer);
+static_assert(travel_of<Mixed>() == Travel::c_array);
+static_assert(travel_of<Deep>() == Travel::c_array);
+static_assert(travel_of<std::unique_ptr<int>>() == Travel::opaque);
+static_assert(travel_of<std::function<void()>>() == Travel::opaque);
+
+Everything everything(Ref<Echo> echo) {
+  return {.nested = {{"a", {1.5, std::nullopt}}, {"", {}}},
+          .choice = Tree{"root", {{"left", {}}, {"right", {{"leaf", {}}}}}},
+          .maybe = std::string("a\0b", 3),
+          .complex = {1, -2},
+          .array = {"x", std::string(300, 'y')},
+          .points = {{1, {2, 3, 4}}, {5, {6, 7, 8}}},
+          .bits = {true, false, true},
+          .set = {3, 1, 4},
+          .tuple = {Colour::green, {1, {2, 3}}},
+          .refs = {echo, {}},
+          .fraction = {22, 7},
+          .duration = std::chrono::milliseconds(40)};
+}
+
+TEST_CASE("containers, variants, refs and classes with a serialize member arrive whole") {
+  run_everywhere([]() -> Task<> {
+    const Ref<Echo> echo = spawn<Echo>(last_node());
+    const Everything sent = everything(echo);
+    const Everything back = co_await echo.ask(sent);
+    CHECK(back == sent);
+  });
+}
+
+TEST_CASE("floats arrive bit for bit") {
+  static constexpr std::array<std::uint64_t, 7> patterns{std::bit_cast<std::uint64_t>(1e-310),
+                                                         1,
+                                                         0x8000000000000000,
+                                                         0x7ff0000000000000,
+                                                         0xfff0000000000000,
+                                                         0x7ff8000000abcdef,
+                                                         0x7ff0000000000001};
+  run_everywhere([]() -> Task<> {
+    const Ref<Echo> echo = spawn<Echo>(last_node());
+    for (const std::uint64_t bits : patterns) {
+      const double alone = co_await echo.ask(std::bit_cast<double>(bits));
+      const std::list<double> listed(1, std::bit_cast<double>(bits));
+      const std::list<double> back = co_await echo.ask(listed);
+      CHECK(std::bit_cast<std::uint64_t>(alone) == bits);
+      CHECK(std::bit_cast<std::uint64_t>(back.front()) == bits);
+    }
+  });
+}
+
+TEST_CASE("messages of every size around a boundary arrive") {
+  run_everywhere([]() -> Task<> {
+    const Ref<Echo> echo = spawn<Echo>(last_node());
+    for (const std::size_t boundary : std::array<std::size_t, 4>{32, 1000, 65'519, 1U << 20U}) {
+      for (std::size_t size = boundary - 1; size <= boundary + 1; ++size) {
+        std::vector<std::uint8_t> sent(size);
+        std::iota(sent.begin(), sent.end(), static_cast<std::uint8_t>(size));
+        const std::vector<std::uint8_t> back = co_await echo.ask(sent);
+        CHECK((back == sent));
+      }
+    }
+  });
+}
+
+struct Parcel {
+  std::string label;
+  Buffer<int> numbers;
+};
+
+TEST_CASE("a buffer goes with an rvalue, and is copied from an lvalue") {
+  run_everywhere([]() -> Task<> {
+    const Ref<Echo> echo = spawn<Echo>(last_node());
+    Parcel parcel{"label", make_buffer<int>(100'000)};
+    std::iota(parcel.numbers.begin(), parcel.numbers.end(), 0);
+    const Parcel copy = co_await echo.ask(parcel);
+    CHECK(std::ranges::equal(copy.numbers, parcel.numbers));
+    CHECK(copy.numbers.data() != parcel.numbers.data());
+    const Parcel moved = co_await echo.ask<Parcel>("label", std::move(parcel.numbers));
+    CHECK(std::ranges::equal(moved.numbers, copy.numbers));
+  });
+}
+
+TEST_CASE("between the nodes of a host a buffer is not copied") {
+  const Transport transport = GENERATE(Transport::threads, Transport::shm);
+  Runtime({.nodes = 2, .transport = transport}).run([]() -> Task<> {
+    for (int node = 0; node < 2; ++node) {
+      Buffer<double> buffer = make_buffer<double>(1000);
+      const double* const memory = buffer.data();
+      const Buffer<double> back = co_await spawn<Echo>(node).ask(std::move(buffer));
+      CHECK(back.data() == memory);
+    }
+  });
+}
+
+}  // namespace

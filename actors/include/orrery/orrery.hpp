@@ -13,6 +13,7 @@
 #include <orrery/random.hpp>
 #include <orrery/ref.hpp>
 #include <orrery/runtime.hpp>
+#include <orrery/shuffle.hpp>
 #include <orrery/supervisor.hpp>
 #include <orrery/task.hpp>
 #include <orrery/timer.hpp>

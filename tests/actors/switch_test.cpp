@@ -1,0 +1,131 @@
+// Actors on the emulated switch: thousands of nodes, and the tools for finding bugs.
+
+#include <sys/resource.h>
+
+#include <orrery/actor.hpp>
+#include <orrery/array.hpp>
+#include <orrery/shuffle.hpp>
+#include <orrery/timer.hpp>
+
+#include <catch2/catch.hpp>
+
+#include "support/files.hpp"
+#include "support/runtimes.hpp"
+
+using namespace orrery;
+using namespace std::chrono_literals;
+using Catch::Contains;
+
+namespace {
+
+struct Tally {
+  void on(Index value) { total += value; }
+  void greet_neighbours() const {
+    for (Index bit = 1; bit < Index(node_count()); bit *= 2) {
+      this_array<Tally>()[this_index() ^ bit].send(this_index());
+    }
+  }
+  Index read() const { return total; }
+  Index total = 0;
+};
+
+struct Where {};
+struct Echo {
+  int on(Where /*question*/) const { return this_node(); }
+};
+
+Task<Index> greet_all_neighbours() {
+  const Array<Tally> tallies = co_await spawn_array<Tally>(Index(node_count()));
+  for (int node = 0; node < node_count(); ++node) {
+    REQUIRE(co_await spawn<Echo>(node).ask<Where>() == node);
+  }
+  co_await tallies.for_each(&Tally::greet_neighbours);
+  co_await quiescence();
+  co_return co_await tallies.reduce(&Tally::read, sum);
+}
+
+struct Last {
+  void on(int value) { last = value; }
+  int on(Where /*question*/) const { return last; }
+  int last = 0;
+};
+
+struct Writer {
+  void on(Ref<Last> target) const { target.send(this_node()); }
+};
+
+/// Node 1 is told first, so its value usually comes first.
+Task<> assume_order() {
+  const auto last = spawn<Last>(0);
+  for (const int node : {1, 2}) spawn<Writer>(node).send(last);
+  co_await quiescence();
+  if (co_await last.ask<Where>() != 2) throw std::runtime_error("overtaken");
+}
+
+}  // namespace
+
+TEST_CASE("4,096 nodes of actors run in under 1 GB") {
+  for (const char* fabric : {"crossbar", "hypercube:12"}) {
+    Runtime runtime({.nodes = 4096, .transport = Transport::emulated_switch, .fabric = fabric});
+    CHECK(runtime.run(greet_all_neighbours) == Index{12} * 4096 * 4095 / 2);
+    CHECK(runtime.switch_report()->messages >= 12 * 4096);
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  CHECK(usage.ru_maxrss * 1024 < 1'000'000'000);
+}
+
+TEST_CASE("many seeds find a race that the plain run misses, and the flags repeat it") {
+  Options options{.nodes = 3, .transport = Transport::emulated_switch, .fabric = "ring"};
+  CHECK_NOTHROW(Runtime(options).run(assume_order));
+
+  std::string failure;
+  try {
+    run_shuffled(options, 100, assume_order);
+  } catch (const JobFailed& error) {
+    failure = error.what();
+  }
+  REQUIRE_THAT(failure, Contains("overtaken\nTo repeat this run: --transport switch --nodes 3 "
+                                 "--fabric ring --shuffle "));
+  options.shuffle = std::stoull(failure.substr(failure.rfind(' ')));
+  CHECK_THROWS_WITH(Runtime(options).run(assume_order), "overtaken");
+  CHECK_THROWS_WITH(run_shuffled(options, 0, assume_order), failure);
+}
+
+TEST_CASE("a sound test is run once for every seed") {
+  int runs = 0;
+  run_shuffled({.nodes = 2}, 20, [&] {
+    ++runs;
+    return quiescence();
+  });
+  CHECK(runs == 20);
+}
+
+TEST_CASE("a slow link changes who wins a race") {
+  CHECK_THROWS_WITH(
+      Runtime({.nodes = 3, .transport = Transport::emulated_switch, .fabric = "ring,slow=1-0:500"})
+          .run(assume_order),
+      "overtaken");
+}
+
+TEST_CASE("a killed node ends a job that is still running") {
+  const Options options{.transport = Transport::emulated_switch, .fabric = "mesh:2x2,kill=2@1s"};
+  CHECK_THAT(test::failure_of(options, [] { return sleep_for(2s); }),
+             Contains("node 2 was killed at 1.0") && Contains("--fabric mesh:2x2,kill=2@1s"));
+  CHECK(test::failure_of(options, [] { return sleep_for(500ms); }) == "it did not fail");
+}
+
+TEST_CASE("an idle job sends nothing, and a busy one draws its links") {
+  const test::ScratchFolder folder;
+  Runtime runtime({.transport = Transport::emulated_switch,
+                   .fabric = "mesh:2x2",
+                   .link_load = folder / "load.svg"});
+  runtime.run([] { return sleep_for(1h); });
+  CHECK(runtime.switch_report()->messages == 0);
+  CHECK(runtime.switch_report()->virtual_seconds == 3600);
+
+  runtime.run(greet_all_neighbours);
+  const net::LinkLoad busiest = runtime.switch_report()->busiest_links.at(0);
+  CHECK_THAT(test::read_file(folder / "load.svg"),
+             Contains(busiest.link + ": " + std::to_string(busiest.bytes) + " bytes"));
+}

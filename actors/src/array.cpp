@@ -5,11 +5,23 @@
 
 namespace orrery {
 
+Layout Layout::on(int node, Index size) {
+  if (node < 0) throw std::out_of_range(fmt::format("there is no node {}", node));
+  Layout layout(size);
+  layout.only_node_ = node;
+  return layout;
+}
+
 detail::Placement Layout::placement(int nodes) const {
   if (size_ > max_size) {
     throw std::length_error(
         fmt::format("an array holds at most {} elements, not {}", max_size, size_));
   }
+  if (only_node_ >= nodes) {
+    throw std::out_of_range(fmt::format("cannot put an array on node {}: the nodes are 0 to {}",
+                                        only_node_, nodes - 1));
+  }
+  if (only_node_ >= 0) return {.period = std::max<Index>(period_, 1), .first_node = only_node_};
   return {std::max<Index>(period_, nodes), detail::CodePointer(function_), nodes};
 }
 
@@ -39,14 +51,28 @@ const HandlerId broadcast_handler = register_handler({.run = receive_broadcast,
                                                       .message = &typeid(Broadcast),
                                                       .concurrent = true});
 
-Task<> grow_shares(HostId array, Index size) {
+template <class M>
+Task<> ask_shares(HostId array, M message) {
   std::vector<Task<>> answers;
   answers.reserve(node_count());
   for (int node = 0; node < node_count(); ++node) {
-    answers.push_back(share_on(array, node).ask(ArrayShare::Grow{size}));
+    answers.push_back(share_on(array, node).ask(message));
   }
   return when_all(std::move(answers));
 }
+
+struct Flush {
+  using Kind = Call;
+  void apply_to(ArrayShare& /*share*/) const {}
+};
+
+struct FlushFromThere {
+  using Kind = Call;
+  Task<> apply_to(ArrayShare& /*share*/) const { return flush_to_shares(array); }
+  HostId array = 0;
+};
+
+Task<> grow_shares(HostId array, Index size) { return ask_shares(array, ArrayShare::Grow{size}); }
 
 }  // namespace
 
@@ -71,7 +97,7 @@ void ArrayHandle::check_index(Index index) const {
 }
 
 ArrayHandle running_array(const std::type_info& type) {
-  const Address& running = running_actor(type);
+  const Address running = running_actor(type);
   if (!running.is_element()) throw std::logic_error("this_array() is for an array's elements");
   const Share& share = share_of(running.host);
   return {running.host, share.size(), share.placement()};
@@ -101,7 +127,14 @@ Task<Index> extend_shares(HostId array, Index count) {
   co_return first;
 }
 
+Task<> flush_to_shares(HostId array) { return ask_shares(array, Flush{}); }
+
 Task<> destroy_shares(HostId array) {
+  // What the caller has sent to elements that are away has a second leg to go.
+  if (const Host* const own = find_host(array);
+      own != nullptr && static_cast<const Share*>(own)->migrates()) {
+    co_await ask_shares(array, FlushFromThere{array});
+  }
   std::vector<Task<Down>> ends;
   ends.reserve(node_count());
   for (int node = 0; node < node_count(); ++node) {

@@ -1,5 +1,7 @@
 #include <orrery/detail/share.hpp>
 
+#include <orrery/detail/location.hpp>
+
 #include <fmt/core.h>
 #include <malloc.h>
 
@@ -25,9 +27,14 @@ Share::Share(const Placement& placement, Index size, const ElementType& type)
       size_(size),
       claimed_(size),
       type_(type) {
+  const int block = node_ - placement.first_node;
   if (placement.function.get() != nullptr) return;
-  block_begin_ = divide_up(node_ * placement.period, placement.nodes);
-  block_size_ = divide_up((node_ + 1) * placement.period, placement.nodes) - block_begin_;
+  if (block < 0 || block >= placement.nodes) {
+    indices_known_below_ = Layout::max_size;
+    return;
+  }
+  block_begin_ = divide_up(block * placement.period, placement.nodes);
+  block_size_ = divide_up((block + 1) * placement.period, placement.nodes) - block_begin_;
 }
 
 Share::~Share() {
@@ -35,7 +42,7 @@ Share::~Share() {
   if (slots() * type_.size > trimmed_bytes) malloc_trim(0);
 }
 
-inline std::size_t Share::slot_of(Index index) const {
+std::size_t Share::slot_of(Index index) const {
   if (block_size_ == 0) return std::ranges::lower_bound(indices_, index) - indices_.begin();
   if (index < placement_.period) return index - block_begin_;
   return (index / placement_.period * block_size_) + (index % placement_.period) - block_begin_;
@@ -67,10 +74,52 @@ std::byte* Share::memory_at(std::size_t slot) const {
 }
 
 void* Share::element(std::uint32_t index) {
-  if (index >= constructed_below_ && !catch_up(Index{index} + 1)) [[unlikely]] {
-    return nullptr;
+  if (index >= in_slots_below_) [[unlikely]] {
+    return look_for(index);
   }
   return at(slot_of(index));
+}
+
+void* Share::look_for(std::uint32_t index) {
+  if (is_guest(index)) {
+    const auto found = guests_.find(index);
+    return found != guests_.end() ? found->second : nullptr;
+  }
+  if (index >= constructed_below_ && !catch_up(Index{index} + 1)) return nullptr;
+  return at(slot_of(index));
+}
+
+void Share::mark_constructed_below(Index index) {
+  constructed_below_ = index;
+  in_slots_below_ = migrates_ ? 0 : index;
+}
+
+bool Share::is_away(std::size_t slot) const {
+  return migrates_ && detail::is_away(address_at(slot));
+}
+
+void Share::allow_migration() {
+  migrates_ = true;
+  in_slots_below_ = 0;
+}
+
+void* Share::admit(std::uint32_t index) {
+  const Acting acting({{id_, index, node_}, type_.construction});
+  if (!is_guest(index)) {
+    const std::size_t slot = slot_of(index);
+    construct(memory_at(slot), index);
+    alive_[slot] = true;
+    return memory_at(slot);
+  }
+  const std::align_val_t alignment{type_.alignment};
+  void* const memory = ::operator new(type_.size, alignment);
+  try {
+    construct(memory, index);
+  } catch (...) {
+    ::operator delete(memory, alignment);
+    throw;
+  }
+  return guests_[index] = memory;
 }
 
 bool Share::catch_up(Index size) {
@@ -101,7 +150,7 @@ void Share::grow_to(Index size) {
   while (slots() < wanted) {
     const Address address = address_at(slots());
     const Acting acting({address, type_.construction});
-    constructed_below_ = Index{address.index} + 1;
+    mark_constructed_below(Index{address.index} + 1);
     alive_.push_back(true);
     try {
       construct(memory_at(slots() - 1), address.index);
@@ -111,7 +160,7 @@ void Share::grow_to(Index size) {
       std::rethrow_exception(broken_);
     }
   }
-  constructed_below_ = size_;
+  mark_constructed_below(size_);
 }
 
 Index Share::claim(Index count) {
@@ -122,13 +171,20 @@ Index Share::claim(Index count) {
 }
 
 void Share::destroy_element(std::uint32_t index) {
+  const Acting acting({{id_, index, node_}, type_.construction});
+  if (is_guest(index)) {
+    void* const guest = guests_.extract(index).mapped();
+    type_.destroy(guest);
+    ::operator delete(guest, std::align_val_t{type_.alignment});
+    return;
+  }
   const std::size_t slot = slot_of(index);
-  const Acting acting({address_at(slot), type_.construction});
   alive_[slot] = false;
   type_.destroy(memory_at(slot));
 }
 
 void Share::destroy_all() {
+  while (!guests_.empty()) destroy_element(guests_.begin()->first);
   for (std::size_t slot = slots(); slot-- > 0;) {
     if (alive_[slot]) destroy_element(address_at(slot).index);
   }
@@ -137,7 +193,7 @@ void Share::destroy_all() {
 void Share::deliver_to_all(HandlerId handler, const Envelope& broadcast, Bytes payload) {
   catch_up(size_);
   for (std::size_t slot = 0; slot < slots(); ++slot) {
-    if (!alive_[slot]) continue;
+    if (!alive_[slot] && !is_away(slot)) continue;
     deliver_now({address_at(slot), handler, broadcast.sender, broadcast.source, payload});
   }
 }

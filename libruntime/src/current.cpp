@@ -62,14 +62,14 @@ Address new_actor_address(int node) {
   return {.host = new_host_id(), .node = node};
 }
 
-const Address& running_actor(const std::type_info& type) {
+Address running_actor(const std::type_info& type) {
   const Context& running = current_context();
   const std::type_info* const actual = handlers[running.handler].actor;
   if (actual == nullptr || *actual != type) {
     throw std::logic_error(
         fmt::format("self<{}>() was called by {}", name_of(type), actor_name(running)));
   }
-  return running.actor;
+  return Node::current().locations.home_of(running.actor);
 }
 
 }  // namespace detail

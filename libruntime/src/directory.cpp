@@ -60,12 +60,25 @@ void Directory::deliver_without_host(Entry* entry, const Envelope& envelope) {
   if (awaits_spawn(envelope.to.host)) {
     if (entry == nullptr) entry = (entries_[envelope.to.host] = std::make_unique<Entry>()).get();
     node_.flow.hold(entry->own.mailbox, envelope);
+  } else if (node_.locations.is_away(envelope.to)) {
+    node_.locations.pass_on(envelope);
   } else if (handlers[envelope.handler].route == Route::urgent) {
     run(nullptr, envelope);
   } else {
     bounce(envelope);
   }
 }
+
+void Directory::deliver_soon(const Envelope& envelope) {
+  if (handlers[envelope.handler].route == Route::urgent) {
+    deliver(envelope);
+    return;
+  }
+  node_.flow.hold(state_of(envelope.to).mailbox, envelope);
+  unsettled_.push_back(envelope.to);
+}
+
+void Directory::run_without_object(const Envelope& envelope) { run(this, envelope); }
 
 bool Directory::awaits_spawn(HostId id) {
   return id > latest_spawn_[static_cast<int>(id % node_.count)];
@@ -151,7 +164,7 @@ Host* Directory::find_host(HostId id) {
 
 bool Directory::is_busy(const Address& actor) {
   const ActorState* const state = find_state(*find(actor.host), actor.index);
-  return state != nullptr && state->busy();
+  return state != nullptr && (state->busy() || state->stopping);
 }
 
 bool Directory::has_ended(const Address& actor) {
@@ -230,7 +243,7 @@ void Directory::bury(const Address& actor, const std::optional<std::string>& fai
   const std::vector<Address> links = std::move(state.links);
   const Request killer = state.killer;
   if (actor.is_element()) {
-    entry.host->destroy_element(actor.index);
+    if (!node_.locations.is_away(actor)) entry.host->destroy_element(actor.index);
     entry.elements.erase(actor.index);
   } else {
     entry.host.reset();
@@ -239,7 +252,7 @@ void Directory::bury(const Address& actor, const std::optional<std::string>& fai
     cached_entry_ = nullptr;
   }
   node_.keyed.abandon(actor);
-  announce_end(actor, links, failure, watched, killer);
+  if (!node_.locations.forget(actor, failure)) announce_end(actor, links, failure, watched, killer);
 }
 
 void Directory::end_all() {

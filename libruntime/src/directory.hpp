@@ -38,6 +38,10 @@ class Directory {
 
   void deliver(const Envelope& envelope);
   void spawn(const Envelope& envelope);
+  /// For a living actor, while another's handler is on the stack.
+  void deliver_soon(const Envelope& envelope);
+  /// For an urgent message whose element lives, but on another node.
+  void run_without_object(const Envelope& envelope);
 
   /// Does one piece of what had to wait until no handler was on the stack: ending an actor, or
   /// giving it the next message of its mailbox. Returns false if there was none.
@@ -50,6 +54,7 @@ class Directory {
   HostId new_host_id();
   Host* find_host(HostId id);
   bool is_busy(const Address& actor);
+  /// Also true of an element that is away.
   bool has_ended(const Address& actor);
 
   /// Of a living actor, made on demand.

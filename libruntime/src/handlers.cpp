@@ -30,6 +30,8 @@ HandlerId register_handler(const Handler& handler) {
   return static_cast<HandlerId>(id);
 }
 
+const Handler* handler_table() { return handlers.data(); }
+
 std::string name_of(const std::type_info& type) {
   std::string name = boost::core::demangle(type.name());
   for (const std::string_view noise :

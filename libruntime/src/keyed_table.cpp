@@ -12,10 +12,12 @@ void KeyedTable::arrive(const Envelope& envelope) {
     KeyedWaiter* const waiter = found->second;
     waiters_.erase(found);
     waiter->arrive(envelope);
-  } else if (node_.directory.has_ended(envelope.to)) {
-    node_.directory.bounce(envelope);
-  } else {
+  } else if (!node_.directory.has_ended(envelope.to)) {
     node_.flow.hold(early_[place], envelope);
+  } else if (node_.locations.is_away(envelope.to)) {
+    node_.locations.pass_on(envelope);
+  } else {
+    node_.directory.bounce(envelope);
   }
 }
 
@@ -32,11 +34,16 @@ bool KeyedTable::expect(const Address& actor, const Key& key, KeyedWaiter& waite
 }
 
 void KeyedTable::abandon(const Address& actor) {
+  take_early(actor, [this](const Envelope& envelope) { node_.directory.bounce(envelope); });
+}
+
+void KeyedTable::take_early(const Address& actor,
+                            const std::function<void(const Envelope&)>& take) {
   if (early_.empty()) return;
   boost::unordered::erase_if(early_, [&](auto& entry) {
     const Address& receiver = entry.first.actor;
     if (actor.is_element() ? receiver != actor : receiver.host != actor.host) return false;
-    while (!entry.second.records.empty()) node_.directory.bounce(node_.flow.release(entry.second));
+    while (!entry.second.records.empty()) take(node_.flow.release(entry.second));
     return true;
   });
 }

@@ -4,6 +4,8 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include <functional>
+
 #include "flow.hpp"
 
 namespace orrery::detail {
@@ -18,6 +20,8 @@ class KeyedTable {
   bool expect(const Address& actor, const Key& key, KeyedWaiter& waiter);
   void withdraw(const Address& actor, const Key& key) { waiters_.erase({actor, key}); }
 
+  /// Hands over the values that wait for an actor, or for all of a host.
+  void take_early(const Address& actor, const std::function<void(const Envelope&)>& take);
   /// Counts what waits for an actor, or for all of a host, as dead letters.
   void abandon(const Address& actor);
 

@@ -14,6 +14,7 @@
 #include "flow.hpp"
 #include "handlers.hpp"
 #include "keyed_table.hpp"
+#include "locations.hpp"
 #include "outbox.hpp"
 #include "requests.hpp"
 #include "termination.hpp"
@@ -99,6 +100,7 @@ class Node final : net::Receiver {
   Timers timers{endpoint};
   Requests requests;
   KeyedTable keyed{*this};
+  Locations locations{*this};
   Termination termination{*this};
   Directory directory{*this};
 

@@ -42,7 +42,8 @@ AnswerWaiter::AnswerWaiter(const Address& asked, HandlerId handler, net::Time pa
       asked_(asked),
       handler_(handler),
       request_(Request{++node_.requests.serial << node_bits | node_.id}) {
-  if (asked == node_.running.actor && !handlers[handler].concurrent) {
+  if (asked.host == node_.running.actor.host && !handlers[handler].concurrent &&
+      asked == node_.locations.home_of(node_.running.actor)) {
     throw ActorError(ActorError::Kind::asked_self, node_.id, actor_name(node_.running),
                      "it asked itself, and would wait for ever. Call the handler, or use send");
   }

@@ -21,10 +21,12 @@ struct Placement {
   /// If there is one, this decides instead.
   CodePointer<Function> function;
   int nodes = 1;
+  int first_node = 0;  ///< Of the `nodes` that get a block.
 
   int node_of(Index index) const {
     if (function.get() != nullptr) return ask_function(index);
-    return static_cast<int>((index < period ? index : index % period) * nodes / period);
+    return first_node +
+           static_cast<int>((index < period ? index : index % period) * nodes / period);
   }
 
  private:
@@ -52,6 +54,9 @@ class Layout {
   /// calls it for every index, and keeps 4 bytes for each element of its own.
   static Layout by(Index size, detail::Placement::Function node_of) { return {size, 0, node_of}; }
 
+  /// Every element is on one node, as suits one of many independent runs.
+  static Layout on(int node, Index size);
+
   Index size() const { return size_; }
   detail::Placement placement(int nodes) const;
 
@@ -62,6 +67,7 @@ class Layout {
   Index size_;
   Index period_;
   detail::Placement::Function function_ = nullptr;
+  int only_node_ = -1;
 };
 
 }  // namespace orrery

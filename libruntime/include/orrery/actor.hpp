@@ -11,7 +11,7 @@ namespace detail {
 
 Address new_actor_address(int node);
 /// The running actor. Throws unless it is of that type.
-const Address& running_actor(const std::type_info& type);
+Address running_actor(const std::type_info& type);
 void monitor(const Address& watcher, HandlerId handler, const Address& watched);
 
 template <class T, class... Arguments>

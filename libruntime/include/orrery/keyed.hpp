@@ -63,6 +63,7 @@ void receive_keyed(void* object, const Envelope& envelope);
 template <class T>
 inline const HandlerId keyed_handler = register_handler({.run = receive_keyed,
                                                          .discard = discard<T, sizeof(Key)>,
+                                                         .copy_out = copy_out_for<T, sizeof(Key)>(),
                                                          .message = &typeid(T),
                                                          .route = Route::node});
 

@@ -4,6 +4,7 @@
 #include <orrery/layout.hpp>
 #include <orrery/ref.hpp>
 
+#include <unordered_map>
 #include <vector>
 
 namespace orrery::detail {
@@ -26,8 +27,19 @@ class Share : public Host {
   Address address_at(std::size_t slot) const {
     return {id_, static_cast<std::uint32_t>(index_at(slot)), node_};
   }
-  /// Null if the element has ended.
+  /// For an element whose home is here.
+  std::size_t slot_of(Index index) const;
+  /// Null if the element has ended, or is away.
   void* at(std::size_t slot) { return alive_[slot] ? memory_at(slot) : nullptr; }
+  bool is_away(std::size_t slot) const;
+
+  /// An array has one timeline, which alone moves its elements. False if it has one already.
+  bool take_timeline() { return !std::exchange(has_timeline_, true); }
+  /// From now on `element` may be asked for any index.
+  void allow_migration();
+  bool migrates() const { return migrates_; }
+  /// Constructs an element that has come from another node. `destroy_element` lets one go.
+  void* admit(std::uint32_t index);
 
   /// Constructs this node's elements below `size`, if it has not yet.
   void grow_to(Index size);
@@ -55,7 +67,9 @@ class Share : public Host {
   /// For a message whose sender has heard of an element before this node has.
   bool catch_up(Index size);
   Index index_at(std::size_t slot) const;
-  std::size_t slot_of(Index index) const;
+  void* look_for(std::uint32_t index);
+  bool is_guest(Index index) const { return migrates_ && placement_.node_of(index) != node_; }
+  void mark_constructed_below(Index index);
   std::size_t slots_below(Index size);
   std::byte* memory_at(std::size_t slot) const;
 
@@ -66,6 +80,7 @@ class Share : public Host {
   Index claimed_;
   ElementType type_;
   Index constructed_below_ = 0;
+  Index in_slots_below_ = 0;   ///< The same, but 0 once there may be guests.
   std::exception_ptr broken_;  ///< What a constructor threw. No element is made after that.
 
   // This node's block of each period; or, where a function places them, its indices.
@@ -78,6 +93,10 @@ class Share : public Host {
   std::size_t first_slots_ = 0;
   std::vector<std::byte*> chunks_;
   std::vector<bool> alive_;
+
+  bool has_timeline_ = false;
+  bool migrates_ = false;
+  std::unordered_map<std::uint32_t, void*> guests_;
 };
 
 /// This node's share. Throws if the array has been destroyed.
@@ -142,6 +161,8 @@ class TypedShare final : public Share {
 /// Has every node construct its elements. If a constructor throws, the array is destroyed again.
 Task<> fill_shares(HostId array, Index size);
 Task<Index> extend_shares(HostId array, Index count);
+/// Ends when every node has all that this node has sent it so far.
+Task<> flush_to_shares(HostId array);
 Task<> destroy_shares(HostId array);
 void broadcast_to_shares(HostId array, HandlerId handler, Bytes payload);
 

@@ -132,10 +132,10 @@ struct Sweep {
     std::vector<std::uint32_t> asked;
     for (std::size_t slot = 0; slot < share.slots(); ++slot) {
       T* const element = static_cast<T*>(share.at(slot));
-      if (element == nullptr) continue;
+      if (element == nullptr && !share.is_away(slot)) continue;
       const Address address = share.address_at(slot);
       if constexpr (!IsTask<Returns>) {
-        if (!is_busy(address)) {
+        if (element != nullptr && !is_busy(address)) {
           sweep.call_directly(*element, address, fold);
           continue;
         }

@@ -103,6 +103,7 @@ inline const HandlerId message_handler =
     register_handler({.run = dispatch<T, M, Asks>,
                       .discard = discard < M,
                       Asks ? sizeof(Request) : 0 >,
+                      .copy_out = copy_out_for<M, (Asks ? sizeof(Request) : 0)>(),
                       .actor = &typeid(T),
                       .message = &typeid(M),
                       .asks = Asks,

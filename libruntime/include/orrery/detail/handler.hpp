@@ -32,6 +32,8 @@ struct Handler {
   void (*run)(void* object, const Envelope& envelope) = nullptr;
   /// Frees what an undelivered message owns, if it can own anything.
   void (*discard)(Bytes payload) = nullptr;
+  /// Uses up such a payload, and gives one that any node can read.
+  std::vector<std::byte> (*copy_out)(Bytes payload) = nullptr;
   const std::type_info* actor = nullptr;
   const std::type_info* message = nullptr;
   Route route = Route::actor;
@@ -42,12 +44,33 @@ struct Handler {
 /// Called during static initialisation, whose order is the same in every process of one program.
 HandlerId register_handler(const Handler& handler);
 
+/// All that have been registered, by their ids.
+const Handler* handler_table();
+
 std::string name_of(const std::type_info& type);
 
 /// `Handler::discard` for a payload of `HeadSize` bytes and an `M`.
 template <class M, std::size_t HeadSize = 0>
 void discard(Bytes payload) {
   if constexpr (!Bitwise<M>) decode<M>(payload.subspan(HeadSize));
+}
+
+/// `Handler::copy_out`, likewise.
+template <class M, std::size_t HeadSize = 0>
+std::vector<std::byte> copy_out(Bytes payload) {
+  std::vector<std::byte> copy = encoded(decode<M>(payload.subspan(HeadSize)));
+  copy.insert(copy.begin(), payload.begin(), payload.begin() + HeadSize);
+  return copy;
+}
+
+/// Null for a message whose bytes are all there is to it.
+template <class M, std::size_t HeadSize>
+consteval decltype(Handler::copy_out) copy_out_for() {
+  if constexpr (Bitwise<M>) {
+    return nullptr;
+  } else {
+    return copy_out<M, HeadSize>;
+  }
 }
 
 enum class Pace : std::uint8_t {

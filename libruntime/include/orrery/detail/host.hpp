@@ -92,6 +92,8 @@ class Acting {
   Acting& operator=(const Acting&) = delete;
   ~Acting();
 
+  void become(const Context& context) const { current_ = context; }
+
  private:
   Context& current_;
   Context outer_;

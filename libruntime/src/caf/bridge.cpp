@@ -167,6 +167,7 @@ void CafBridge::close() {
 }
 
 caf::strong_actor_ptr CafBridge::make_proxy(caf::node_id node, caf::actor_id id) {
+  if (!node) return nullptr;  // An empty handle, such as an anonymous sender.
   caf::actor_config config;
   return caf::make_actor<Proxy, caf::strong_actor_ptr>(id, std::move(node), &unit_.system(), config,
                                                        broker_);

@@ -1,0 +1,142 @@
+// Actors beside stock CAF, Erlang and MPI. Every round's count or checksum is verified.
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <thread>
+
+#include "harness/process.hpp"
+#include "harness/report.hpp"
+#include "ours.hpp"
+
+namespace {
+
+using namespace workload;
+using bench::Peer;
+using bench::Round;
+
+constexpr int rounds = 5;
+
+/// Times are per message, or per update. A Savina program is one unit.
+Round checked(std::function<Result()> run, std::uint64_t expected, double units) {
+  return [run = std::move(run), expected, units] {
+    const Result result = run();
+    if (result.check != expected) {
+      throw std::runtime_error(fmt::format("a run gave {}, not {}", result.check, expected));
+    }
+    return result.seconds / units;
+  };
+}
+
+Round checked(const bench::Command& command, std::uint64_t expected, double units) {
+  const auto run = [command] {
+    const std::vector<double> numbers = bench::numbers_from(command);
+    return Result{numbers.at(0), static_cast<std::uint64_t>(numbers.at(1))};
+  };
+  return checked(run, expected, units);
+}
+
+std::vector<Peer> stock_caf(const std::string& name, std::uint64_t expected, double units) {
+  std::vector<Peer> peers;
+  for (unsigned threads = 1; threads <= std::thread::hardware_concurrency(); threads *= 2) {
+    peers.push_back({fmt::format("stock CAF, {} thread{}", threads, threads == 1 ? "" : "s"),
+                     checked({bench::beside_this_program("actors_peer_caf"), name,
+                              std::to_string(threads), std::to_string(expected)},
+                             expected, units)});
+  }
+  return peers;
+}
+
+std::vector<Peer> mpis(const bench::Command& arguments, std::uint64_t expected, double units) {
+  const auto round = [&](bench::Mpi mpi) {
+    return checked(bench::under_mpi(mpi, 2, "actors_peer", arguments), expected, units);
+  };
+  return {{"Open MPI", round(bench::Mpi::open_mpi)}, {"MPICH", round(bench::Mpi::mpich)}};
+}
+
+std::uint64_t table_checksum() {
+  std::uint64_t checksum = 0;
+  for (int node = 0; node < 2; ++node) {
+    Random random(node);
+    for (int i = 0; i < updates_a_node; ++i) {
+      const Update update = next_update(random);
+      checksum += weighted(update.index, update.value);
+    }
+  }
+  return checksum;
+}
+
+void row(bench::Report& report, const std::string& name, std::optional<double> target,
+         const Round& ours, const std::vector<Peer>& peers) {
+  if (report.wants(name)) report.add(bench::compare(name, target, ours, peers, rounds));
+}
+
+void messaging(bench::Report& report) {
+  constexpr int many = 200'000;
+  constexpr int few = 1000;
+  const Round remote = checked([] { return ours::ping_pong(2, many); }, many, many);
+  const Round local = checked([] { return ours::ping_pong(1, many); }, many, many);
+  const std::string count = std::to_string(many);
+  row(report, "ping-pong, two processes, MPI", 1.0, remote, mpis({"ping-pong", count}, many, many));
+  row(report, "ping-pong, two processes, CAF", 200, remote,
+      stock_caf("remote ping-pong", few, few));
+  row(report, "ping-pong, one node, CAF", 10, local, stock_caf("ping-pong", many, many));
+  row(report, "ping-pong, one node, Erlang", 5, local,
+      {{"Erlang",
+        checked({"escript", bench::beside_this_program("ping_pong.escript"), count}, many, many)}});
+
+  const std::uint64_t checksum = table_checksum();
+  row(report, "random updates, two processes", 5,
+      checked(ours::random_updates, checksum, 2.0 * updates_a_node),
+      mpis({"updates"}, checksum, 2.0 * updates_a_node));
+
+  const auto raw = [](std::size_t bytes, int messages) {
+    return std::vector<Peer>{
+        {"orrery::net alone",
+         checked([=] { return ours::raw_ping_pong(bytes, messages); }, messages, messages)}};
+  };
+  constexpr std::size_t mebibyte = 1U << 20U;
+  row(report, "the layer's cost, 8 bytes", {}, remote, raw(8, many));
+  row(report, "the layer's cost, 1 MiB as a vector", {},
+      checked([] { return ours::vector_ping_pong(mebibyte, few); }, few, few), raw(mebibyte, few));
+  row(report, "the layer's cost, 1 MiB as a Buffer", {},
+      checked([] { return ours::buffer_ping_pong(mebibyte, few); }, few, few), raw(mebibyte, few));
+}
+
+void savina(bench::Report& report) {
+  struct Program {
+    std::string name;
+    Result (*run)();
+    int expected;
+  };
+  const std::vector<Program> programs{
+      {"thread ring", ours::thread_ring, ring_hops},
+      {"counting", ours::counting, increments},
+      {"fork-join creation", ours::fork_join, forks},
+      {"big", ours::big, big_actors * big_pings},
+      {"chameneos", ours::chameneos, 2 * meetings},
+      {"dining philosophers", ours::dining_philosophers, philosophers * meals}};
+  double product = 1;
+  std::size_t measured = 0;
+  for (const Program& program : programs) {
+    if (!report.wants("Savina " + program.name)) continue;
+    const bench::Row result =
+        bench::compare("Savina " + program.name, 1, checked(program.run, program.expected, 1),
+                       stock_caf(program.name, program.expected, 1), rounds);
+    product *= *result.speedup;
+    ++measured;
+    report.add(result);
+  }
+  if (measured < programs.size()) return;
+  report.add({"Savina, geometric mean", "stock CAF",
+              std::pow(product, 1 / static_cast<double>(measured)), 5});
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  bench::Report report(argc, argv);
+  messaging(report);
+  savina(report);
+  return report.finish();
+}

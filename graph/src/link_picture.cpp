@@ -28,7 +28,8 @@ class Layout {
   Layout(const Topology& topology, std::span<const Link> links)
       : shape_(topology.shape()), columns_(topology.columns()), widths_{topology.node_count()} {
     const int nodes = topology.node_count();
-    if (shape_ == Shape::hypercube) columns_ = 1 << (std::bit_width(unsigned(nodes)) / 2);
+    if (shape_ == Shape::hypercube)
+      columns_ = 1 << (std::bit_width(static_cast<unsigned>(nodes)) / 2);
     for (const Link link : links) {
       const auto [from, to] = topology.ends(link);
       for (const Vertex end : {from, to}) {

@@ -21,7 +21,7 @@ namespace {
 struct Tally {
   void on(Index value) { total += value; }
   void greet_neighbours() const {
-    for (Index bit = 1; bit < Index(node_count()); bit *= 2) {
+    for (Index bit = 1; bit < static_cast<Index>(node_count()); bit *= 2) {
       this_array<Tally>()[this_index() ^ bit].send(this_index());
     }
   }
@@ -35,7 +35,7 @@ struct Echo {
 };
 
 Task<Index> greet_all_neighbours() {
-  const Array<Tally> tallies = co_await spawn_array<Tally>(Index(node_count()));
+  const Array<Tally> tallies = co_await spawn_array<Tally>(static_cast<Index>(node_count()));
   for (int node = 0; node < node_count(); ++node) {
     REQUIRE(co_await spawn<Echo>(node).ask<Where>() == node);
   }

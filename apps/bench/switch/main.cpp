@@ -69,7 +69,8 @@ struct Measurement {
 Measurement walk(const std::string& fabric, int nodes, int hops) {
   orrery::Runtime runtime(
       {.nodes = nodes, .transport = orrery::Transport::emulated_switch, .fabric = fabric});
-  const auto places = runtime.run([&] { return orrery::spawn_array<Place>(Index(nodes)); });
+  const auto places =
+      runtime.run([&] { return orrery::spawn_array<Place>(static_cast<Index>(nodes)); });
   const auto start = [&] { return places.for_each(&Place::start, hops); };
 
   const std::uint64_t before = runtime.switch_report()->messages;

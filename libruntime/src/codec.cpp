@@ -14,6 +14,8 @@ enum class BufferForm : std::uint8_t {
 
 BufferForm form_for(const net::RawBuffer& buffer, int destination) {
   if (destination == copy_buffers || buffer.size() == 0) return BufferForm::bytes;
+  // A trace gives true sizes; and back-pressure, which counts bytes, must be the same in a replay.
+  if (Node::current().tracer) return BufferForm::bytes;
   const net::Endpoint& endpoint = Node::current().endpoint;
   if (destination == endpoint.node()) return BufferForm::pointer;
   return endpoint.can_hand_over(buffer, destination) ? BufferForm::ticket : BufferForm::bytes;

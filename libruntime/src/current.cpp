@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "node.hpp"
+#include "trace/tracer.hpp"
 
 namespace orrery {
 
@@ -20,7 +21,7 @@ void stop() { Node::current().directory.stop_running(); }
 Duration now() {
   Node& node = Node::current();
   node.charge_measured_time();
-  return node.endpoint.now();
+  return node.tracer ? node.tracer->read_clock(node.endpoint.now()) : node.endpoint.now();
 }
 
 void charge(Duration duration) {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "node.hpp"
+#include "trace/tracer.hpp"
 #include "watching.hpp"
 
 namespace orrery::detail {
@@ -32,11 +33,15 @@ inline void* Directory::find_object(Entry& entry, std::uint32_t index) {
 
 inline void Directory::run(void* object, const Envelope& envelope) {
   const Context outer = std::exchange(node_.running, {envelope.to, envelope.handler});
+  if (node_.tracer) [[unlikely]]
+    node_.tracer->enter_handler(envelope);
   try {
     handlers[envelope.handler].run(object, envelope);
   } catch (...) {
     handler_threw(request_in(envelope));
   }
+  if (node_.tracer) [[unlikely]]
+    node_.tracer->leave();
   node_.running = outer;
 }
 

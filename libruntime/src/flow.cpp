@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "control.hpp"
+#include "trace/tracer.hpp"
 
 namespace orrery::detail {
 
@@ -68,6 +69,7 @@ void Flow::hold(Mailbox& mailbox, const Envelope& envelope) {
   if (held_bytes_ > cap_) check_cap(envelope);
   held_bytes_ += record_size(envelope.payload.size());
   mailbox.records.push(envelope);
+  if (node_.tracer) node_.tracer->held(mailbox);
   if (mailbox.records.size() <= window || handlers[envelope.handler].route != Route::actor) return;
   const std::pair warning(envelope.source, envelope.to);
   if (std::ranges::find(mailbox.warned, warning) == mailbox.warned.end()) {
@@ -78,6 +80,7 @@ void Flow::hold(Mailbox& mailbox, const Envelope& envelope) {
 
 Envelope Flow::release(Mailbox& mailbox) {
   const Envelope envelope = mailbox.records.pop(node_.id);
+  if (node_.tracer) node_.tracer->released(mailbox);
   held_bytes_ -= record_size(envelope.payload.size());
   if (!mailbox.warned.empty() && mailbox.records.size() <= window / 2) {
     for (const auto& [node, actor] : std::exchange(mailbox.warned, {})) {

@@ -16,6 +16,7 @@ class Node;
 /// Messages that wait at their receiver.
 struct Mailbox {
   RecordQueue records;
+  RecordQueue stamps;  ///< One for each record, if the job is traced.
   /// Which nodes have been told that it is crowded, and under which address.
   std::vector<std::pair<int, Address>> warned;
 };

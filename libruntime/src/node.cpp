@@ -2,6 +2,7 @@
 
 #include "caf/scheduler.hpp"
 #include "inbox.hpp"
+#include "trace/tracer.hpp"
 #include "worker_pool.hpp"
 
 namespace orrery::detail {
@@ -22,6 +23,7 @@ Node::Node(net::Endpoint& its_endpoint, const Options& its_options)
 
 Node::~Node() {
   const Visit visit(this);
+  tracer.reset();
   outbox.close();
   root_ = {};
   detached_.clear();
@@ -44,7 +46,9 @@ void Node::lead(const std::function<Task<>()>& root) {
   const Visit visit(this);
   restart_stopwatch();
   termination.begin_run();
+  if (tracer) tracer->enter_root();
   root_ = root();
+  if (tracer) tracer->leave();
   settle();
   while (!root_.done()) {
     if (!turn()) rest();
@@ -62,6 +66,7 @@ void Node::serve() {
   while (!termination.dismissed()) {
     if (!turn()) rest();
   }
+  if (tracer) tracer->farewell();
 }
 
 inline void Node::regain_thread() {
@@ -88,6 +93,8 @@ inline void Node::deliver(const Envelope& envelope) {
   settle();
 }
 
+void Node::deliver_unwrapped(const Envelope& envelope) { deliver(envelope); }
+
 void Node::receive(int source, Bytes message) {
   regain_thread();
   while (!message.empty()) {
@@ -104,7 +111,11 @@ void Node::settle_slowly() {
       const Waiter& waiter = ready_.front();
       ready_.pop_front();
       const Context outer = std::exchange(running, waiter.context());
+      if (tracer) [[unlikely]]
+        tracer->enter_coroutine(waiter);
       waiter.coroutine().resume();
+      if (tracer) [[unlikely]]
+        tracer->leave();
       running = outer;
     }
   } while (directory.settle_one());
@@ -135,6 +146,8 @@ bool Node::run_local_messages() {
 }
 
 bool Node::run_other_sources() {
+  if (tracer) [[unlikely]]
+    return tracer->run_other_sources();
   int actions = 0;
   if (!timers.empty()) {
     const net::Time now = endpoint.now();
@@ -154,9 +167,11 @@ bool Node::run_other_sources() {
 
 void Node::rest() {
   const std::optional<net::Time> caf_due = caf_ ? caf_->next_due() : std::nullopt;
-  const bool passive = timers.empty() && !caf_due && !(inbox_ && inbox_->held());
+  const bool timed = !timers.empty() && !(tracer && tracer->is_replaying());
+  const bool passive = !timed && !caf_due && !(inbox_ && inbox_->held());
   const net::Time deadline =
-      passive ? termination.idle() : std::min(timers.next_due(), caf_due.value_or(forever));
+      passive ? termination.idle()
+              : std::min(timed ? timers.next_due() : forever, caf_due.value_or(forever));
   if (deadline > net::Time::zero()) endpoint.wait(deadline);
   regain_thread();
 }
@@ -164,6 +179,8 @@ void Node::rest() {
 void Node::make_ready(Waiter& waiter) {
   waiter.hook.unlink();
   ready_.push_back(waiter);
+  if (tracer) [[unlikely]]
+    tracer->woken(waiter);
 }
 
 void Node::detach(Task<> task) {

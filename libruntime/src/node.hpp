@@ -24,6 +24,7 @@ namespace orrery::detail {
 
 class CafScheduler;
 class Inbox;
+class Tracer;
 class WorkerPool;
 
 /// One event loop, and the parts that it drives. It shares nothing with other nodes.
@@ -95,6 +96,8 @@ class Node final : net::Receiver {
   const int count = endpoint.node_count();
   Context running{.actor = {.node = id}};
 
+  std::unique_ptr<Tracer> tracer;  ///< Null unless the job is traced or replayed.
+
   Outbox outbox{*this};
   Flow flow{*this, options.memory_cap};
   Timers timers{endpoint};
@@ -105,10 +108,14 @@ class Node final : net::Receiver {
   Directory directory{*this};
 
  private:
+  friend Tracer;
+
   [[noreturn]] static void throw_outside();
 
   void receive(int source, Bytes message) override;
   void deliver(const Envelope& envelope);
+  /// `deliver`, for the tracer, which cannot have it inline.
+  void deliver_unwrapped(const Envelope& envelope);
   void settle_slowly();
   /// Does some of all that there is to do, and says whether there was anything.
   bool turn();

@@ -1,6 +1,7 @@
 #include "outbox.hpp"
 
 #include "node.hpp"
+#include "trace/tracer.hpp"
 
 namespace orrery::detail {
 
@@ -98,13 +99,21 @@ void Outbox::flush_all() {
 }
 
 std::byte* begin_message(const Address& to, HandlerId handler, std::size_t size, Pace pace) {
-  return Node::current().outbox.begin(to, handler, size, pace);
+  Node& node = Node::current();
+  if (node.tracer && handler != stamped_handler) [[unlikely]] {
+    return node.tracer->begin_message(to, handler, size, pace);
+  }
+  return node.outbox.begin(to, handler, size, pace);
 }
 
 void end_message() { Node::current().outbox.end(); }
 
 void post_encoded(const Address& to, HandlerId handler, Pace pace, Bytes head, Bytes body) {
-  Node::current().outbox.send(to, handler, pace, head, body);
+  Node& node = Node::current();
+  if (node.tracer && handler != stamped_handler) [[unlikely]] {
+    return node.tracer->post_encoded(to, handler, pace, head, body);
+  }
+  node.outbox.send(to, handler, pace, head, body);
 }
 
 }  // namespace orrery::detail

@@ -11,6 +11,8 @@
 #include <thread>
 
 #include "node.hpp"
+#include "trace/tracer.hpp"
+#include "trace/tracing.hpp"
 #include "worker_pool.hpp"
 
 namespace orrery {
@@ -49,7 +51,8 @@ void check(const Options& options) {
   if (!options.link_load.empty()) throw UsageError("--link-load needs --transport switch");
 }
 
-std::unique_ptr<net::Network> start_network(const Options& options) {
+std::unique_ptr<net::Network> start_network(const Options& options,
+                                            const detail::Tracing& tracing) {
   net::Options network{.nodes = options.nodes,
                        .transport = options.transport,
                        .fabric = options.fabric,
@@ -57,8 +60,9 @@ std::unique_ptr<net::Network> start_network(const Options& options) {
                        .memory = options.memory};
   if (options.exit_when_stuck) network.on_unnoticed_failure = exit_stuck;
   try {
-    return net::Network::start(network, [&options](net::Endpoint& endpoint) {
+    return net::Network::start(network, [&options, &tracing](net::Endpoint& endpoint) {
       Node node(endpoint, options);
+      tracing.attach(node);
       try {
         node.serve();
       } catch (...) {
@@ -77,8 +81,10 @@ class Runtime::Job {
  public:
   explicit Job(Options options) : options_(std::move(options)) {
     check(options_);
-    network_ = start_network(options_);
+    tracing_.create_file();
+    network_ = start_network(options_, tracing_);
     node_ = std::make_unique<Node>(network_->endpoint(), options_);
+    tracing_.attach(*node_);
     node_count_ = node_->count;
   }
   Job(const Job&) = delete;
@@ -88,6 +94,7 @@ class Runtime::Job {
     if (!node_) return;
     const Node::Visit visit(node_.get());
     try {
+      if (node_->tracer) node_->tracer->farewell();
       node_->termination.dismiss_nodes();
       network_->join();
     } catch (const JobFailed& error) {
@@ -146,6 +153,7 @@ class Runtime::Job {
   }
 
   Options options_;
+  detail::Tracing tracing_{options_};
   std::unique_ptr<net::Network> network_;
   std::unique_ptr<Node> node_;  ///< Null once the job has failed.
   int node_count_ = 0;

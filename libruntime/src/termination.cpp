@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "control.hpp"
+#include "trace/tracer.hpp"
 
 namespace orrery::detail {
 
@@ -88,7 +89,8 @@ Task<> Termination::quiescence() {
   const bool first = awaiting_quiescence_.empty() || awaiting_quiescence_.back()->counted;
   QuiescenceWaiter waiter(awaiting_quiescence_);
   // The switch holds a wave back until its fabric is empty, so there one is always under way.
-  if (first && !node_.endpoint.has_virtual_time()) tell(0, Hurry{});
+  // But a replay there has to send what the recorded run did.
+  if (first && (!node_.endpoint.has_virtual_time() || node_.tracer)) tell(0, Hurry{});
   co_await waiter;
 }
 
@@ -169,6 +171,7 @@ void Termination::conclude_wave() {
 }
 
 void Termination::at_silence() {
+  if (node_.tracer) node_.tracer->at_silence(wave_.awaiting_quiescence > 0);
   if (wave_.awaiting_quiescence > 0) {
     for (int node = 0; node < node_.count; ++node) tell(node, Release{});
     wanted_ = node_.root_has_ended();

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "control.hpp"
+#include "trace/tracer.hpp"
 
 namespace orrery {
 
@@ -13,14 +14,20 @@ namespace detail {
 TimerKey Timers::add(net::Time delay, std::function<void()> action) {
   const net::Time now = endpoint_.now();
   const TimerKey key{.due = now + std::min(delay, forever - now), .serial = ++serial_};
+  if (const auto& tracer = Node::current().tracer)
+    action = tracer->timer_action(key, std::move(action));
   pending_.emplace(key, std::move(action));
   return key;
 }
 
 bool Timers::run_one(net::Time now) {
-  if (next_due() > now) return false;
-  pending_.extract(pending_.begin()).mapped()();
-  return true;
+  return next_due() <= now && run_now(pending_.begin()->first);
+}
+
+bool Timers::run_now(const TimerKey& key) {
+  const auto timer = pending_.extract(key);
+  if (timer) timer.mapped()();
+  return !timer.empty();
 }
 
 net::Time ticks_of(Duration duration) {

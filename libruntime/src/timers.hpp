@@ -20,6 +20,8 @@ class Timers {
 
   /// Runs the first action if it is due by `now`, and says whether it did.
   bool run_one(net::Time now);
+  /// Runs this action, due or not, unless it has been cancelled.
+  bool run_now(const TimerKey& key);
 
  private:
   net::Endpoint& endpoint_;

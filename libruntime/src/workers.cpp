@@ -40,8 +40,9 @@ class OffloadWaiter final : public Waiter {
 
 Task<> run_offloaded(const std::function<void()>& work) {
   Node& node = Node::current();
-  // Another thread would make the order of events on the switch depend on real time.
-  if (node.endpoint.has_virtual_time()) {
+  // Another thread would make the order of events on the switch depend on real time. But a trace
+  // has to tell of the same events on every transport, or it could not be replayed.
+  if (node.endpoint.has_virtual_time() && !node.tracer) {
     work();
   } else {
     OffloadWaiter waiter(node, work);

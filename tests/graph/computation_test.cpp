@@ -70,6 +70,14 @@ TEST_CASE("a cut holds the past of its events, and gives the configuration there
   CHECK_THROWS_AS(Cut::after(computation, 6), std::out_of_range);
 }
 
+TEST_CASE("what follows a silence follows everything before it") {
+  Computation computation = fork_and_join();
+  computation.actors.push_back({3});
+  computation.events.push_back({3, 0, 2, 0, no_event, 0, 0, 200ns, 200ns, 210ns, true});
+  CHECK(profile(computation).critical_time == 135ns);
+  CHECK(Cut(computation, {5}).size() == 6);
+}
+
 TEST_CASE("a structured transformation says what descends from what") {
   const Computation computation = fork_and_join();
   const Cut from = Cut::after(computation, 1);
@@ -107,7 +115,7 @@ TEST_CASE("a trace reads back whole, and as far as it goes when cut at any byte"
   CHECK(whole.actors == original.actors);
 
   std::vector<std::size_t> counts;
-  for (std::size_t size = 16; size < bytes.size() - 4; ++size) {
+  for (std::size_t size = 16; size < bytes.size(); ++size) {
     const Computation part = read_trace(folder.write("t", bytes.substr(0, size)));
     REQUIRE_FALSE(part.complete);
     counts.push_back(part.events.size());

@@ -7,19 +7,12 @@
 #include <numeric>
 #include <random>
 
-#include "support/files.hpp"
+#include "support/grammars.hpp"
 
 using namespace orrery::graph;
 using Catch::Contains;
 
 namespace {
-
-Grammar example(const std::string& name, std::int64_t n) {
-  GrammarDefinition definition =
-      read_grammar(test::in_source_tree("apps/examples/" + name + ".grammar"));
-  definition.set("n", n);
-  return Grammar(definition);
-}
 
 Grammar compile(const std::string& text) { return Grammar(parse_grammar(text)); }
 
@@ -27,34 +20,6 @@ bool lists(const Grammar& grammar, const Exploration& exploration, const Configu
   return std::ranges::any_of(exploration.fates, [&](const Fate& fate) {
     return isomorphic(grammar, fate.configuration, end);
   });
-}
-
-// Actors that pass messages and each other around at random, until the messages' fuel runs out.
-std::string random_grammar(std::mt19937& random) {
-  const auto pick = [&](std::initializer_list<const char*> words) {
-    return words.begin()[random() % words.size()];
-  };
-  const auto anyone = [&] { return pick({"self", "peer", "peer", "who", "fresh"}); };
-  std::string text = "message M(fuel, who: actor) message N(fuel, who: actor)\n";
-  for (const char* state : {"A", "B"}) {
-    text += fmt::format("actor {}(peer: actor) {{\n", state);
-    for (const char* message : {"M", "N"}) {
-      if (random() % 6 == 0) continue;
-      text += fmt::format("on {0}(fuel, _) when fuel == 0 {{}} on {0}(fuel, who) {{", message);
-      text += fmt::format(" new fresh = A({})", anyone());
-      for (auto sends = random() % 3; sends > 0; --sends) {
-        text += fmt::format(" send {}(fuel - 1, {}) to {}", pick({"M", "N"}), anyone(), anyone());
-      }
-      if (random() % 2 == 0) text += fmt::format(" become {}({})", pick({"A", "B"}), anyone());
-      text += random() % 3 == 0 ? " emit fuel }\n" : "}\n";
-    }
-    text += "}\n";
-  }
-  const auto root = [&] { return pick({"a", "b", "c"}); };
-  return text + fmt::format(
-                    "start {{ new a = A({}) new b = B({}) new c = A({}) send M(2, {}) to a "
-                    "send N(1, {}) to {} send M(1, {}) to {} }}",
-                    root(), root(), root(), root(), root(), root(), root(), root());
 }
 
 }  // namespace
@@ -89,7 +54,7 @@ TEST_CASE("the examples without a race have one fate, however many orders there 
   for (const auto& [name, n] :
        {std::pair{"factorial", 10}, {"sieve", 100}, {"tree_search", 31}, {"stack", 5}}) {
     INFO(name);
-    const Grammar grammar = example(name, n);
+    const Grammar grammar = test::example_grammar(name, n);
     const Exploration exploration = explore(grammar);
     CHECK(exploration.confluent());
     CHECK(exploration.terminal() == 1);
@@ -100,7 +65,7 @@ TEST_CASE("the examples without a race have one fate, however many orders there 
 
 TEST_CASE("the philosophers' deadlock is found, with a derivation that leads to it") {
   for (const std::size_t n : {2, 3, 5}) {
-    const Grammar grammar = example("philosophers", static_cast<std::int64_t>(n));
+    const Grammar grammar = test::example_grammar("philosophers", static_cast<std::int64_t>(n));
     const Exploration exploration = explore(grammar);
     CHECK(exploration.terminal() == 2);
     CHECK(exploration.stuck() == 1);
@@ -160,7 +125,7 @@ TEST_CASE("the reduced search finds the fates of the full one, and random runs e
   int races = 0;
   int savings = 0;
   for (int round = 0; round < 300; ++round) {
-    const std::string text = random_grammar(random);
+    const std::string text = test::random_grammar(random);
     INFO(text);
     const Grammar grammar = compile(text);
     const Exploration full = explore(grammar, {.reduce = false});

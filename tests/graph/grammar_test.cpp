@@ -3,20 +3,13 @@
 #include <fmt/format.h>
 #include <catch2/catch.hpp>
 
-#include "support/files.hpp"
+#include "support/grammars.hpp"
 
 using namespace orrery::graph;
 using Catch::Contains;
 using Values = std::vector<std::int64_t>;
 
 namespace {
-
-Grammar example(const std::string& name, std::int64_t n) {
-  GrammarDefinition definition =
-      read_grammar(test::in_source_tree("apps/examples/" + name + ".grammar"));
-  definition.set("n", n);
-  return Grammar(definition);
-}
 
 Grammar compile(const std::string& text) { return Grammar(parse_grammar(text, "g")); }
 Values output_of(const std::string& text) { return run_sequentially(compile(text)).last.output(); }
@@ -26,7 +19,7 @@ Values output_of(const std::string& text) { return run_sequentially(compile(text
 TEST_CASE("the example grammars give known answers in any order of delivery") {
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
     const auto output = [&](const std::string& name, std::int64_t n) {
-      const GrammarRun run = run_sequentially(example(name, n), seed);
+      const GrammarRun run = run_sequentially(test::example_grammar(name, n), seed);
       CHECK(run.last.messages.empty());
       return run.last.output();
     };
@@ -37,8 +30,8 @@ TEST_CASE("the example grammars give known answers in any order of delivery") {
     CHECK(output("tree_search", 100) == Values{20});  // The squares of 3, 7, 13, 17, ... end in 9.
     CHECK(output("stack", 4) == Values{4, 3, 2, 1});
   }
-  CHECK(run_sequentially(example("sieve", 1000)).last.output().size() == 168);
-  CHECK(run_sequentially(example("factorial", 10)).rewrites == 11 + 10 + 1);
+  CHECK(run_sequentially(test::example_grammar("sieve", 1000)).last.output().size() == 168);
+  CHECK(run_sequentially(test::example_grammar("factorial", 10)).rewrites == 11 + 10 + 1);
 }
 
 TEST_CASE("a successor inherits its actor's edges, and new actors may name each other") {
@@ -96,7 +89,7 @@ TEST_CASE("formulas follow the usual precedence and C's division") {
 }
 
 TEST_CASE("arithmetic faults name the place and the limit") {
-  CHECK_THROWS_WITH(run_sequentially(example("factorial", 21)),
+  CHECK_THROWS_WITH(run_sequentially(test::example_grammar("factorial", 21)),
                     Contains("factorial.grammar:19:41: integer overflow in 21 * "
                              "2432902008176640000") &&
                         Contains("9223372036854775807"));

@@ -49,9 +49,11 @@ Cut::Cut(const Computation& computation, const std::vector<EventId>& events)
     past_[id] = true;
   }
   std::vector<bool> has_later_event(computation.actors.size());
+  bool before_silence = false;
   for (std::size_t id = past_.size(); id-- > 0;) {
     const Event& event = computation.events[id];
-    if (!past_[id] && !has_later_event[event.actor]) continue;
+    if (!past_[id] && !has_later_event[event.actor] && !before_silence) continue;
+    before_silence |= event.follows_silence;
     past_[id] = true;
     has_later_event[event.actor] = true;
     if (event.cause != no_event) past_[event.cause] = true;
@@ -88,7 +90,7 @@ Snapshot snapshot(const Computation& computation, const Cut& cut) {
     Snapshot::Actor& actor = result.actors[event.actor];
     if (cut.contains(id)) {
       actor = {actor.version + 1, id};
-    } else if (event.cause == no_event || cut.contains(event.cause)) {
+    } else if (id == 0 || (event.cause != no_event && cut.contains(event.cause))) {
       result.messages.push_back(id);
       if (actor.event == no_event) actor.event = id;
     }

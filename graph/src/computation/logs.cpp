@@ -89,7 +89,8 @@ class Merger {
          .bytes = record.bytes,
          .sent = nanoseconds(record.sent),
          .start = nanoseconds(record.start),
-         .end = nanoseconds(std::max(record.start, record.end))});
+         .end = nanoseconds(std::max(record.start, record.end)),
+         .follows_silence = origin.node == Origin::silence});
     progress.ids.push_back(static_cast<EventId>(result_.events.size() - 1));
     while (!progress.awaited.empty() && progress.awaited.begin()->first < progress.ids.size()) {
       offer(progress.awaited.extract(progress.awaited.begin()).mapped());
@@ -113,7 +114,8 @@ std::vector<NodeLog> split(const Computation& computation) {
                             {.names = computation.names, .complete = computation.complete});
   std::vector<std::uint32_t> position_on_node;
   for (const Event& event : computation.events) {
-    Origin origin{.ordinal = event.ordinal};
+    Origin origin{.node = event.follows_silence ? Origin::silence : Origin::outside,
+                  .ordinal = event.ordinal};
     if (event.cause != no_event) {
       origin.event = position_on_node.at(event.cause);
       origin.node = computation.events[event.cause].node;

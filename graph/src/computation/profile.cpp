@@ -10,12 +10,6 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-void add(Profile::Load& load, const Event& event) {
-  ++load.events;
-  load.time += event.duration();
-  load.bytes += event.bytes;
-}
-
 // How much each event counts for, and how much of its cause had passed when it was sent.
 struct ByTime {
   static std::int64_t weight(const Event& event) { return event.duration().count(); }
@@ -45,6 +39,7 @@ std::int64_t longest_chain(const Computation& computation, std::vector<EventId>&
     };
     const EventId previous = std::exchange(latest[events[id].actor], id);
     if (previous != no_event) wait_for(previous, end(previous));
+    if (events[id].follows_silence && last != no_event) wait_for(last, end(last));
     if (const EventId cause = events[id].cause; cause != no_event) {
       wait_for(cause, start[cause] + Measure::lead(events[cause], events[id]));
     }
@@ -57,6 +52,12 @@ std::int64_t longest_chain(const Computation& computation, std::vector<EventId>&
 }
 
 }  // namespace
+
+void Profile::Load::add(const Event& event) {
+  ++events;
+  time += event.duration();
+  bytes += event.bytes;
+}
 
 double Profile::parallelism() const {
   if (critical_time > nanoseconds::zero()) {
@@ -74,13 +75,13 @@ Profile profile(const Computation& computation) {
   for (EventId id = 0; id < events.size(); ++id) {
     const Event& event = events[id];
     result.elapsed = std::max(result.elapsed, event.end - events.front().start);
-    add(result.work, event);
-    add(result.nodes[event.node], event);
-    add(result.actors[event.actor].load, event);
+    result.work.add(event);
+    result.nodes[event.node].add(event);
+    result.actors[event.actor].load.add(event);
     result.actors[event.actor].example = id;
     if (event.cause == no_event) continue;
     const std::tuple key{events[event.cause].actor, event.actor, event.message_type};
-    add(edges.try_emplace(key, Profile::EdgeLoad{id}).first->second.load, event);
+    edges.try_emplace(key, Profile::EdgeLoad{id}).first->second.load.add(event);
   }
   for (const auto& entry : edges) result.edges.push_back(entry.second);
   std::ranges::stable_sort(result.actors, std::greater(), [](const Profile::ActorLoad& actor) {

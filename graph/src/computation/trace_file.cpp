@@ -54,17 +54,19 @@ class TraceReader {
       throw TraceError(fmt::format("{} is a trace of version {}, and this Orrery reads version {}",
                                    name_, header->version, TraceHeader().version));
     }
-    nodes_ = header->nodes;
-    require(nodes_ > 0 && nodes_ <= max_nodes, bytes_, "the number of nodes is impossible");
-    std::vector<NodeLog> logs(nodes_);
+    std::vector<NodeLog> logs;
     while (const auto block = peek<BlockHeader>(rest)) {
-      require(block->magic == BlockHeader().magic && block->node >= 0 && block->node < nodes_, rest,
-              "a block should begin here");
+      if (logs.empty()) nodes_ = std::min(block->nodes, max_nodes);
+      require(
+          starts_block(rest) && block->nodes == nodes_ && block->node >= 0 && block->node < nodes_,
+          rest, "a block should begin here");
+      logs.resize(nodes_);
       rest.remove_prefix(sizeof(BlockHeader));
-      const std::string_view records = rest.substr(0, block->size);
-      read_records(records, logs[block->node]);
-      rest.remove_prefix(records.size());
+      read_records(rest, logs[block->node]);
+      while (!rest.empty() && !starts_block(rest))
+        rest.remove_prefix(std::min<std::size_t>(8, rest.size()));
     }
+    if (logs.empty()) logs.emplace_back();
     return logs;
   }
 
@@ -81,27 +83,57 @@ class TraceReader {
            std::max({event.sent, event.start, event.end}) < max_time;
   }
 
-  void read_records(std::string_view rest, NodeLog& log) const {
-    while (const auto kind = peek<RecordKind>(rest)) {
-      const std::string_view record = rest;
-      if (*kind == RecordKind::event) {
+  static bool starts_block(std::string_view rest) {
+    return peek<decltype(BlockHeader::magic)>(rest) == BlockHeader().magic;
+  }
+
+  void read_records(std::string_view& rest, NodeLog& log) const {
+    while (rest.size() >= sizeof(BlockHeader::magic) && !starts_block(rest)) {
+      if (!read_record(rest, log)) return;
+    }
+  }
+
+  // Returns whether another may follow.
+  bool read_record(std::string_view& rest, NodeLog& log) const {
+    const std::string_view record = rest;
+    switch (*peek<RecordKind>(rest)) {
+      case RecordKind::none:
+        return false;
+      case RecordKind::farewell:
+        log.complete = true;
+        return false;
+      case RecordKind::name: {
+        const auto name = take<NameRecord>(rest);
+        if (rest.size() < name->padded_length()) return false;
+        log.names.emplace_back(rest.substr(0, name->length));
+        rest.remove_prefix(name->padded_length());
+        return true;
+      }
+      case RecordKind::event: {
         const auto event = take<EventRecord>(rest);
-        if (!event) return;
+        if (!event) return false;
         require(makes_sense(*event, log), record,
                 "an event's names, cause or times are impossible");
         log.events.push_back(*event);
-      } else if (*kind == RecordKind::name) {
-        const auto name = take<NameRecord>(rest);
-        if (!name || rest.size() < name->padded_length()) return;
-        log.names.emplace_back(rest.substr(0, name->length));
-        rest.remove_prefix(name->padded_length());
-      } else {
-        require(*kind == RecordKind::none || *kind == RecordKind::farewell, record,
-                "a record should begin here");
-        log.complete = *kind == RecordKind::farewell;
-        return;
+        return true;
+      }
+      case RecordKind::input: {
+        const auto input = take<InputRecord>(rest);
+        if (!input) return false;
+        require(input->source <= InputRecord::Source::caf && input->origin.node < nodes_ &&
+                    input->events_before <= log.events.size(),
+                record, "an input's source is impossible");
+        log.inputs.push_back(*input);
+        return true;
+      }
+      case RecordKind::clock: {
+        const auto reading = take<ClockRecord>(rest);
+        if (reading) log.clock.push_back(reading->time);
+        return reading.has_value();
       }
     }
+    require(false, record, "a record should begin here");
+    return false;
   }
 
   std::string name_;
@@ -111,26 +143,25 @@ class TraceReader {
 
 }  // namespace
 
-Computation read_trace(const std::filesystem::path& file) {
-  const std::vector<NodeLog> logs = TraceReader(file).read();
-  return merge(logs);
+std::vector<NodeLog> detail::read_logs(const std::filesystem::path& file) {
+  return TraceReader(file).read();
 }
+
+Computation read_trace(const std::filesystem::path& file) { return merge(read_logs(file)); }
 
 std::string to_trace(const Computation& computation) {
   std::string bytes;
-  append(bytes, TraceHeader{.nodes = computation.nodes});
+  append(bytes, TraceHeader{});
   int node = 0;
   for (const NodeLog& log : split(computation)) {
-    std::string records;
+    append(bytes, BlockHeader{.node = node++, .nodes = computation.nodes});
     for (const std::string& name : log.names) {
       const NameRecord record{.length = static_cast<std::uint32_t>(name.size())};
-      append(records, record);
-      records.append(name).append(record.padded_length() - name.size(), '\0');
+      append(bytes, record);
+      bytes.append(name).append(record.padded_length() - name.size(), '\0');
     }
-    for (const EventRecord& event : log.events) append(records, event);
-    if (log.complete) append(records, FarewellRecord{});
-    append(bytes, BlockHeader{.node = node++, .size = records.size()});
-    bytes += records;
+    for (const EventRecord& event : log.events) append(bytes, event);
+    if (log.complete) append(bytes, FarewellRecord{});
   }
   return bytes;
 }

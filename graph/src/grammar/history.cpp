@@ -26,6 +26,7 @@ class HistoryReader {
   void read(const Event& event) {
     if (event.cause == no_event) {
       require(products_.empty(), "only the start has no cause");
+      actors_.emplace(event.actor, Configuration::start_actor);
       products_.push_back({0, now_.next_actor, 0, now_.next_message});
       return;
     }

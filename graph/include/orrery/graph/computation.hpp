@@ -26,6 +26,8 @@ struct Event {
   std::chrono::nanoseconds sent{};
   std::chrono::nanoseconds start{};
   std::chrono::nanoseconds end{};
+  /// It began because the whole job had fallen silent, and so follows every event before it.
+  bool follows_silence = false;
 
   std::chrono::nanoseconds duration() const { return end - start; }
   bool operator==(const Event&) const = default;

@@ -16,17 +16,19 @@ static_assert(std::endian::native == std::endian::little, "traces are little-end
 struct TraceHeader {
   std::array<char, 8> magic{'O', 'R', 'R', 'T', 'R', 'A', 'C', 'E'};
   std::uint32_t version = 1;
+  std::uint32_t unused = 0;
+};
+
+/// A block ends at a record of kind `none`, or at the next block. A reader finds that by its magic,
+/// because a node may have died while it was appending a block.
+struct BlockHeader {
+  std::array<char, 8> magic{'O', 'R', 'R', 'B', 'L', 'O', 'C', 'K'};
+  std::int32_t node = 0;
   std::int32_t nodes = 1;
 };
 
-struct BlockHeader {
-  std::array<char, 4> magic{'N', 'O', 'D', 'E'};
-  std::int32_t node = 0;
-  std::uint64_t size = 0;  ///< Of the records that follow, and the zeros after them.
-};
-
 /// The first word of a record. It is written last, so that a crash leaves no half of a record.
-enum class RecordKind : std::uint32_t { none, name, event, farewell };
+enum class RecordKind : std::uint32_t { none, name, event, farewell, input, clock };
 
 /// Followed by the text, and zeros up to a multiple of 8 bytes. A node numbers its names from 0.
 struct NameRecord {
@@ -44,7 +46,10 @@ struct FarewellRecord {
 
 /// Which message of which event. A node numbers its events from 0.
 struct Origin {
-  std::int32_t node = -1;  ///< -1 for what no event has sent.
+  static constexpr std::int32_t outside = -1;  ///< As `node`: no event has sent it.
+  static constexpr std::int32_t silence = -2;  ///< As `node`: it waited for all earlier events.
+
+  std::int32_t node = outside;
   std::uint32_t event = 0;
   std::uint32_t ordinal = 0;
 
@@ -63,14 +68,36 @@ struct EventRecord {
   std::int64_t end = 0;
 };
 
-static_assert(sizeof(TraceHeader) == 16 && sizeof(BlockHeader) == 16 && sizeof(EventRecord) == 72);
+/// What a node's loop took next. Given these, and the clock's readings, it does the same again.
+struct InputRecord {
+  enum class Source : std::uint32_t { message, timer, portal, caf };
+
+  RecordKind kind = RecordKind::input;
+  Source source = Source::message;
+  Origin origin;  ///< Of the message, or of the setting of the timer.
+  std::uint32_t events_before = 0;
+};
+
+/// What the program was told when it asked for the time.
+struct ClockRecord {
+  RecordKind kind = RecordKind::clock;
+  std::uint32_t unused = 0;
+  std::int64_t time = 0;
+};
+
+static_assert(sizeof(TraceHeader) == 16 && sizeof(BlockHeader) == 16 && sizeof(EventRecord) == 72 &&
+              sizeof(InputRecord) == 24 && sizeof(ClockRecord) == 16);
 
 /// What one node has recorded.
 struct NodeLog {
   std::vector<std::string> names;
   std::vector<EventRecord> events;
+  std::vector<InputRecord> inputs;
+  std::vector<std::int64_t> clock;
   bool complete = false;
 };
+
+std::vector<NodeLog> read_logs(const std::filesystem::path& file);
 
 /// Joins the logs into one graph. An event whose cause is missing ends its node's log.
 Computation merge(const std::vector<NodeLog>& logs);

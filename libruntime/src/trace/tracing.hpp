@@ -1,0 +1,31 @@
+#pragma once
+
+#include <orrery/options.hpp>
+
+#include <filesystem>
+#include <memory>
+
+namespace orrery::detail {
+
+class Node;
+class Script;
+
+/// What the nodes of a job share under --trace and --replay.
+class Tracing {
+ public:
+  /// A replay changes `options` to the switch and the recorded node count. Throws `UsageError`.
+  explicit Tracing(Options& options);
+  ~Tracing();
+
+  /// Before any node starts, but after the options have been accepted. Throws `UsageError`.
+  void create_file() const;
+
+  /// Gives a new node its tracer, if it is to have one.
+  void attach(Node& node) const;
+
+ private:
+  std::filesystem::path file_;
+  std::unique_ptr<Script> script_;
+};
+
+}  // namespace orrery::detail

@@ -1,0 +1,143 @@
+#pragma once
+
+// A grammar's actors are the elements of one cyclic array, and an actor's id is its index. A run is
+// a series of rounds. In each, every node has some unused elements and an allowance of rewrites and
+// growth; the first to run out pauses them all, and the root collects garbage and starts the next.
+
+#include <orrery/array.hpp>
+#include <orrery/graph/detail/grammar_machine.hpp>
+#include <orrery/graph/detail/trace_format.hpp>
+
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace orrery::detail::grammar {
+
+using graph::ActorId;
+using graph::Label;
+
+/// A logical time, which grows along every chain of rewrites, and so orders the output.
+using Clock = std::uint64_t;
+
+/// A message with at most `Fields` fields.
+template <std::size_t Fields>
+struct Letter {
+  Clock clock = 0;
+  std::uint32_t symbol = 0;
+  std::array<std::int64_t, Fields> fields{};
+};
+
+/// A message or a first state, and where it comes from if history is being recorded.
+struct Parcel {
+  Clock clock = 0;
+  Label label;
+  graph::detail::Origin origin;
+  std::int64_t sent = 0;
+};
+
+struct Birth {
+  Parcel state;
+};
+
+/// Has an actor try its waiting messages again.
+struct Retry {};
+
+// The rest are for a node as a whole. Element i takes those for node i.
+
+struct Pause {};
+
+struct Bury {
+  std::vector<ActorId> garbage;
+};
+
+struct Round {
+  bool is_first = false;
+  std::vector<ActorId> unused;  ///< Taken from the back.
+  std::uint64_t rewrites = 0;
+  std::int64_t growth = 0;  ///< In messages and values emitted.
+};
+
+struct Emission {
+  Clock clock = 0;
+  graph::Configuration::Emission emitted;
+};
+
+/// What a node holds at the end of a round, and what it did in it.
+struct Survey {
+  struct Request {};
+
+  std::vector<graph::Configuration::Actor> actors;
+  std::vector<graph::Configuration::Message> messages;
+  std::vector<Emission> emissions;
+  std::vector<graph::detail::EventRecord> events;
+  std::uint64_t rewrites = 0;
+  bool ran_out = false;
+  bool heard_pause = false;
+  std::string fault;
+};
+
+class Actor;
+
+/// What the actors of one node share.
+struct Stage {
+  void serialize(auto& archive) { archive(program, recording); }
+
+  graph::detail::Program program;
+  bool recording = false;
+
+  std::optional<graph::detail::Machine> machine;
+  Array<Actor> array;
+  std::vector<Actor*> residents;
+  Round left;  ///< Of the round's allowance.
+  Survey survey;
+  bool paused = true;
+  std::vector<ActorId> put_off;  ///< Actors that have been kept from a rewrite.
+  std::uint32_t events_recorded = 0;
+};
+
+/// A history's names are those of the program's symbols, and then these.
+inline constexpr std::array history_names = {"start", "new"};
+
+class Actor {
+ public:
+  Actor(Index index, Stage& stage);
+
+  template <std::size_t Fields>
+  void on(const Letter<Fields>& letter) {
+    Parcel parcel{letter.clock, {letter.symbol}};
+    std::ranges::copy(letter.fields, parcel.label.fields.begin());
+    on(parcel);
+  }
+  void on(const Parcel& message);
+  void on(const Birth& birth);
+  void on(Retry retry);
+
+  void on(Pause pause);
+  void on(const Bury& bury);
+  void on(Round round);
+  Survey on(Survey::Request request);
+
+ private:
+  class Sending;
+
+  /// Returns the rule that has taken the message, if any has.
+  const graph::detail::Rule* rewrite(const Parcel& message);
+  void take_waiting();
+  void put_off();
+  void end_round();
+  void start();
+  void record(const Parcel& cause, std::uint32_t message_name, std::int64_t start) const;
+
+  Stage& stage_;
+  std::uint32_t id_;
+  std::uint32_t lives_ = 0;  ///< An element is used again once its actor has been collected.
+  bool alive_ = false;       ///< A message may overtake the birth, by way of a third node.
+  bool put_off_ = false;
+  Clock clock_ = 0;
+  Label state_;
+  std::list<Parcel> waiting_;
+};
+
+}  // namespace orrery::detail::grammar

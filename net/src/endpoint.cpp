@@ -32,10 +32,6 @@ RawBuffer Endpoint::take_over(BufferTicket /*ticket*/) {
   throw std::logic_error("this transport issues no buffer tickets");
 }
 
-std::optional<BufferTicket> Endpoint::locate(const RawBuffer& /*buffer*/) const {
-  return std::nullopt;
-}
-
 std::byte* Endpoint::reach(int /*owner*/, BufferTicket /*ticket*/) const { return nullptr; }
 
 }  // namespace orrery::net

@@ -3,7 +3,6 @@
 #include <orrery/net/endpoint.hpp>
 
 #include <cstddef>
-#include <memory>
 
 #include "rings/channel.hpp"
 
@@ -17,7 +16,7 @@ class Assembly {
 
  private:
   std::size_t filled_ = 0;
-  std::unique_ptr<std::byte[]> storage_;
+  RawBuffer storage_;
   std::byte* placed_body_ = nullptr;
 };
 

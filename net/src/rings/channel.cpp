@@ -10,7 +10,7 @@ constexpr std::uint64_t line = 64;
 /// An empty area starts over once this much has been used, so that light traffic stays in cache.
 constexpr std::uint64_t warm_area = 64 << 10;
 /// How much of a payload the receiver asks for at once. The hardware follows on from there.
-constexpr std::uint64_t prefetched = 1024;
+constexpr std::uint64_t prefetched = 2048;
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two) {
   return (value + power_of_two - 1) & ~(power_of_two - 1);

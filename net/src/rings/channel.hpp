@@ -114,6 +114,15 @@ class Channel {
     return (sequence & slot_count_) == 0 ? lap_bit : 0;
   }
 
+  /// Lets a stream of messages fetch several lines at once, where stores would fetch them in turn.
+  static void prefetch_for_writing(const Slot* slot) {
+#ifdef __x86_64__
+    asm("prefetchw %0" : : "m"(*slot));
+#else
+    __builtin_prefetch(slot, 1);
+#endif
+  }
+
   void stamp(std::uint64_t size, std::uint64_t area_start) {
     // Releases the payload, and the reads of the slots for which it gives credit.
     slot_at(out_, sent_)
@@ -121,6 +130,7 @@ class Channel {
                      std::memory_order_release);
     area_starts_[sent_ & (slot_count_ - 1)] = area_start;
     ++sent_;
+    prefetch_for_writing(&slot_at(out_, sent_ + 8));
     // The stamp has to be visible before `watched` is read. A fence here would wait for the slot's
     // cache line, message by message, so the receiver fences this thread when it stops watching.
     std::atomic_signal_fence(std::memory_order_seq_cst);

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "rings/copy.hpp"
+
 namespace orrery::net {
 namespace {
 
 /// Short enough that the receiver's copy starts early, long enough to pay for a slot.
-constexpr std::size_t preferred_fragment = 16 << 10;
+constexpr std::size_t preferred_fragment = 4 << 10;
 constexpr std::size_t parcel_size = 16 << 10;
 
 Outbox::Storage uninitialised(std::size_t size) {
@@ -15,10 +17,14 @@ Outbox::Storage uninitialised(std::size_t size) {
 }
 
 void join(Outbox::Bytes head, Outbox::Bytes body, std::byte* message) {
-  std::copy(body.begin(), body.end(), std::copy(head.begin(), head.end(), message));
+  copy_shared(body, copy_shared(head, message));
 }
 
 }  // namespace
+
+std::size_t Outbox::largest_whole() const {
+  return std::min(parcel_size, channel_.largest_payload());
+}
 
 std::size_t Outbox::fragment_size() const {
   return std::min(preferred_fragment, channel_.largest_payload());
@@ -26,7 +32,7 @@ std::size_t Outbox::fragment_size() const {
 
 void Outbox::send(Bytes head, Bytes body, const std::function<void()>* returned) {
   const std::size_t size = head.size() + body.size();
-  if (size <= fragment_size()) {
+  if (size <= largest_whole()) {
     if (std::byte* const message = claim(size)) {
       join(head, body, message);
       channel_.publish(size);
@@ -50,7 +56,7 @@ void Outbox::send(Bytes head, Bytes body, const std::function<void()>* returned)
 
 void Outbox::send(Storage& storage, std::size_t size) {
   const Bytes message{storage.get(), size};
-  if (size <= fragment_size()) return send(message, {});
+  if (size <= largest_whole()) return send(message, {});
   append({.unsent = message, .part_of = {size, size}, .storage = std::move(storage)});
   flush();
 }
@@ -120,7 +126,7 @@ std::size_t Outbox::write_fragments(Bytes bytes, LongMessage part_of) {
     const std::size_t size = std::min(fragment_size(), bytes.size() - done);
     std::byte* const fragment = channel_.claim_fragment(size);
     if (fragment == nullptr) break;
-    std::memcpy(fragment, &bytes[done], size);
+    copy_shared(bytes.subspan(done, size), fragment);
     channel_.publish_area(size, part_of);
     done += size;
   }
@@ -134,7 +140,7 @@ std::size_t Outbox::write_whole(Bytes records) {
     std::memcpy(&size, &records[done], sizeof size);
     std::byte* const message = channel_.claim(size);
     if (message == nullptr) break;
-    std::memcpy(message, records.data() + done + sizeof size, size);
+    copy_shared(records.subspan(done + sizeof size, size), message);
     channel_.publish(size);
     done += sizeof size + size;
   }

@@ -49,6 +49,7 @@ class Outbox {
     std::function<void()> returned;
   };
 
+  std::size_t largest_whole() const;
   std::size_t fragment_size() const;
   std::byte* append_whole(std::size_t size);
   void append(Parcel parcel);

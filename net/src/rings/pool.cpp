@@ -81,11 +81,6 @@ Pool::Block* Pool::carve(int size_class) const {
   return reinterpret_cast<Block*>(&memory_[sizeof(Shared) + carved]);
 }
 
-BufferTicket Pool::ticket_of(const RawBuffer& buffer) const {
-  return {.offset = static_cast<std::uint64_t>(buffer.data() - memory_.data()),
-          .size = buffer.size()};
-}
-
 std::byte* Pool::address_of(BufferTicket ticket) const {
   if (ticket.offset <= sizeof(Shared) || ticket.offset % line != 0 ||
       ticket.offset > memory_.size() || ticket.size > memory_.size() - ticket.offset) {
@@ -98,7 +93,8 @@ BufferTicket Pool::hand_over(RawBuffer buffer) {
   if (!holds(buffer)) {
     throw std::logic_error("this buffer cannot be handed over: ask can_hand_over first");
   }
-  const BufferTicket ticket = ticket_of(buffer);
+  const BufferTicket ticket{.offset = static_cast<std::uint64_t>(buffer.data() - memory_.data()),
+                            .size = buffer.size()};
   buffer.detach();
   drop_user();
   return ticket;

@@ -27,7 +27,6 @@ class Pool final : public BufferSource {
   void release(std::byte* data, std::size_t size) noexcept override;
 
   bool holds(const RawBuffer& buffer) const { return buffer.source() == this; }
-  BufferTicket ticket_of(const RawBuffer& buffer) const;
   /// Throws `std::invalid_argument` for a ticket that points outside the pool.
   std::byte* address_of(BufferTicket ticket) const;
 

@@ -17,8 +17,8 @@ constexpr std::size_t most_watched = 8;
 /// To stop watching costs a system call, so a peer has to send this much to be watched.
 constexpr std::size_t arrivals_to_watch = 16;
 
-/// A few times what it costs to sleep and be woken.
-constexpr Time full_spin = 200us;
+/// Several times what it costs to sleep and be woken on a virtual machine.
+constexpr Time full_spin = 500us;
 constexpr Time short_spin = 5us;
 
 [[noreturn]] void throw_no_such_node(int node, int count) {
@@ -259,11 +259,6 @@ bool RingEndpoint::spin(HostClock::time_point deadline) {
   }
   ++vain_spins_;
   return false;
-}
-
-std::optional<BufferTicket> RingEndpoint::locate(const RawBuffer& buffer) const {
-  if (!pool_->holds(buffer)) return std::nullopt;
-  return pool_->ticket_of(buffer);
 }
 
 void RingEndpoint::close() {

@@ -44,7 +44,6 @@ class RingEndpoint final : public Endpoint {
   }
   BufferTicket hand_over(RawBuffer buffer) override { return pool_->hand_over(std::move(buffer)); }
   RawBuffer take_over(BufferTicket ticket) override { return pool_->take_over(ticket); }
-  std::optional<BufferTicket> locate(const RawBuffer& buffer) const override;
   std::byte* reach(int /*owner*/, BufferTicket ticket) const override {
     return pool_->address_of(ticket);
   }

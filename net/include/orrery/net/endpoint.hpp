@@ -107,9 +107,8 @@ class Endpoint {
   /// Gives up a buffer that `can_hand_over`. Its ticket is to be redeemed exactly once.
   virtual BufferTicket hand_over(RawBuffer buffer);
   virtual RawBuffer take_over(BufferTicket ticket);
-  /// Where other nodes of this host can `reach` a buffer that stays with this node, if they can.
-  virtual std::optional<BufferTicket> locate(const RawBuffer& buffer) const;
-  /// This node's address for memory that `owner` has located. Null if they share no memory.
+  /// This node's address for a buffer that `owner` has handed over and nobody has yet taken. Null
+  /// if the two share no memory.
   virtual std::byte* reach(int owner, BufferTicket ticket) const;
 
   virtual Time now() const = 0;

@@ -3,15 +3,14 @@
 #include <orrery/group.hpp>
 #include <orrery/runtime.hpp>
 
-#include <stdexcept>
 #include <string>
 
-namespace test {
+#include "support/runtimes.hpp"
 
 /// A check inside a member, which may be in another process and so fails by throwing.
-inline void expect(bool holds, const std::string& what = {}, int line = __builtin_LINE()) {
-  if (!holds) throw std::runtime_error("line " + std::to_string(line) + " failed: " + what);
-}
+#define EXPECT(...) test::expect((__VA_ARGS__), #__VA_ARGS__)
+
+namespace test {
 
 /// A member with no state of its own.
 struct Player {};

@@ -7,7 +7,6 @@
 
 using namespace orrery;
 using namespace std::chrono_literals;
-using test::expect;
 using test::Player;
 
 namespace {
@@ -48,15 +47,15 @@ struct Met {
 void expect_all_others(const std::vector<Met>& met, Member me) {
   for (int i = 0; i < std::ssize(met); ++i) {
     for (int other = 0; other < first_of(me.size()); ++other) {
-      expect(met[i].times.at(other) == (other == first_of(me.rank()) + i ? 0 : 1));
+      EXPECT(met[i].times.at(other) == (other == first_of(me.rank()) + i ? 0 : 1));
     }
   }
 }
 
 Task<> meet_slowly(int rank, const Meeting<int, Met>& meeting) {
   co_await sleep_for(1us * (rank % 3));
-  expect(meeting.own.front() == first_of(rank) + static_cast<int>(meeting.own_first));
-  expect(meeting.visitors.front() ==
+  EXPECT(meeting.own.front() == first_of(rank) + static_cast<int>(meeting.own_first));
+  EXPECT(meeting.visitors.front() ==
          first_of(meeting.origin) + static_cast<int>(meeting.visitors_first));
   for (std::size_t i = 0; i < meeting.own.size(); ++i) {
     for (std::size_t j = meeting.at_home ? i + 1 : 0; j < meeting.visitors.size(); ++j) {
@@ -74,12 +73,12 @@ Task<std::vector<double>> all_visits(Player& /*player*/, Member me) {
     co_await me.visit(
         items,
         [&](Visitor<int> visitor) {
-          expect(visitor.items.front() ==
+          EXPECT(visitor.items.front() ==
                  first_of(visitor.origin) + static_cast<int>(visitor.first));
           for (const int item : visitor.items) ++seen.at(item);
         },
         tour);
-    expect(std::ranges::count(seen, 1) == std::ssize(seen));
+    EXPECT(std::ranges::count(seen, 1) == std::ssize(seen));
 
     std::vector<Met> shown(items.size());
     co_await me.virtual_broadcast(
@@ -139,7 +138,7 @@ Task<> present_long_blocks(Player& /*player*/, Member me) {
   std::iota(elements.begin(), elements.end(), 1300 * me.rank());
   std::vector<long> sums = elements;
   co_await me.virtual_broadcast(elements, [&](std::size_t i, long other) { sums[i] += other; });
-  expect(std::ranges::count(sums, 2600 * 2599 / 2) == 1300);
+  EXPECT(std::ranges::count(sums, 2600 * 2599 / 2) == 1300);
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ TEST_CASE("every candidate of every collective is sound, at 1 to 17 members and 
           CAPTURE(members, kind, root);
           REQUIRE_NOTHROW(check(schedule));
           for (int member = 0; member < members; ++member) {
-            REQUIRE_NOTHROW(detail::part_of(schedule, member));
+            REQUIRE_FALSE(detail::part_of(schedule, member).reads_input_late);
           }
         }
       }
@@ -224,6 +224,22 @@ TEST_CASE("the checker refuses a second copy, and a fold in another order") {
     if (member == 1 - step) moves.receive(member + 1);
   });
   CHECK_THROWS_WITH(check(chain), Contains("member 0 lacks block {0, 0, 3}"));
+}
+
+TEST_CASE("a part says when its input has to outlast its output") {
+  // Member 0 has the total after step 0, and only then sends its own block.
+  const Schedule late(
+      "late", {Collective::all_reduce, 3}, 3, [](int member, int step, Moves& moves) {
+        if (step == 0 && member > 0) moves.send(0, Block{member});
+        if (step == 0 && member == 0)
+          std::ranges::for_each(std::array{1, 2}, [&](int from) { moves.receive(from); });
+        if (step > 0 && member == step) moves.receive(0);
+        if (step == 1 && member == 0) moves.send(1, Block{0, 0, 3});
+        if (step == 2 && member == 0) moves.send(2, std::array{Block{0}, Block{1}});
+      });
+  REQUIRE_NOTHROW(check(late));
+  CHECK(detail::part_of(late, 0).reads_input_late);
+  CHECK_FALSE(detail::part_of(late, 2).reads_input_late);
 }
 
 TEST_CASE("shapes and parameters that make no sense are refused") {

@@ -1,6 +1,7 @@
 #include "group/membership.hpp"
 
 #include <fmt/core.h>
+#include <orrery/node.hpp>
 
 #include <algorithm>
 
@@ -27,6 +28,7 @@ Membership::Membership(std::shared_ptr<Roster> roster, int rank, std::uint64_t c
                        std::shared_ptr<std::uint64_t> balance)
     : roster_(std::move(roster)),
       rank_(rank),
+      emulated_(current_endpoint().has_virtual_time()),
       context_(scramble(context)),
       operation_(first_operation(context_)),
       weight_(scramble(rank) - scramble((rank + 1) % size())),

@@ -35,6 +35,8 @@ class Membership {
 
   Roster& roster() const { return *roster_; }
   int rank() const { return rank_; }
+  /// Whether the network is the switch, which charges every message a start-up.
+  bool is_emulated() const { return emulated_; }
   int size() const { return roster_->mesh().members(); }
 
   /// Starts a series of calls that no message of an earlier one can reach, even if that was cut
@@ -75,6 +77,7 @@ class Membership {
 
   std::shared_ptr<Roster> roster_;
   int rank_;
+  bool emulated_;
   std::uint64_t context_;
   std::uint64_t operation_;
   std::uint64_t weight_;

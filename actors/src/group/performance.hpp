@@ -24,25 +24,45 @@ class Memory {
  public:
   virtual ~Memory() = default;
 
+  /// A message can be cut at multiples of this, and its receiver knows its size. If 0, neither.
+  virtual std::size_t grain() const { return 0; }
+
   virtual std::size_t message_size(Runs runs) const = 0;
-  virtual void pack(Runs runs, std::byte* message) const = 0;
-  virtual void unpack(Runs runs, Bytes message) = 0;
+  /// A `chunk` is the bytes of a message from `offset` on: all of them, where there is no grain.
+  virtual void pack(Runs runs, std::size_t offset, std::span<std::byte> chunk) const = 0;
+  virtual void unpack(Runs runs, std::size_t offset, Bytes chunk) = 0;
   /// Does a copy or a fold.
   virtual void compute(Action::Kind kind, Runs operands) = 0;
+  /// Does a fold of which a message is one operand.
+  virtual void fold_in(Runs operands, int operand, std::size_t offset, Bytes chunk) {
+    unpack(operands.subspan(operand, 1), offset, chunk);
+    compute(Action::Kind::fold, operands);
+  }
 };
 
 class Performance;
 
-/// A message that a performance expects. It is unpacked from wherever the transport has it.
+/// A message of which the bytes before `offset` have gone, or come.
+struct Transfer {
+  const Action* action = nullptr;
+  std::size_t size = 0;
+  std::size_t offset = 0;
+
+  bool done() const { return offset >= size; }
+};
+
+/// The next chunk that a performance expects. It is unpacked from wherever the transport has it.
 class Arrival final : public KeyedWaiter {
  public:
-  Arrival(Performance& performance, const Action& action);
+  Arrival(Performance& performance, Transfer transfer);
+
+  const Transfer& transfer() const { return transfer_; }
 
  private:
   void accept(Bytes message) override;
 
   Performance& performance_;
-  const Action& action_;
+  Transfer transfer_;
 };
 
 /// Memory that grows as needed and is then kept.
@@ -70,6 +90,7 @@ struct Parcel {
 /// allocates nothing.
 struct Workspace {
   std::vector<std::unique_ptr<std::optional<Arrival>>> arrivals;
+  std::vector<Transfer> departures;
   Scratch scratch;
   std::vector<Parcel> parcels;
   Part part;  ///< For a call that writes its part as it goes.
@@ -77,6 +98,9 @@ struct Workspace {
 };
 
 /// One member's side of one call.
+///
+/// On a real transport a long message goes in chunks, each sent as one arrives. They are so written
+/// and read in place, while they are in the cache, and never fill a ring.
 ///
 ///     performance.begin(part, memory);
 ///     while (Arrival* arrival = performance.advance()) co_await *arrival;
@@ -98,9 +122,12 @@ class Performance {
  private:
   friend Arrival;
 
-  void send(const Action& action);
+  void start_sending(const Action& action);
+  void send_chunk(Transfer& transfer);
+  void finish_sending();
   void expect(const Action& action);
-  void take(const Action& action, Bytes message);
+  void take_chunk(Transfer& transfer, Bytes message);
+  Arrival* next_arrival();
   void forget_arrivals();
 
   Membership& membership_;
@@ -109,6 +136,7 @@ class Performance {
   std::unique_ptr<Workspace> workspace_;
   const Part* part_ = nullptr;
   Memory* memory_ = nullptr;
+  std::size_t chunk_size_ = 0;
   std::size_t next_action_ = 0;
   std::size_t expected_ = 0;
   std::size_t awaited_ = 0;

@@ -21,11 +21,12 @@ class PlainMemory final : public Memory {
         pieces_(part.pieces),
         block_bytes_(block_bytes),
         piece_bytes_(block_bytes) {
-    if (pieces_ > 1) {
-      const std::size_t unit = blocks.fold.apply != nullptr ? blocks.element_size : 1;
-      piece_bytes_ = (block_bytes / unit + pieces_ - 1) / pieces_ * unit;
-    }
+    if (pieces_ > 1) piece_bytes_ = (block_bytes / grain() + pieces_ - 1) / pieces_ * grain();
     scratch_ = scratch.at_least(part.scratch_slots * piece_bytes_);
+  }
+
+  std::size_t grain() const override {
+    return blocks_.fold.apply != nullptr ? blocks_.element_size : 1;
   }
 
   std::size_t message_size(Runs runs) const override {
@@ -34,16 +35,27 @@ class PlainMemory final : public Memory {
     return size;
   }
 
-  void pack(Runs runs, std::byte* message) const override {
-    for (const Run& run : runs) message = std::copy_n(source(run), size_of(run), message);
+  void pack(Runs runs, std::size_t offset, std::span<std::byte> chunk) const override {
+    for_each_stretch(runs, offset, chunk, [&](const Run& run, std::size_t skipped, auto stretch) {
+      std::copy_n(source(run) + skipped, stretch.size(), stretch.data());
+    });
   }
 
-  void unpack(Runs runs, Bytes message) override {
-    if (message.size() != message_size(runs)) throw_schedules_differ();
-    for (const Run& run : runs) {
-      std::copy_n(message.data(), size_of(run), target(run));
-      message = message.subspan(size_of(run));
+  void unpack(Runs runs, std::size_t offset, Bytes chunk) override {
+    for_each_stretch(runs, offset, chunk, [&](const Run& run, std::size_t skipped, Bytes stretch) {
+      std::copy_n(stretch.data(), stretch.size(), target(run) + skipped);
+    });
+  }
+
+  void fold_in(Runs operands, int operand, std::size_t offset, Bytes chunk) override {
+    const std::byte* arrived = chunk.data();
+    if (reinterpret_cast<std::uintptr_t>(arrived) & (blocks_.fold.alignment - 1)) {
+      unpack(operands.subspan(operand, 1), offset, chunk);
+      arrived = source(operands[operand]) + offset;
     }
+    const std::byte* const held = source(operands[operand == 1 ? 2 : 1]) + offset;
+    blocks_.fold.apply(blocks_.fold.op, target(operands[0]) + offset, operand == 1 ? arrived : held,
+                       operand == 1 ? held : arrived, chunk.size());
   }
 
   void compute(Action::Kind kind, Runs operands) override {
@@ -57,6 +69,18 @@ class PlainMemory final : public Memory {
   }
 
  private:
+  /// Calls `visit(run, skipped, stretch)` for each stretch of `chunk` that lies in one run.
+  void for_each_stretch(Runs runs, std::size_t offset, auto chunk, const auto& visit) const {
+    for (const Run& run : runs) {
+      if (chunk.empty()) return;
+      const std::size_t skipped = std::min(offset, size_of(run));
+      const std::size_t size = std::min(size_of(run) - skipped, chunk.size());
+      visit(run, skipped, chunk.first(size));
+      offset -= skipped;
+      chunk = chunk.subspan(size);
+    }
+  }
+
   /// Pieces have one size, so the last of a block may be short or empty.
   std::size_t start_of(int piece) const { return std::min(block_bytes_, piece * piece_bytes_); }
 
@@ -114,8 +138,8 @@ void check_ranges(const Intent& intent, const PlainBlocks& blocks, std::size_t b
   const Bytes out = blocks.output;
   const bool overlap = std::less{}(in.data(), out.data() + out.size()) &&
                        std::less{}(out.data(), in.data() + in.size());
-  const bool may_coincide =
-      blocks.fold.apply != nullptr || intent.collective == Collective::broadcast;
+  const bool may_coincide = !part.reads_input_late && (blocks.fold.apply != nullptr ||
+                                                       intent.collective == Collective::broadcast);
   if (overlap && !(may_coincide && in.data() == out.data())) {
     throw std::invalid_argument(
         fmt::format("{}: the input and the output overlap", name_of(intent.collective)));

@@ -30,14 +30,15 @@ class ValueMemory final : public Memory {
     return size;
   }
 
-  void pack(Runs runs, std::byte* message) const override {
+  void pack(Runs runs, std::size_t /*offset*/, std::span<std::byte> whole) const override {
+    std::byte* message = whole.data();
     for_each_slot(runs, [&](int slot) {
       const std::size_t size = values_.write(slot, message + sizeof size);
       message += encode(size, message) + size;
     });
   }
 
-  void unpack(Runs runs, Bytes message) override {
+  void unpack(Runs runs, std::size_t /*offset*/, Bytes message) override {
     for_each_slot(runs, [&](int slot) {
       if (message.empty()) throw_schedules_differ();
       const auto size = decode<std::size_t>(message);

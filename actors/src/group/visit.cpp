@@ -30,13 +30,14 @@ class ParcelMemory final : public Memory {
     return runs.empty() ? 0 : sizeof(std::uint64_t) + parcels_[runs[0].slot].contents.size();
   }
 
-  void pack(Runs runs, std::byte* message) const override {
+  void pack(Runs runs, std::size_t /*offset*/, std::span<std::byte> message) const override {
     if (runs.empty()) return;
     const Parcel& parcel = parcels_[runs[0].slot];
-    std::ranges::copy(parcel.contents, message + encode(parcel.block_length, message));
+    std::ranges::copy(parcel.contents,
+                      message.data() + encode(parcel.block_length, message.data()));
   }
 
-  void unpack(Runs runs, Bytes message) override {
+  void unpack(Runs runs, std::size_t /*offset*/, Bytes message) override {
     if (runs.empty()) return;
     Parcel& parcel = parcels_[runs[0].slot];
     parcel.block_length = decode<std::uint64_t>(message);

@@ -6,11 +6,45 @@
 #include <functional>
 #include <queue>
 #include <unordered_map>
+#include <utility>
 
 #include "schedule/goal.hpp"
 
 namespace orrery::graph::detail {
 namespace {
+
+/// Where a step's one message serves only the fold that follows, folds it as it arrives. That saves
+/// copying it to scratch memory.
+void fold_on_arrival(Part& part) {
+  std::vector<int> uses(part.scratch_slots);
+  for (const Run& run : part.runs) {
+    for (int i = 0; run.area == Area::scratch && i < run.count; ++i) ++uses[run.slot + i];
+  }
+  const auto is = [&](std::size_t action, Action::Kind kind) {
+    return action < part.actions.size() && part.actions[action].kind == kind;
+  };
+  for (std::size_t i = 0; i < part.actions.size(); ++i) {
+    if (!is(i, Action::Kind::receive) || !is(i + 1, Action::Kind::wait) ||
+        !is(i + 2, Action::Kind::fold) || is(i - 1, Action::Kind::receive)) {
+      continue;
+    }
+    Action& receive = part.actions[i];
+    const Action fold = part.actions[i + 2];
+    if (receive.runs != 1) continue;
+    const Run message = part.runs_of(receive).front();
+    const std::span operands = part.runs_of(fold);
+    const auto operand = std::ranges::find(operands, message);
+    if (message.area != Area::scratch || operand == operands.end() ||
+        !std::all_of(&uses[message.slot], &uses[message.slot] + message.count,
+                     [](int count) { return count == 2; })) {
+      continue;
+    }
+    receive.operand = static_cast<std::uint8_t>(operand - operands.begin());
+    receive.first_run = fold.first_run;
+    receive.runs = fold.runs;
+    part.actions.erase(part.actions.begin() + static_cast<std::ptrdiff_t>(i) + 2);
+  }
+}
 
 /// Follows one member's blocks through a schedule, and writes down what to do with its memory.
 class PartWriter {
@@ -33,11 +67,16 @@ class PartWriter {
       schedule_.moves(member_, step_, own_moves_);
       write_sends();
       write_receives();
+      if (own_moves_.messages().empty() && own_moves_.sources().empty()) continue;
+      keep_own_blocks();
+      part_.add(Action::Kind::wait, member_, step_, {});
+      for (const int slot : std::exchange(leaving_, {})) vacant_.push(slot);
     }
     keep_own_blocks();
     for (int slot = 0; slot < outputs_.size(); ++slot) {
       if (!find_or_fold(outputs_.at(slot))) fail("lacks " + describe(outputs_.at(slot)));
     }
+    fold_on_arrival(part_);
     part_.actions.shrink_to_fit();
     part_.runs.shrink_to_fit();
     return std::move(part_);
@@ -53,15 +92,13 @@ class PartWriter {
         places_.push_back(*place);
         if (!blocks_leave(schedule_.goal())) continue;
         held_.erase(block);
-        // A send is over when it returns, so this step's receives may have the slot.
-        if (place->area == Area::scratch) vacant_.push(place->slot);
+        if (place->area == Area::scratch) leaving_.push_back(place->slot);
       }
       add_transfer(Action::Kind::send, message.destination);
     }
   }
 
   void write_receives() {
-    if (own_moves_.sources().empty()) return;
     for (const int source : own_moves_.sources()) {
       schedule_.moves(source, step_, source_moves_, member_);
       const auto messages = source_moves_.messages();
@@ -73,8 +110,6 @@ class PartWriter {
       for (const Block block : source_moves_.blocks(*message)) places_.push_back(admit(block));
       add_transfer(Action::Kind::receive, source);
     }
-    keep_own_blocks();
-    part_.add(Action::Kind::wait, member_, step_, {});
   }
 
   /// Copies the inputs that are outputs too. It is done before the first wait, where it is free.
@@ -90,7 +125,12 @@ class PartWriter {
   }
 
   std::optional<Run> find_or_fold(Block block) {
-    if (const auto place = held_.find(block); place != held_.end()) return place->second;
+    if (const auto place = held_.find(block); place != held_.end()) {
+      const Block result{0, block.index, outputs_.span};
+      part_.reads_input_late |=
+          place->second.area == Area::input && result.span > 1 && held_.contains(result);
+      return place->second;
+    }
     if (block.span == 1 || !exists(schedule_.goal(), block)) return std::nullopt;
     const auto [left_block, right_block] = parts_of(block);
     const std::optional<Run> left = find_or_fold(left_block);
@@ -167,6 +207,7 @@ class PartWriter {
   std::unordered_map<Block, Run, BlockHash> held_;
   /// Lowest first, so that blocks that arrive together lie together.
   std::priority_queue<int, std::vector<int>, std::greater<>> vacant_;
+  std::vector<int> leaving_;  ///< Slots that are vacant once this step's messages have gone.
   Moves own_moves_;
   Moves source_moves_;
   std::vector<Run> places_;

@@ -17,18 +17,22 @@ struct Run {
   int slot = 0;
   int count = 1;
   int piece = 0;  ///< Which piece the first slot holds. The others follow it in order.
+
+  friend bool operator==(const Run&, const Run&) = default;
 };
 
 struct Action {
   enum class Kind : std::uint8_t {
     send,     ///< The runs, as one message.
     receive,  ///< Expects a message, to fill the runs.
-    wait,     ///< Until every expected message is there.
+    wait,     ///< Until every message has gone, and every expected one is there.
     copy,     ///< Into the first run, from the second.
     fold      ///< Into the first run, from the second (on the left) and the third.
   };
 
   Kind kind = Kind::wait;
+  /// Above 0, a receive is a fold too: its runs are the fold's, and the message is this operand.
+  std::uint8_t operand = 0;
   int peer = 0;
   int step = 0;
   int first_run = 0;
@@ -43,10 +47,12 @@ struct Part {
   int input_slots = 0;
   int output_slots = 0;
   int scratch_slots = 0;
+  /// Whether a piece of the input is read after that of the output has been written.
+  bool reads_input_late = false;
 
   void add(Action::Kind kind, int peer, int step, std::span<const Run> operands) {
     actions.push_back(
-        {kind, peer, step, static_cast<int>(runs.size()), static_cast<int>(operands.size())});
+        {kind, 0, peer, step, static_cast<int>(runs.size()), static_cast<int>(operands.size())});
     runs.insert(runs.end(), operands.begin(), operands.end());
   }
 

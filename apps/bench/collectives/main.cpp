@@ -1,0 +1,93 @@
+// Orrery's collectives beside MPI's, and the rates of the all-to-all broadcast.
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "harness/process.hpp"
+#include "harness/report.hpp"
+#include "players.hpp"
+#include "workload.hpp"
+
+namespace bench::collectives {
+namespace {
+
+std::string name_of(Case what, int nodes) {
+  constexpr std::array names{"alltoall", "allgather", "allreduce"};
+  return fmt::format("{} nodes, {}, {}", nodes, names.at(static_cast<std::size_t>(what.kind)),
+                     what.bytes < 1024 ? fmt::format("{} B", what.bytes)
+                                       : fmt::format("{} KiB", what.bytes / 1024));
+}
+
+/// Starting MPI takes longer than all the cases do, so one round of a program times them all.
+class Rounds {
+ public:
+  void add(std::vector<double> seconds) { rounds_.push_back(std::move(seconds)); }
+  Round replay(std::size_t column) const {
+    return
+        [this, column, round = std::size_t{0}]() mutable { return rounds_.at(round++).at(column); };
+  }
+
+ private:
+  std::vector<std::vector<double>> rounds_;
+};
+
+void compare_with_mpi(Report& report, int nodes, int rounds) {
+  std::vector<int> cases;
+  Command arguments;
+  for (int number = 0; number < case_count; ++number) {
+    if (!report.wants(name_of(case_at(number), nodes))) continue;
+    cases.push_back(number);
+    arguments.push_back(std::to_string(number));
+  }
+  if (cases.empty()) return;
+
+  Rounds ours;
+  Rounds open_mpi;
+  Rounds mpich;
+  for (int round = 0; round < rounds; ++round) {
+    open_mpi.add(numbers_from(under_mpi(Mpi::open_mpi, nodes, "collectives_mpi", arguments)));
+    ours.add(time_cases(nodes, cases));
+    mpich.add(numbers_from(under_mpi(Mpi::mpich, nodes, "collectives_mpi", arguments)));
+  }
+  for (std::size_t column = 0; column < cases.size(); ++column) {
+    const Case what = case_at(cases[column]);
+    std::optional<double> target;
+    if (nodes == 2) target = what.bytes == 8 ? 0.9 : 1.2;
+    report.add(compare(name_of(what, nodes), target, ours.replay(column),
+                       {{"Open MPI", open_mpi.replay(column)}, {"MPICH", mpich.replay(column)}},
+                       rounds));
+  }
+}
+
+void report_broadcast_rates(Report& report) {
+  constexpr int rounds = 7;
+  if (const std::string name = "physical broadcast, 64 KiB blocks"; report.wants(name)) {
+    constexpr std::size_t length = 16 << 10;
+    Row row =
+        compare(name, {}, [] { return time_broadcast(Broadcast::physical, length); }, {}, rounds);
+    row.figures["bytes_per_second"] = 2 * length * sizeof(float) / row.figures["seconds"];
+    report.add(row);
+  }
+  if (const std::string name = "virtual broadcast, 4,096 floats"; report.wants(name)) {
+    constexpr std::size_t length = 2048;
+    Row row = compare(
+        name, {}, [] { return time_broadcast(Broadcast::indexed, length); },
+        {{"local motion", [] { return time_broadcast(Broadcast::moved, length); }}}, rounds);
+    constexpr std::size_t presented = 2 * length * (2 * length - 1) * sizeof(float);
+    row.figures["bytes_per_second"] = presented / row.figures["seconds"];
+    report.add(row);
+  }
+}
+
+}  // namespace
+}  // namespace bench::collectives
+
+int main(int argc, char** argv) {
+  using namespace bench::collectives;
+  bench::Report report(argc, argv);
+  compare_with_mpi(report, 2, 9);
+  for (const int nodes : {4, 8}) compare_with_mpi(report, nodes, 3);
+  report_broadcast_rates(report);
+  return report.finish();
+}

@@ -1,0 +1,117 @@
+#include "cli/plan/command.hpp"
+
+#include <fmt/core.h>
+#include <orrery/graph/cost.hpp>
+#include <orrery/io/output_file.hpp>
+
+#include "cli/plan/crossovers.hpp"
+#include "cli/plan/emulation.hpp"
+#include "cli/progress.hpp"
+
+namespace plan {
+namespace {
+
+namespace graph = orrery::graph;
+
+/// Costing routes every message of every candidate, of which there are more than P^2.
+constexpr int most_nodes = 4096;
+/// Of all members' outputs together. Inputs, scratch and messages take a few times as much again.
+constexpr std::int64_t most_emulated_bytes = std::int64_t{1} << 30U;
+
+struct Settings {
+  graph::Collective collective{};
+  std::int64_t bytes = 0;
+  bool emulate = false;
+  std::optional<std::filesystem::path> plot;
+};
+
+graph::Fabric fabric_for(const Settings& settings, const orrery::Options& options) {
+  if (options.fabric.empty()) {
+    throw apps::InputError("--fabric is required, such as mesh:16x16,startup=100us");
+  }
+  graph::Fabric fabric = graph::parse_fabric(options.fabric, options.nodes);
+  const std::int64_t nodes = fabric.topology.node_count();
+  if (nodes < 2 || nodes > most_nodes) {
+    throw apps::InputError(fmt::format(
+        "--fabric {} has {} node(s), and a plan is for 2 to {}; where the shape implies no count, "
+        "give --nodes",
+        options.fabric, nodes, most_nodes));
+  }
+  if (settings.emulate && settings.bytes > most_emulated_bytes / (nodes * nodes)) {
+    throw apps::InputError(
+        fmt::format("--emulate holds every block in memory: on {} nodes, --bytes can be at most {}",
+                    nodes, most_emulated_bytes / (nodes * nodes)));
+  }
+  return fabric;
+}
+
+cli::Summary describe(const graph::Candidate& candidate, const graph::Speed& speed,
+                      std::size_t bytes) {
+  const graph::Counts& counts = candidate.counts;
+  return cli::Summary()
+      .add("name", candidate.schedule.name())
+      .add("startups", counts.startups)
+      .add("volume", static_cast<double>(counts.volume) / counts.pieces)
+      .add("link_load", static_cast<double>(counts.link_load) / counts.pieces)
+      .add("predicted_seconds", predict_seconds(counts, speed, bytes));
+}
+
+cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
+  const graph::Fabric fabric = fabric_for(settings, invocation.runtime);
+  const graph::Mesh mesh{fabric.topology.rows(), fabric.topology.columns()};
+  const graph::Speed speed = speed_of(fabric);
+  const auto bytes = static_cast<std::size_t>(settings.bytes);
+  const std::vector<graph::Candidate> all = survey(settings.collective, mesh, fabric.topology);
+
+  std::vector<cli::Summary> candidates;
+  cli::Progress progress("emulating");
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    cli::Summary& row = candidates.emplace_back(describe(all[i], speed, bytes));
+    if (!settings.emulate) continue;
+    row.add("emulated_seconds", emulate(invocation.runtime, {settings.collective, mesh, i, bytes}));
+    progress.show(static_cast<double>(i + 1) / static_cast<double>(all.size()));
+  }
+
+  std::vector<cli::Summary> crossovers;
+  for (const Crossover& crossover : find_crossovers(all, speed)) {
+    crossovers.push_back(
+        cli::Summary().add("from_bytes", crossover.bytes).add("name", crossover.name));
+  }
+  if (settings.plot) {
+    apps::LinePlot plot = plot_times(all, speed, bytes);
+    plot.title = fmt::format("{} on {}", name_of(settings.collective), invocation.runtime.fabric);
+    orrery::io::write_file(*settings.plot, to_svg(plot));
+  }
+  return cli::Summary()
+      .add("chosen", all[cheapest(all, speed, bytes)].schedule.name())
+      .add("candidates", candidates)
+      .add("crossovers", crossovers);
+}
+
+}  // namespace
+
+cli::Command command() {
+  cli::Command command{
+      .name = "plan",
+      .purpose = "List what each schedule of a collective costs on the network given by --fabric",
+      .examples = {"orrery plan complete-exchange --fabric mesh:16x16,startup=100us --bytes 64",
+                   "orrery plan all-to-all-broadcast --fabric hypercube:6 --bytes 4096 --emulate"}};
+  Settings& settings = command.runs(run);
+  command
+      .choice<graph::Collective>(
+          "COLLECTIVE", settings.collective,
+          {{"complete-exchange", graph::Collective::complete_exchange},
+           {"all-to-all-broadcast", graph::Collective::all_to_all_broadcast}},
+          "What to plan")
+      .required = true;
+  command
+      .option("--bytes M", settings.bytes, cli::integer(0, std::int64_t{1} << 40U),
+              "The size of one block")
+      .required = true;
+  command.flag("--emulate", settings.emulate, "Also time each schedule with actors on the switch");
+  command.option("--plot FILE", settings.plot, cli::output_file({".svg"}),
+                 "Draw time against block size, with the crossovers");
+  return command;
+}
+
+}  // namespace plan

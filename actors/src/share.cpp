@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <new>
@@ -15,6 +16,14 @@ namespace {
 constexpr std::size_t chunk_slots = 1024;
 /// Freeing more than this asks the allocator to return the memory to the system.
 constexpr std::size_t trimmed_bytes = std::size_t{1} << 20U;
+
+/// Messages land all over a large array, and with small pages each would miss the TLB.
+void ask_for_huge_pages(std::byte* memory, std::size_t size) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  void* first = memory;
+  if (std::align(huge_page, huge_page, first, size) == nullptr) return;
+  madvise(first, size / huge_page * huge_page, MADV_HUGEPAGE);
+}
 
 Index divide_up(Index dividend, Index divisor) { return (dividend + divisor - 1) / divisor; }
 
@@ -141,6 +150,7 @@ void Share::grow_to(Index size) {
   };
   if (chunks_.empty()) {
     add_chunk(wanted);
+    ask_for_huge_pages(chunks_.front(), wanted * type_.size);
     first_slots_ = wanted;
     alive_.reserve(wanted);
     indices_.shrink_to_fit();

@@ -51,7 +51,8 @@ void handler_ended() { Node::current().directory.handler_ended(); }
 void detach(Task<> task) { Node::current().detach(std::move(task)); }
 
 Acting::Acting(const Context& context)
-    : current_(Node::current().running), outer_(std::exchange(current_, context)) {}
+    : current_(Node::current().running),
+      outer_(Node::current().start_running(context.actor, context.handler)) {}
 
 Acting::~Acting() { current_ = outer_; }
 

@@ -10,6 +10,13 @@
 
 namespace orrery::detail {
 
+namespace {
+
+constexpr std::size_t longest_run = 64;
+constexpr std::size_t longest_in_run = 1024;
+
+}  // namespace
+
 inline Directory::Entry* Directory::find(HostId id) {
   if (id != cached_id_) {
     const auto found = entries_.find(id);
@@ -32,7 +39,7 @@ inline void* Directory::find_object(Entry& entry, std::uint32_t index) {
 }
 
 inline void Directory::run(void* object, const Envelope& envelope) {
-  const Context outer = std::exchange(node_.running, {envelope.to, envelope.handler});
+  const Context outer = node_.start_running(envelope.to, envelope.handler);
   if (node_.tracer) [[unlikely]]
     node_.tracer->enter_handler(envelope);
   try {
@@ -59,6 +66,46 @@ void Directory::deliver(const Envelope& envelope) {
   } else {
     run(object, envelope);
   }
+}
+
+// In a large array each element is a cache miss. Looking up a whole run first lets those overlap,
+// and what is the same for all its messages is decided once.
+std::size_t Directory::deliver_run(Bytes& records, int source) {
+  const auto first = decode<RecordHeader>(records);
+  Bytes rest = records;
+  Envelope envelope = take_record(rest, node_.id, source);
+  const Handler& handler = handlers[envelope.handler];
+  const Entry* const entry = find(envelope.to.host);
+  if (handler.route != Route::actor || handler.copy_out != nullptr || entry == nullptr ||
+      !entry->host || !entry->elements.empty() || envelope.payload.size() > longest_in_run) {
+    return 0;
+  }
+
+  const std::size_t stride = record_size(envelope.payload.size());
+  std::array<void*, longest_run> objects;
+  std::size_t length = 0;
+  for (; length < run_limit_ && (length + 1) * stride <= records.size(); ++length) {
+    const auto header = decode<RecordHeader>(records.subspan(length * stride));
+    if (header.host_and_size != first.host_and_size || header.handler != first.handler) break;
+    objects[length] = header.index != whole_host ? entry->host->element(header.index) : nullptr;
+    if (objects[length] == nullptr) break;
+    __builtin_prefetch(objects[length], 1);
+  }
+
+  for (std::size_t done = 0; done < length;) {
+    const auto header = decode<RecordHeader>(records);
+    envelope.to.index = header.index;
+    envelope.sender = header.sender;
+    envelope.payload = records.subspan(sizeof header, envelope.payload.size());
+    records = records.subspan(stride);
+    run(objects[done++], envelope);
+    if (!node_.settled() || !entry->elements.empty()) {
+      run_limit_ = done;
+      return done;
+    }
+  }
+  run_limit_ = std::min(2 * run_limit_, longest_run);
+  return length;
 }
 
 void Directory::deliver_without_host(Entry* entry, const Envelope& envelope) {

@@ -38,6 +38,9 @@ class Directory {
 
   void deliver(const Envelope& envelope);
   void spawn(const Envelope& envelope);
+  /// Takes a run of like messages for idle elements off the front of `records`, delivers them, and
+  /// returns how many. It stops early when there is something to settle.
+  std::size_t deliver_run(Bytes& records, int source);
   /// For a living actor, while another's handler is on the stack.
   void deliver_soon(const Envelope& envelope);
   /// For an urgent message whose element lives, but on another node.
@@ -100,6 +103,9 @@ class Directory {
   /// The latest host that each node has spawned here. An unknown one before that has ended.
   boost::unordered_flat_map<int, HostId> latest_spawn_;
   std::uint64_t hosts_made_ = 0;
+
+  /// Grows while runs complete, so that little is looked up for nothing when they do not.
+  std::size_t run_limit_ = 1;
 
   std::vector<Address> unsettled_;
   std::uint64_t dead_letters_ = 0;

@@ -10,7 +10,7 @@ namespace orrery::detail {
 namespace {
 
 /// How much of one source a turn takes before it looks at the others.
-constexpr int local_messages_a_turn = 64;
+constexpr std::size_t local_messages_a_turn = 128;
 constexpr int outside_actions_a_turn = 256;
 /// A node that is never idle sends its batches this often.
 constexpr unsigned turns_between_flushes = 16;
@@ -95,9 +95,19 @@ inline void Node::deliver(const Envelope& envelope) {
 
 void Node::deliver_unwrapped(const Envelope& envelope) { deliver(envelope); }
 
+inline std::size_t Node::deliver_run(Bytes& records, int source) {
+  if (decode<RecordHeader>(records).index == whole_host) return 0;
+  return directory.deliver_run(records, source);
+}
+
 void Node::receive(int source, Bytes message) {
   regain_thread();
   while (!message.empty()) {
+    if (const std::size_t run = deliver_run(message, source)) {
+      messages_received_ += run;
+      settle();
+      continue;
+    }
     const Envelope envelope = take_record(message, id, source);
     if (handlers[envelope.handler].route != Route::out_of_band) ++messages_received_;
     deliver(envelope);
@@ -127,20 +137,29 @@ bool Node::turn() {
   regain_thread();
   worked |= run_other_sources();
   worked |= run_local_messages();
+  charge_measured_time();
   if (outbox.local().empty() || ++turns_ % turns_between_flushes == 0) outbox.flush();
   return worked;
 }
 
 bool Node::run_local_messages() {
-  int delivered = 0;
-  for (; delivered < local_messages_a_turn; ++delivered) {
+  std::size_t delivered = 0;
+  while (delivered < local_messages_a_turn) {
     if (delivering_.empty()) {
       // Handlers add to the other queue, so that the payload being delivered never moves.
       delivering_.clear(queue_memory_kept);
       if (outbox.local().empty()) break;
       delivering_.swap(outbox.local());
     }
-    deliver(delivering_.pop(id));
+    Bytes rest = delivering_.bytes();
+    if (const std::size_t run = deliver_run(rest, id)) {
+      delivering_.keep_only(rest);
+      delivered += run;
+      settle();
+    } else {
+      deliver(delivering_.pop(id));
+      ++delivered;
+    }
   }
   return delivered > 0;
 }

@@ -68,7 +68,18 @@ class Node final : net::Receiver {
 
   /// Runs what the last delivery made ready. No handler may be on the stack.
   void settle() {
-    if (!ready_.empty() || !directory.settled()) settle_slowly();
+    if (!settled()) settle_slowly();
+  }
+  bool settled() const { return ready_.empty() && directory.settled(); }
+
+  /// Returns who was running. An address has just been written field by field, and to copy it in
+  /// one piece would stall the processor for longer than most handlers take.
+  Context start_running(const Address& actor, HandlerId handler) {
+    const Context outer = running;
+    running.actor.host = actor.host;
+    running.actor.index = actor.index;
+    running.handler = handler;
+    return outer;
   }
 
   void suspend(Waiter& waiter) { waiters_.push_back(waiter); }
@@ -116,6 +127,7 @@ class Node final : net::Receiver {
   void deliver(const Envelope& envelope);
   /// `deliver`, for the tracer, which cannot have it inline.
   void deliver_unwrapped(const Envelope& envelope);
+  std::size_t deliver_run(Bytes& records, int source);
   void settle_slowly();
   /// Does some of all that there is to do, and says whether there was anything.
   bool turn();
@@ -126,7 +138,8 @@ class Node final : net::Receiver {
   net::Time restart_stopwatch();
 
   /// Thousands of emulated nodes share a thread, so this is set whenever one gets it back.
-  static inline constinit thread_local Node* current_node = nullptr;
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Node* current_node =
+      nullptr;
 
   Waiters waiters_;
   Waiters ready_;

@@ -17,49 +17,68 @@ constexpr std::size_t few_streams = 64;
 
 }  // namespace
 
-inline RecordQueue* Outbox::admit(const Address& to, HandlerId handler, std::size_t bytes,
-                                  Pace pace) {
-  if (to.node < 0) [[unlikely]] {
-    throw std::logic_error("a message was sent to an empty Ref");
-  }
-  if (closed_) [[unlikely]] {
-    return &local_;
-  }
-  if (bytes_unchecked_ >= check_interval) [[unlikely]] {
+Outbox::Outbox(Node& node) : node_(node), own_{.node = node.id} { recent_.fill(&own_); }
+
+void Outbox::close() {
+  closed_ = true;
+  recent_.fill(&own_);
+}
+
+Outbox::Stream& Outbox::stream_to(int node) {
+  Stream*& stream = recent(node);
+  if (stream->node == node) return *stream;
+  if (node == own_.node) return *(stream = &own_);
+  return *(stream =
+               &streams_.try_emplace(node, Stream{.node = node, .remote = true}).first->second);
+}
+
+Outbox::Stream* Outbox::admit(const Address& to, HandlerId handler, std::size_t bytes, Pace pace) {
+  if (to.node < 0) throw std::logic_error("a message was sent to an empty Ref");
+  if (closed_) return &own_;
+  if (bytes_unchecked_ >= check_interval) {
     bytes_unchecked_ = 0;
     node_.flow.check_cap({to, handler, node_.running.handler, node_.id});
   }
-  bytes_unchecked_ += bytes;
   node_.charge_measured_time();
 
   Stream& stream = stream_to(to.node);
   stream.bytes_sent += bytes;
-  if (to.node == node_.id) return &local_;
-  const bool batched = pace == Pace::batched && bytes <= batch_bytes / 4;
-  if (!stream.batch.empty() && (!batched || stream.batch.size() + bytes > batch_bytes)) {
-    send_batch(to.node, stream);
+  const bool queued = !stream.remote || (pace == Pace::batched && bytes <= batch_bytes / 4);
+  if (stream.remote) {
+    if (!stream.queue.empty() && (!queued || stream.queue.size() + bytes > batch_bytes)) {
+      send_batch(stream);
+    }
+    if (queued && !std::exchange(stream.listed, true)) unflushed_.push_back(&stream);
   }
-  if (!batched) return nullptr;
-  if (!stream.listed) {
-    stream.listed = true;
-    unflushed_.push_back(to.node);
-  }
-  return &stream.batch;
+  if (queued) stream.allowance = batch_bytes - (stream.remote ? stream.queue.size() + bytes : 0);
+  bytes_unchecked_ += bytes + stream.allowance;
+  return queued ? &stream : nullptr;
 }
 
 inline std::byte* Outbox::begin(const Address& to, HandlerId handler, std::size_t size, Pace pace) {
-  open_size_ = record_size(size);
-  open_queue_ = admit(to, handler, open_size_, pace);
-  std::byte* const record = open_queue_ != nullptr ? open_queue_->reserve(open_size_)
-                                                   : node_.endpoint.reserve(to.node, open_size_);
+  const std::size_t bytes = record_size(size);
+  // Messages for an array go here and elsewhere at random, so no branch asks which.
+  Stream* stream = recent(to.node);
+  if (stream->node == to.node && bytes <= stream->allowance &&
+      (pace == Pace::batched || !stream->remote)) [[likely]] {
+    stream->allowance -= bytes;
+    stream->bytes_sent += bytes;
+  } else {
+    stream = admit(to, handler, bytes, pace);
+  }
+  open_stream_ = stream;
+  open_size_ = bytes;
+  std::byte* const record =
+      stream != nullptr ? stream->queue.reserve(bytes) : node_.endpoint.reserve(to.node, bytes);
   return write_header(record, to, handler, node_.running.handler, size);
 }
 
 inline void Outbox::end() {
-  if (open_queue_ != &local_) ++messages_sent_;
-  if (open_queue_ != nullptr) {
-    open_queue_->commit(open_size_);
+  if (open_stream_ != nullptr) {
+    messages_sent_ += static_cast<int>(open_stream_->remote);
+    open_stream_->queue.commit(open_size_);
   } else {
+    ++messages_sent_;
     node_.endpoint.commit();
   }
 }
@@ -84,16 +103,17 @@ void Outbox::send_out_of_band(const Address& to, HandlerId handler, Bytes payloa
   node_.endpoint.send_out_of_band(to.node, record.bytes());
 }
 
-void Outbox::send_batch(int node, Stream& stream) {
-  node_.endpoint.send(node, stream.batch.bytes());
-  stream.batch.clear(streams_.size() <= few_streams ? 2 * batch_bytes : 0);
+void Outbox::send_batch(Stream& stream) {
+  node_.endpoint.send(stream.node, stream.queue.bytes());
+  stream.queue.clear(streams_.size() <= few_streams ? 2 * batch_bytes : 0);
+  stream.allowance = 0;
 }
 
 void Outbox::flush_all() {
-  for (const int node : unflushed_) {
-    Stream& stream = stream_to(node);
-    stream.listed = false;
-    if (!stream.batch.empty()) send_batch(node, stream);
+  for (Stream* stream : unflushed_) {
+    stream->listed = false;
+    stream->allowance = 0;
+    if (!stream->queue.empty()) send_batch(*stream);
   }
   unflushed_.clear();
 }

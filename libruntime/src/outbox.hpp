@@ -2,8 +2,8 @@
 
 #include <orrery/net/endpoint.hpp>
 
-#include <boost/unordered/unordered_flat_map.hpp>
-
+#include <array>
+#include <unordered_map>
 #include <vector>
 
 #include "records.hpp"
@@ -16,7 +16,7 @@ class Node;
 /// node's own queue. All that goes to one node goes through one stream, so it stays in order.
 class Outbox {
  public:
-  explicit Outbox(Node& node) : node_(node) {}
+  explicit Outbox(Node& node);
 
   void send(const Address& to, HandlerId handler, Pace pace, Bytes head, Bytes body);
   void send_out_of_band(const Address& to, HandlerId handler, Bytes payload);
@@ -27,10 +27,10 @@ class Outbox {
   }
 
   /// What the node has sent itself.
-  RecordQueue& local() { return local_; }
+  RecordQueue& local() { return own_.queue; }
 
   /// From now on nothing leaves the node.
-  void close() { closed_ = true; }
+  void close();
 
   /// Messages for other nodes, counted before they are batched.
   std::uint64_t messages_sent() const { return messages_sent_; }
@@ -41,30 +41,37 @@ class Outbox {
   friend void end_message();
 
   struct Stream {
-    RecordQueue batch;
-    std::uint64_t bytes_sent = 0;
+    int node = -1;
+    bool remote = false;
     bool listed = false;  ///< In `unflushed_`.
+    /// How many more bytes may join the queue with no further ado.
+    std::size_t allowance = 0;
+    std::uint64_t bytes_sent = 0;
+    RecordQueue queue;  ///< A batch, or for the node itself all that it has yet to deliver.
   };
 
   std::byte* begin(const Address& to, HandlerId handler, std::size_t size, Pace pace);
   void end();
-  Stream& stream_to(int node) { return streams_[node]; }
-  /// Accounts for a message, and returns the queue that it joins, or null for the transport.
-  RecordQueue* admit(const Address& to, HandlerId handler, std::size_t bytes, Pace pace);
-  void send_batch(int node, Stream& stream);
+  Stream& stream_to(int node);
+  Stream*& recent(int node) { return recent_[static_cast<unsigned>(node) % recent_.size()]; }
+  /// The whole procedure for a message. Returns the stream whose queue it joins, or null if it goes
+  /// straight into the transport.
+  Stream* admit(const Address& to, HandlerId handler, std::size_t bytes, Pace pace);
+  void send_batch(Stream& stream);
   void flush_all();
 
   Node& node_;
-  RecordQueue local_;
+  Stream own_;
   /// A map, since a node among thousands talks to few.
-  boost::unordered_flat_map<int, Stream> streams_;
-  std::vector<int> unflushed_;
+  std::unordered_map<int, Stream> streams_;
+  std::array<Stream*, 64> recent_{};
+  std::vector<Stream*> unflushed_;
   std::uint64_t messages_sent_ = 0;
   std::size_t bytes_unchecked_ = 0;
   bool closed_ = false;
 
   // Between `begin` and `end`.
-  RecordQueue* open_queue_ = nullptr;
+  Stream* open_stream_ = nullptr;
   std::size_t open_size_ = 0;
 };
 

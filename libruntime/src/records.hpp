@@ -82,9 +82,12 @@ class RecordQueue {
   Envelope pop(int node) {
     Bytes rest = bytes();
     const Envelope envelope = take_record(rest, node, node);
-    begin_ = end_ - rest.size();
+    keep_only(rest);
     return envelope;
   }
+
+  /// Pops all that is in front of `rest`.
+  void keep_only(Bytes rest) { begin_ = end_ - rest.size(); }
 
   /// Empties the queue, and frees its memory if that is more than `keep` bytes.
   void clear(std::size_t keep) {

@@ -1,0 +1,47 @@
+// Mistakes that must stop the compilation with advice. Each macro brings in one.
+
+#include <orrery/actor.hpp>
+#include <orrery/array.hpp>
+
+struct Greet {
+  std::string name;
+};
+struct Pointing {
+  std::vector<int*> numbers;
+};
+struct Mixed {
+  std::string name;
+  double position[3];
+};
+class Opaque {
+  std::string secret_;
+};
+struct Unheard {};
+struct Slow {};
+
+struct Actor {
+  void on(const Greet& /*message*/) {}
+  void on(const Pointing& /*message*/) {}
+  void on(const Mixed& /*message*/) {}
+  void on(const Opaque& /*message*/) {}
+  orrery::Task<> on(const Slow& /*message*/) { co_return; }
+};
+
+orrery::Task<> mistake(orrery::Ref<Actor> actor, orrery::Array<Actor> actors, int number) {
+#if defined(POINTER)
+  actor.send(Pointing{});
+#elif defined(C_ARRAY)
+  actor.send(Mixed{});
+#elif defined(OPAQUE_CLASS)
+  actor.send(Opaque{});
+#elif defined(MISSING_HANDLER)
+  co_await actor.ask(Unheard{});
+#elif defined(COROUTINE_BY_REFERENCE)
+  actor.send(Slow{});
+#elif defined(CAPTURING_LAMBDA)
+  co_await actors.for_each([&number](Actor& /*each*/) { ++number; });
+#elif defined(AWAITED_TEMPORARY)
+  co_await actor.ask(Greet{"world"});
+#endif
+  co_return;
+}

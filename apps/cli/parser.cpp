@@ -38,7 +38,7 @@ void declare(CLI::App& app, const Command& command, const Command& shared, const
   for (const Option& option : command.options) declare(app, option);
   std::string footer = command.action ? "Runtime:\n" + orrery::options_help() + '\n' : "";
   if (!command.examples.empty()) {
-    footer += fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  "));
+    footer += fmt::format("Examples:\n  {}\n", fmt::join(command.examples, "\n  "));
   }
   app.footer(footer);
   app.require_subcommand(0, 1);

@@ -125,7 +125,7 @@ class Surveyor {
   bool is_damaged(const Row& row) const {
     if (row.numbers == 0 || row.line <= layout_.header_line) return false;
     const std::size_t fields = filled(row.fields);
-    return layout_.header_line != 0 || (row.numbers >= 2 && 2 * row.numbers >= fields) ||
+    return layout_.header_line != 0 || (row.numbers >= 2 && 2 * row.numbers > fields) ||
            (row.fields.size() == sample_.width && fields >= format_.least_numbers &&
             2 * row.numbers >= fields);
   }

@@ -1,0 +1,180 @@
+// Whole leapfrog steps of the actors that `orrery nbody` runs, beside other direct solvers.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <stdexcept>
+
+#include <orrery/runtime.hpp>
+
+#include "cli/nbody/generators.hpp"
+#include "cli/nbody/simulation.hpp"
+#include "harness/report.hpp"
+#include "peers.hpp"
+
+namespace bench {
+namespace {
+
+using nbody::Body;
+using nbody::Precision;
+using nbody::Vector;
+
+/// A Plummer sphere at rest, and the true accelerations of a sample of its bodies.
+class Problem {
+ public:
+  explicit Problem(std::size_t count) : bodies_(nbody::plummer(count, 1).bodies) {
+    for (Body& body : bodies_) body.velocity = {};
+    for (std::size_t i = 0; i < count; i += stride) {
+      nbody::BasicVector<long double> sum;
+      for (const Body& other : bodies_) {
+        const auto gap = other.position.as<long double>() - bodies_[i].position.as<long double>();
+        const auto squared = gap.x * gap.x + gap.y * gap.y + gap.z * gap.z + softening * softening;
+        sum += gap * (other.mass / (squared * std::sqrt(squared)));
+      }
+      truth_.push_back(sum.as<double>());
+    }
+  }
+
+  std::span<const Body> bodies() const { return bodies_; }
+  double ordered_pairs() const {
+    return static_cast<double>(bodies_.size() * (bodies_.size() - 1));
+  }
+
+  /// A round that checks what `solve` gives, and leaves its largest relative error in `error`.
+  Round checked(std::function<Solution()> solve, Precision precision, double& error) const {
+    return [this, solve = std::move(solve), precision, &error] {
+      const Solution solution = solve();
+      for (std::size_t i = 0; i < truth_.size(); ++i) {
+        const double own =
+            length(solution.accelerations.at(i * stride) - truth_[i]) / length(truth_[i]);
+        const bool right = own < (precision == Precision::f64 ? 1e-13 : 1e-4);
+        if (!right) throw std::runtime_error(fmt::format("a force is wrong by {:g}", own));
+        error = std::max(error, own);
+      }
+      return solution.seconds;
+    };
+  }
+
+ private:
+  static constexpr std::size_t stride = 61;
+
+  std::vector<Body> bodies_;
+  std::vector<Vector> truth_;
+};
+
+orrery::Task<Solution> take_steps(std::span<const Body> bodies, nbody::Model model) {
+  nbody::Simulation simulation = co_await nbody::Simulation::start(bodies, model);
+  const auto start = std::chrono::steady_clock::now();
+  while (!simulation.has_reached(1)) co_await simulation.advance_towards(1);
+  const orrery::Duration elapsed = std::chrono::steady_clock::now() - start;
+
+  Solution solution{.seconds = elapsed.count() / static_cast<double>(model.end.step)};
+  const std::vector<Body> moved = co_await simulation.bodies();
+  for (const Body& body : moved) {
+    solution.accelerations.push_back(body.velocity * (1 / simulation.clock().time));
+  }
+  co_return solution;
+}
+
+Round ours(const Problem& problem, const orrery::Options& options, Precision precision,
+           double& error) {
+  const auto solve = [&problem, options, precision] {
+    const int blocks = nbody::default_blocks(problem.bodies().size());
+    const nbody::Model model{.softening = softening,
+                             .precision = precision,
+                             .dt = instant,
+                             .end = nbody::at_step(std::llround(2.7e8 / problem.ordered_pairs())),
+                             .blocks = blocks,
+                             .tour = nbody::default_tour(blocks)};
+    orrery::Runtime runtime(options);
+    return runtime.run([&] { return take_steps(problem.bodies(), model); });
+  };
+  return problem.checked(solve, precision, error);
+}
+
+void add_figures(Row& row, const Problem& problem, double error, double peer_error) {
+  row.figures["giga_pairs_a_second"] = problem.ordered_pairs() / row.figures["seconds"] / 1e9;
+  row.figures["force_error"] = error;
+  row.figures["peer_force_error"] = peer_error;
+}
+
+template <std::floating_point Real>
+void against_plain_loop(Report& report, const Problem& problem, double target) {
+  constexpr Precision precision = sizeof(Real) == 8 ? Precision::f64 : Precision::f32;
+  const std::string name = fmt::format("one core, f{}, 16384 bodies", 8 * sizeof(Real));
+  if (!report.wants(name)) return;
+
+  double error = 0;
+  double peer_error = 0;
+  const auto plain = [&](Spelling spelling) {
+    const auto solve = [&problem, spelling] {
+      return plain_loop<Real>(problem.bodies(), spelling);
+    };
+    return Peer{"plain loop, -O3 -march=native -ffast-math",
+                problem.checked(solve, precision, peer_error)};
+  };
+  double peak = 0;
+  const Round round = [&, own = ours(problem, {}, precision, error)] {
+    peak = std::max(peak, peak_flops<Real>());
+    return own();
+  };
+  Row row = compare(name, target, round,
+                    {plain(Spelling::divide), plain(Spelling::cube_inverse_root)}, 7);
+  add_figures(row, problem, error, peer_error);
+  row.figures["fma_peak_gflops"] = peak / 1e9;
+  row.figures["share_of_fma_peak"] = problem.ordered_pairs() / 2 *
+                                     nbody::Acceleration<Real>::flops_a_pair /
+                                     row.figures["seconds"] / peak;
+  report.add(row);
+}
+
+void against_rebound(Report& report, const Problem& problem) {
+  const std::string name = "one core, f64, 16384 bodies, REBOUND";
+  if (!report.wants(name)) return;
+  const std::optional<std::filesystem::path> python = install_rebound();
+  if (!python) return;
+
+  double error = 0;
+  double peer_error = 0;
+  const auto solve = [&] { return rebound(*python, problem.bodies()); };
+  const Peer peer{"REBOUND (conda-forge's generic build)",
+                  problem.checked(solve, Precision::f64, peer_error)};
+  Row row = compare(name, 7, ours(problem, {}, Precision::f64, error), {peer}, 3);
+  add_figures(row, problem, error, peer_error);
+  report.add(row);
+}
+
+void against_one_core(Report& report, const Problem& problem, const orrery::Options& options,
+                      std::optional<double> target) {
+  const std::string name = fmt::format(
+      "two {}, f64, {} bodies", options.nodes == 2 ? "nodes" : "workers", problem.bodies().size());
+  if (!report.wants(name)) return;
+
+  double error = 0;
+  double peer_error = 0;
+  const Peer peer{"Orrery on one core", ours(problem, {}, Precision::f64, peer_error)};
+  Row row = compare(name, target, ours(problem, options, Precision::f64, error), {peer}, 11);
+  add_figures(row, problem, error, peer_error);
+  report.add(row);
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  bench::Report report(argc, argv);
+  const bench::Problem large(16384);
+  const bench::Problem small(4096);
+  const orrery::Options two_nodes{.nodes = 2, .transport = orrery::Transport::shm};
+
+  bench::against_plain_loop<double>(report, large, 2.0);
+  bench::against_plain_loop<float>(report, large, 1.6);
+  bench::against_rebound(report, large);
+  bench::against_one_core(report, large, two_nodes, 1.8);
+  bench::against_one_core(report, small, two_nodes, 1.8);
+  // Last, because a process that has started workers must not fork.
+  bench::against_one_core(report, large, {.workers = 2}, std::nullopt);
+  return report.finish();
+}

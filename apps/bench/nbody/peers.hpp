@@ -1,0 +1,44 @@
+#pragma once
+
+#include <concepts>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cli/nbody/body.hpp"
+
+namespace bench {
+
+/// Every solver is given the bodies at rest, and this softening, which spares a peer's inner loop
+/// the test for a body's own index.
+constexpr double softening = 0.01;
+
+/// A step so short that nothing moves, and velocities are the accelerations times the time.
+constexpr double instant = 0x1p-60;
+
+/// What one solver did.
+struct Solution {
+  double seconds = 0;  ///< For one step.
+  std::vector<nbody::Vector> accelerations;
+};
+
+/// The two usual spellings of m/r³, which a compiler treats differently.
+enum class Spelling { divide, cube_inverse_root };
+
+/// The plain loop over all ordered pairs, on separate arrays, as the compiler vectorises it.
+template <std::floating_point Real>
+Solution plain_loop(std::span<const nbody::Body> bodies, Spelling spelling);
+
+/// Operations a second in a loop of nothing but independent fused multiply-adds.
+template <std::floating_point Real>
+double peak_flops();
+
+/// The Python of an environment with conda-forge's REBOUND, which is made in the user's cache on
+/// first use. Says why, and gives nothing, if it cannot be made.
+std::optional<std::filesystem::path> install_rebound();
+
+/// One leapfrog step with REBOUND's direct sum.
+Solution rebound(const std::filesystem::path& python, std::span<const nbody::Body> bodies);
+
+}  // namespace bench

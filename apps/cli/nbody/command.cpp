@@ -1,0 +1,86 @@
+#include "cli/nbody/command.hpp"
+
+#include <limits>
+
+#include "cli/nbody/run.hpp"
+
+namespace nbody {
+namespace {
+
+constexpr double unbounded = std::numeric_limits<double>::infinity();
+
+void declare_system(cli::Command& command, Settings& settings) {
+  command.option("FILE", settings.file, cli::text(),
+                 "A table of bodies: with a header, or in the columns [id] m x y z vx vy vz");
+  command.option("--columns NAMES", settings.columns, cli::text(),
+                 "The table's columns in order, such as x,y,z,vx,vy,vz,m; other names are skipped");
+  command.choice<Generator>(
+      "--generate", settings.generator,
+      {{"plummer", Generator::plummer},
+       {"galaxies", Generator::galaxies},
+       {"solar-system", Generator::solar_system},
+       {"figure-eight", Generator::figure_eight}},
+      "A system in place of FILE, with a step and a length of run that suit it");
+  command.option("--bodies N", settings.bodies, cli::integer(1, 1'000'000'000),
+                 "Bodies to generate (plummer 1024, galaxies 10000)");
+  command.option("--G G", settings.gravity, cli::positive(),
+                 "The constant of gravity, in the table's units (default 1)");
+  command.option("--softening EPS", settings.softening, cli::between(0, unbounded),
+                 "Plummer softening length (default 0)");
+}
+
+void declare_method(cli::Command& command, Settings& settings) {
+  using orrery::graph::Tour;
+  command.option("--dt DT", settings.dt, cli::positive(), "The time step");
+  command.option("--steps N", settings.steps, cli::integer(0), "Steps to take");
+  command.option("--until T", settings.until, cli::between(0, unbounded),
+                 "Run to exactly this time, in place of --steps");
+  command.choice<Integrator>(
+      "--integrator", settings.integrator,
+      {{"leapfrog", Integrator::leapfrog},
+       {"euler", Integrator::euler},
+       {"hermite", Integrator::hermite}},
+      "Of order 2 (default), 1 and 4; without --dt, hermite adapts its step");
+  command.option("--accuracy ETA", settings.accuracy, cli::between(1e-6, 1),
+                 "The adaptive step, as a share of the shortest time scale (default 0.004)");
+  command.choice<Precision>("--precision", settings.precision,
+                            {{"f64", Precision::f64}, {"f32", Precision::f32}},
+                            "Of the forces (default f64); the state is always f64");
+  command.option("--blocks B", settings.blocks, cli::small_integer(1, 65536),
+                 "Actors that share the bodies; no more nodes than this have work");
+  command.choice<Tour>("--schedule", settings.tour, {{"ring", Tour::ring}, {"cube", Tour::cube}},
+                       "How blocks meet: around a ring, or on all channels of a binary cube");
+}
+
+void declare_outputs(cli::Command& command, Outputs& outputs) {
+  command.option("--out FILE", outputs.state, cli::output_file(),
+                 "Write the final bodies as CSV, or as .npy or .vtp");
+  command.option("--picture FILE.png", outputs.picture, cli::output_file({".png"}),
+                 "Draw the final state");
+  command.option("--log FILE.csv", outputs.log, cli::output_file(),
+                 "Write energy, momentum and angular momentum at each frame");
+  command.option("--snapshots FILE", outputs.snapshots, cli::output_file({".csv", ".npy", ".pvd"}),
+                 "Write a numbered file at each frame: .csv, .npy, or .pvd for ParaView");
+  command.option("--animation FILE.gif", outputs.animation, cli::output_file({".gif"}),
+                 "Draw each frame");
+  command.option("--frames N", outputs.frames, cli::small_integer(1, 100'000'000),
+                 "Frames after the initial one, evenly spread over the run (default 100)");
+}
+
+}  // namespace
+
+cli::Command command() {
+  cli::Command command{
+      .name = "nbody",
+      .purpose = "Integrate bodies under their gravity, by direct summation",
+      .examples = {"orrery nbody cluster.txt --dt 0.001 --steps 100 --out final.csv",
+                   "orrery nbody --generate galaxies --nodes 2 --animation galaxies.gif",
+                   "orrery nbody planets.csv --G 39.4769 --integrator hermite --until 25"}};
+  Settings& settings = command.runs(run);
+  declare_system(command, settings);
+  declare_method(command, settings);
+  declare_outputs(command, settings.outputs);
+  return command;
+}
+
+}  // namespace nbody

@@ -1,0 +1,141 @@
+#include "cli/nbody/recorders.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include <orrery/io/image.hpp>
+#include <orrery/io/output_file.hpp>
+
+#include "cli/command.hpp"
+#include "cli/nbody/sky.hpp"
+#include "cli/nbody/write_bodies.hpp"
+#include "io/xml.hpp"
+
+namespace nbody {
+namespace {
+
+using std::filesystem::path;
+
+class FinalState : public Recorder {
+ public:
+  explicit FinalState(path file) : Recorder(1), path_(std::move(file)) {}
+
+  void record(const Frame& /*frame*/) override {}
+  void finish(const Frame& frame) override { write_bodies(path_, frame.bodies); }
+
+ private:
+  path path_;
+};
+
+class Log : public Recorder {
+ public:
+  Log(const path& file, int count) : Recorder(count), file_(file) {
+    file_.write("step,time,energy,kinetic,potential,px,py,pz,lx,ly,lz\n");
+  }
+
+  bool needs_totals() const override { return true; }
+  void record(const Frame& frame) override {
+    const auto& [kinetic, potential, p, l] = *frame.totals;
+    file_.write(fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", frame.clock.step,
+                            frame.clock.time, frame.totals->energy(), kinetic, potential, p.x, p.y,
+                            p.z, l.x, l.y, l.z));
+  }
+  void finish(const Frame& /*frame*/) override { file_.commit(); }
+
+ private:
+  orrery::io::OutputFile file_;
+};
+
+/// A numbered file a frame. For ParaView they are `.vtp`, and the named file lists their times.
+class Snapshots : public Recorder {
+ public:
+  Snapshots(path file, int count)
+      : Recorder(count), path_(std::move(file)), paraview_(cli::extension_of(path_) == ".pvd") {}
+
+  void record(const Frame& frame) override {
+    const std::string name = fmt::format("{}_{:0{}}{}", path_.stem().string(), written_++,
+                                         std::max<std::size_t>(4, std::to_string(frames).size()),
+                                         paraview_ ? ".vtp" : path_.extension().string());
+    write_bodies(path_.parent_path() / name, frame.bodies);
+    list_ += fmt::format("<DataSet timestep=\"{}\" file=\"{}\"/>\n", frame.clock.time,
+                         apps::xml_text(name));
+  }
+
+  void finish(const Frame& /*frame*/) override {
+    if (!paraview_) return;
+    orrery::io::write_file(
+        path_,
+        fmt::format("<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"0.1\">\n"
+                    "<Collection>\n{}</Collection>\n</VTKFile>\n",
+                    list_));
+  }
+
+ private:
+  path path_;
+  bool paraview_;
+  int written_ = 0;
+  std::string list_;
+};
+
+class Picture : public Recorder {
+ public:
+  Picture(path file, std::size_t bodies)
+      : Recorder(bodies <= Sky::handful ? trail_points : 1), path_(std::move(file)) {}
+
+  void record(const Frame& frame) override { sky_.follow(frame.bodies); }
+  void finish(const Frame& frame) override {
+    sky_.aim(frame.bodies, 1.2);
+    orrery::io::PngWriter png(path_, width, height, Sky::palette());
+    png.write_rows(sky_.draw(frame.bodies));
+    png.commit();
+  }
+
+ private:
+  static constexpr int width = 1280;
+  static constexpr int height = 800;
+  static constexpr int trail_points = 4000;
+
+  path path_;
+  Sky sky_{width, height};
+};
+
+class Animation : public Recorder {
+ public:
+  Animation(const path& file, int count)
+      : Recorder(count), gif_(file, width, height, Sky::palette()) {}
+
+  void record(const Frame& frame) override {
+    if (!std::exchange(aimed_, true)) sky_.aim(frame.bodies, 1.8);
+    sky_.follow(frame.bodies);
+    gif_.write_rows(sky_.draw(frame.bodies));
+  }
+  void finish(const Frame& /*frame*/) override { gif_.commit(); }
+
+ private:
+  static constexpr int width = 640;
+  static constexpr int height = 480;
+
+  orrery::io::GifWriter gif_;
+  Sky sky_{width, height};
+  bool aimed_ = false;
+};
+
+}  // namespace
+
+std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, std::size_t bodies) {
+  std::vector<std::unique_ptr<Recorder>> recorders;
+  if (!outputs.state.empty()) recorders.push_back(std::make_unique<FinalState>(outputs.state));
+  if (!outputs.log.empty()) recorders.push_back(std::make_unique<Log>(outputs.log, outputs.frames));
+  if (!outputs.snapshots.empty()) {
+    recorders.push_back(std::make_unique<Snapshots>(outputs.snapshots, outputs.frames));
+  }
+  if (!outputs.picture.empty())
+    recorders.push_back(std::make_unique<Picture>(outputs.picture, bodies));
+  if (!outputs.animation.empty()) {
+    recorders.push_back(std::make_unique<Animation>(outputs.animation, outputs.frames));
+  }
+  return recorders;
+}
+
+}  // namespace nbody

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cli/nbody/block.hpp"
+
+namespace nbody {
+
+/// The files that a run writes. An empty path is not wanted.
+struct Outputs {
+  std::filesystem::path state;
+  std::filesystem::path picture;
+  std::filesystem::path log;
+  std::filesystem::path snapshots;
+  std::filesystem::path animation;
+  int frames = 100;  ///< The intervals into which the last three cut the run.
+};
+
+/// The system at one moment.
+struct Frame {
+  Clock clock;
+  std::span<const Body> bodies;
+  std::optional<Totals> totals;  ///< They cost a force evaluation, and so are there only if needed.
+};
+
+/// Writes one of the outputs. It is shown the system at the start, and then at the first step that
+/// reaches each of `frames` equal shares of the run.
+class Recorder {
+ public:
+  explicit Recorder(int count) : frames(count) {}
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  virtual ~Recorder() = default;
+
+  virtual bool needs_totals() const { return false; }
+  virtual void record(const Frame& frame) = 0;
+  /// Called with the last frame, after it has been recorded.
+  virtual void finish(const Frame& frame) = 0;
+
+  const int frames;
+  int next_frame = 0;
+};
+
+std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, std::size_t bodies);
+
+}  // namespace nbody

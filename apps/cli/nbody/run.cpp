@@ -1,0 +1,134 @@
+#include "cli/nbody/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include <orrery/io/state_hash.hpp>
+
+#include "cli/job.hpp"
+#include "cli/nbody/simulation.hpp"
+#include "cli/progress.hpp"
+
+namespace nbody {
+namespace {
+
+using orrery::Task;
+
+/// One simulation from start to end, with whatever records it.
+class Run {
+ public:
+  Run(const Scenario& scenario, const Outputs& outputs)
+      : scenario_(scenario), recorders_(make_recorders(outputs, scenario.bodies.size())) {}
+
+  Task<cli::Summary> perform() {
+    Simulation simulation = co_await Simulation::start(scenario_.bodies, scenario_.model);
+    co_await observe(simulation);
+    const Totals initial = *frame_.totals;
+    for (cli::Progress progress("nbody"); !simulation.has_reached(1);) {
+      const auto start = std::chrono::steady_clock::now();
+      const orrery::Duration runtime_start = orrery::now();
+      co_await simulation.advance_towards(next_share());
+      runtime_stepping_ += orrery::now() - runtime_start;
+      stepping_ += std::chrono::steady_clock::now() - start;
+      progress.show(simulation.progress());
+      co_await observe(simulation);
+    }
+    for (const auto& recorder : recorders_) recorder->finish(frame_);
+    co_return summary(initial);
+  }
+
+  /// By the runtime's clock, which on the switch is virtual.
+  orrery::Duration runtime_stepping() const { return runtime_stepping_; }
+
+ private:
+  static double share_of(const Recorder& recorder) {
+    return static_cast<double>(recorder.next_frame) / recorder.frames;
+  }
+
+  double next_share() const {
+    double share = 1;
+    for (const auto& recorder : recorders_) share = std::min(share, share_of(*recorder));
+    return share;
+  }
+
+  /// Fetches what the recorders that are due, and the summary, need of this moment.
+  Task<> observe(const Simulation& simulation) {
+    const bool at_either_end = simulation.clock().step == 0 || simulation.has_reached(1);
+    std::vector<Recorder*> due;
+    for (const auto& recorder : recorders_) {
+      const int before = recorder->next_frame;
+      while (recorder->next_frame <= recorder->frames &&
+             simulation.has_reached(share_of(*recorder))) {
+        ++recorder->next_frame;
+      }
+      if (recorder->next_frame != before) due.push_back(recorder.get());
+    }
+    if (due.empty() && !at_either_end) co_return;
+
+    bodies_ = co_await simulation.bodies();
+    frame_ = {simulation.clock(), bodies_};
+    if (at_either_end || std::ranges::any_of(due, &Recorder::needs_totals)) {
+      frame_.totals = co_await simulation.totals();
+    }
+    for (Recorder* recorder : due) recorder->record(frame_);
+  }
+
+  cli::Summary summary(const Totals& initial) const {
+    const double change = std::abs(frame_.totals->energy() - initial.energy());
+    // A system that is barely bound has next to no energy to compare with.
+    const double scale = std::max(std::abs(initial.energy()), std::abs(initial.potential) / 100);
+    const double error = change == 0 ? 0 : change / scale;
+    if (error > 0.01) {
+      cli::warn(
+          fmt::format("the energy has changed by {:.3g}%, so the steps are too long for some "
+                      "encounter; try a smaller --dt, --softening or --integrator hermite",
+                      100 * error));
+    }
+
+    const auto count = static_cast<double>(bodies_.size());
+    const double interactions = count * (count - 1) * static_cast<double>(frame_.clock.step);
+    orrery::io::StateHash hash;
+    hash.add(std::as_bytes(frame_.bodies));
+    cli::Summary summary;
+    summary.add("bodies", bodies_.size())
+        .add("steps", frame_.clock.step)
+        .add("time", frame_.clock.time)
+        .add("blocks", scenario_.model.blocks)
+        .add("schedule", scenario_.model.tour == orrery::Tour::ring ? "ring" : "cube")
+        .add("instruction_set", std::string(instruction_set()))
+        .add("energy_initial", initial.energy())
+        .add("energy_final", frame_.totals->energy())
+        .add("energy_error", error)
+        .add("seconds", stepping_.count())
+        .add("interactions_a_second", interactions == 0 ? 0 : interactions / stepping_.count())
+        .add("state_hash", hash.text());
+    return summary;
+  }
+
+  const Scenario& scenario_;
+  std::vector<std::unique_ptr<Recorder>> recorders_;
+  std::vector<Body> bodies_;
+  Frame frame_;
+  orrery::Duration stepping_{};
+  orrery::Duration runtime_stepping_{};
+};
+
+}  // namespace
+
+cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
+  const Scenario scenario = prepare(settings, invocation.seed);
+  return cli::run_job(invocation, [&](orrery::Runtime& runtime) {
+    Run run(scenario, settings.outputs);
+    cli::Summary summary = runtime.run([&] { return run.perform(); });
+    if (runtime.switch_report()) {
+      summary.add("virtual_stepping_seconds", run.runtime_stepping().count());
+    }
+    if (!settings.outputs.picture.empty())
+      summary.add("picture", settings.outputs.picture.string());
+    return summary;
+  });
+}
+
+}  // namespace nbody

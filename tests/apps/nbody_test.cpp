@@ -1,0 +1,276 @@
+#include <fmt/core.h>
+
+#include <numbers>
+
+#include "apps/program.hpp"
+#include "cli/nbody/generators.hpp"
+#include "cli/nbody/read_bodies.hpp"
+#include "cli/nbody/write_bodies.hpp"
+#include "io/table.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+using Catch::Contains;
+using nbody::Body;
+using nbody::Vector;
+using test::orrery_json;
+
+struct Result {
+  nlohmann::json summary;
+  std::vector<Body> bodies;
+
+  double operator[](const char* name) const { return summary.at(name).get<double>(); }
+};
+
+Result integrate(const std::vector<Body>& bodies, const std::string& flags) {
+  const test::ScratchFolder folder;
+  nbody::write_bodies(folder / "in.csv", bodies);
+  nlohmann::json summary =
+      orrery_json("nbody " + flags, {folder / "in.csv", "--out", folder / "out.csv"});
+  return {std::move(summary), nbody::read_bodies(folder / "out.csv")};
+}
+
+/// The bodies of the Horizons table on one date.
+std::vector<Body> horizons_on(const std::string& date) {
+  std::istringstream lines(
+      test::read_file(test::shared_data("nbody/horizons_solar_system_2000-2025.csv")));
+  std::string text;
+  for (std::string line; std::getline(lines, line);) {
+    if (text.empty() || line.find(date) != std::string::npos) text += line + '\n';
+  }
+  const test::ScratchFolder folder;
+  return nbody::read_bodies(folder.write("date.csv", text));
+}
+
+Vector from_sun(const std::vector<Body>& bodies, std::size_t planet) {
+  return bodies.at(planet).position - bodies.at(0).position;
+}
+
+}  // namespace
+
+TEST_CASE("NBabel's Plummer sphere keeps its energy across two processes") {
+  const auto summary = orrery_json("nbody --dt 0.001 --steps 100 --nodes 2 --transport shm",
+                                   {test::shared_data("nbody/input1k")});
+  CHECK(summary["bodies"] == 1024);
+  CHECK(summary["steps"] == 100);
+  CHECK(summary["seconds"].get<double>() > 0);
+  CHECK(summary["energy_initial"].get<double>() == Approx(-0.25).epsilon(1e-10));
+  CHECK(std::abs(summary["energy_final"].get<double>() + 0.25) < 1e-6);
+}
+
+TEST_CASE("the figure eight returns after its period") {
+  const std::string flags =
+      GENERATE("--dt 0.0005", "--integrator hermite", "--dt 0.0005 --precision f32",
+               "--integrator hermite --precision f32 --blocks 2");
+  const std::vector<Body> start = nbody::figure_eight().bodies;
+  const Result result = integrate(start, flags + " --until 6.32591398");
+  CHECK(result["time"] == 6.32591398);
+  for (std::size_t i = 0; i < 3; ++i)
+    CHECK(length(result.bodies[i].position - start[i].position) < 1e-5);
+}
+
+TEST_CASE("the Benchmarks Game's energies match to nine decimals") {
+  std::vector<Body> bodies{
+      {.mass = 1},
+      {9.54791938424326609e-04,
+       {4.84143144246472090e00, -1.16032004402742839e00, -1.03622044471123109e-01},
+       {1.66007664274403694e-03, 7.69901118419740425e-03, -6.90460016972063023e-05}},
+      {2.85885980666130812e-04,
+       {8.34336671824457987e00, 4.12479856412430479e00, -4.03523417114321381e-01},
+       {-2.76742510726862411e-03, 4.99852801234917238e-03, 2.30417297573763929e-05}},
+      {4.36624404335156298e-05,
+       {1.28943695621391310e01, -1.51111514016986312e01, -2.23307578892655734e-01},
+       {2.96460137564761618e-03, 2.37847173959480950e-03, -2.96589568540237556e-05}},
+      {5.15138902046611451e-05,
+       {1.53796971148509165e01, -2.59193146099879641e01, 1.79258772950371181e-01},
+       {2.68067772490389322e-03, 1.62824170038242295e-03, -9.51592254519715870e-05}}};
+  for (std::size_t i = 1; i < bodies.size(); ++i) {
+    bodies[i].velocity = bodies[i].velocity * 365.24;
+    bodies[0].velocity -= bodies[i].velocity * bodies[i].mass;
+  }
+  for (Body& body : bodies) body.mass *= 4 * std::numbers::pi * std::numbers::pi;
+
+  const Result result = integrate(bodies, "--integrator euler --dt 0.01 --steps 1000 --nodes 8");
+  CHECK(fmt::format("{:.9f}", result["energy_initial"]) == "-0.169075164");
+  CHECK(fmt::format("{:.9f}", result["energy_final"]) == "-0.169087605");
+  CHECK(result["blocks"] == 1);
+}
+
+TEST_CASE("Mercury and Venus and Mars are where Horizons has them 25 years later") {
+  const Result result =
+      integrate(horizons_on(",2451544.5,"),
+                "--G 39.47692641425194 --integrator hermite --until 25.00205338809035");
+  const std::vector<Body> later = horizons_on(",2460676.5,");
+  for (const std::size_t planet : {1, 2, 4}) {
+    CHECK(length(from_sun(result.bodies, planet) - from_sun(later, planet)) < 2e-4);
+  }
+}
+
+TEST_CASE("the generated solar system is that of Horizons") {
+  const std::vector<Body> truth = horizons_on(",2451544.5,");
+  const std::vector<Body> generated = nbody::solar_system().bodies;
+  constexpr double half_a_day = 0.5 / 365.25;  // From the table's midnight to the epoch's noon.
+  for (std::size_t planet = 1; planet <= 8; ++planet) {
+    const Vector place = from_sun(truth, planet) + truth[planet].velocity * half_a_day;
+    CHECK(length(from_sun(generated, planet) - place) < 0.004 * length(place));
+    const Vector velocity = generated[planet].velocity - generated[0].velocity;
+    const Vector fall = place * (-39.477 * half_a_day / std::pow(length(place), 3));
+    CHECK(length(velocity - truth[planet].velocity - fall) < 0.005 * length(velocity));
+  }
+}
+
+TEST_CASE("the Pythagorean problem ejects its lightest body") {
+  const Result result = integrate({{3, {1, 3, 0}}, {4, {-2, -1, 0}}, {5, {1, -1, 0}}},
+                                  "--integrator hermite --until 80");
+  // Szebehely and Peters saw it leave into the first quadrant, and the others recoil as a binary.
+  CHECK(result.bodies[0].position.x > 5);
+  CHECK(result.bodies[0].position.y > 20);
+  CHECK(length(result.bodies[1].position - result.bodies[2].position) < 1.5);
+  CHECK(result["energy_error"] < 1e-6);
+}
+
+TEST_CASE("a binary split across nodes keeps its period") {
+  const std::vector<Body> binary{{0.5, {0.5, 0, 0}, {0, 0.5, 0}},
+                                 {0.5, {-0.5, 0, 0}, {0, -0.5, 0}}};
+  const Result result = integrate(
+      binary,
+      "--blocks 2 --nodes 2 --transport shm --integrator hermite --until 6.283185307179586");
+  CHECK(length(result.bodies[0].position - binary[0].position) < 1e-7);
+}
+
+TEST_CASE("floats hold a system in metres and kilograms that lies far from the origin") {
+  const std::vector<Body> galaxies{{1e42, {1e25, 0, 0}}, {0, {1e25, 1e21, 0}}};
+  const Result result =
+      integrate(galaxies, "--G 6.674e-11 --precision f32 --integrator euler --dt 1 --steps 1");
+  CHECK(result.bodies[1].velocity.y == Approx(-6.674e-11).epsilon(1e-6));
+  CHECK(result.bodies[0].velocity == Vector());
+}
+
+TEST_CASE("the same blocks and schedule give the same bits on any nodes and transport") {
+  const std::string job = fmt::format(
+      "nbody --generate plummer --steps 3 {}",
+      GENERATE("--bodies 2500", "--bodies 300 --blocks 8 --schedule cube --precision f32",
+               "--bodies 3 --blocks 6 --integrator hermite"));
+  const auto expected = orrery_json(job);
+  for (const char* machine : {"--nodes 2 --transport shm", "--nodes 3", "--nodes 5 --transport shm",
+                              "--workers 3", "--transport switch --nodes 5 --shuffle 3"}) {
+    const auto summary = orrery_json(fmt::format("{} {}", job, machine));
+    CHECK(summary["state_hash"] == expected["state_hash"]);
+    CHECK(summary["energy_final"] == expected["energy_final"]);
+  }
+  CHECK(orrery_json(job + " --seed 2")["state_hash"] != expected["state_hash"]);
+}
+
+TEST_CASE("emulated hypercubes and meshes give the bits of threads and report their traffic") {
+  const std::string job = "nbody --generate plummer --bodies 640 --blocks 64 --steps 1";
+  const auto expected = orrery_json(job);
+  for (const char* fabric : {"hypercube:6", "mesh:4x6"}) {
+    const auto summary = orrery_json(fmt::format("{} --transport switch --fabric {}", job, fabric));
+    CHECK(summary["state_hash"] == expected["state_hash"]);
+    CHECK(summary["virtual_stepping_seconds"].get<double>() > 0);
+    CHECK(summary["virtual_seconds"] > summary["virtual_stepping_seconds"]);
+    CHECK(summary["busiest_links"].size() == 5);
+  }
+}
+
+TEST_CASE("a run lands exactly on its end") {
+  const std::vector<Body> drifter{{1, {}, {1, 0, 0}}};
+  const Result uneven = integrate(drifter, "--dt 0.25 --until 0.875");
+  CHECK(uneven["steps"] == 4);
+  CHECK(uneven.bodies[0].position.x == 0.875);
+  CHECK(integrate(drifter, "--integrator hermite --until 3").bodies[0].position.x == 3);
+
+  const std::string job = "nbody --generate figure-eight --dt 0.1 ";
+  CHECK(orrery_json(job + "--until 0.7")["state_hash"] ==
+        orrery_json(job + "--steps 7")["state_hash"]);
+}
+
+TEST_CASE("a collision stops the run and names step and body") {
+  const test::ScratchFolder folder;
+  const auto meeting =
+      folder.write("meeting", "1e-30 9 9 9 0 0 0\n0 -2 0 0 1 0 0\n0 2 0 0 -1 0 0\n");
+  const test::Outcome fixed = test::orrery("nbody --G 1e-300 --dt 1 --steps 5 --blocks 3 --nodes 2",
+                                           {meeting, "--out", folder / "out.csv"});
+  CHECK(fixed.status == 1);
+  CHECK_THAT(fixed.err, Contains("step 2 ") && (Contains("body 2 ") || Contains("body 3 ")));
+  CHECK(!fs::exists(folder / "out.csv"));
+
+  const auto falling = folder.write("falling", "1 -1 0 0 0 0 0\n1 1 0 0 0 0 0\n");
+  const test::Outcome adaptive = test::orrery("nbody --integrator hermite --until 5", {falling});
+  CHECK(adaptive.status == 1);
+  CHECK_THAT(adaptive.err, Contains("(time 2.22144): body 1 is colliding"));
+  CHECK_THAT(test::orrery("nbody --dt 0.01 --until 5", {falling}).err,
+             Contains("warning: the energy has changed"));
+}
+
+TEST_CASE("logs and snapshots and pictures record a run without changing it") {
+  const test::ScratchFolder folder;
+  const std::string job = "nbody --generate galaxies --bodies 200 --steps 12 --frames 4";
+  const auto summary =
+      orrery_json(job, {"--log", folder / "log.csv", "--snapshots", folder / "a&b.pvd", "--out",
+                        folder / "end.npy", "--picture", folder / "end.png", "--animation",
+                        folder / "all.gif"});
+  CHECK(summary["state_hash"] == orrery_json(job, {"--snapshots", folder / "s.csv"})["state_hash"]);
+
+  apps::Table log(folder / "log.csv", {.columns = {{"step"}, {"energy"}, {"px"}, {"lz"}}});
+  std::vector<std::uint64_t> steps;
+  std::vector<double> spins;
+  while (log.next()) {
+    steps.push_back(log.id(*log.find(0)));
+    spins.push_back(log.number(*log.find(3)));
+    CHECK(log.number(*log.find(1)) ==
+          Approx(summary["energy_initial"].get<double>()).epsilon(1e-2));
+    CHECK(std::abs(log.number(*log.find(2))) < 1e-14);
+  }
+  CHECK(steps == std::vector<std::uint64_t>{0, 3, 6, 9, 12});
+  CHECK(spins.front() > 1);
+  CHECK(spins.back() == Approx(spins.front()).epsilon(1e-13));
+
+  CHECK(nbody::read_bodies(folder / "s_0000.csv") == nbody::galaxies(200, 1).bodies);
+  const std::vector<Body> last = nbody::read_bodies(folder / "s_0004.csv");
+  CHECK(test::read_file(folder / "end.npy")
+            .ends_with(std::string_view(reinterpret_cast<const char*>(last.data()),
+                                        last.size() * sizeof(Body))));
+  CHECK_THAT(test::read_file(folder / "a&b.pvd"),
+             Contains("timestep=\"0\" file=\"a&#38;b_0000.vtp\""));
+  CHECK_THAT(test::read_file(folder / "a&b_0004.vtp"),
+             Contains(fmt::format("{} {} {}\n", last[7].position.x, last[7].position.y,
+                                  last[7].position.z)));
+  CHECK(test::read_file(folder / "end.png").starts_with("\x89PNG"));
+  CHECK(test::read_file(folder / "all.gif").starts_with("GIF89a"));
+}
+
+TEST_CASE("bad usage exits with status 2 and says what is wrong") {
+  const auto [line, message] = GENERATE(table<std::string, std::string>({
+      {"", "nbody"},
+      {"bodies", "bodies"},
+      {"nbody", "either a FILE of bodies or --generate"},
+      {"nbody absent.txt --dt 1 --steps 1", "absent.txt: No such file"},
+      {"nbody --generate plummer --frobnicate", "--frobnicate"},
+      {"nbody --generate spiral", "--generate spiral: expected plummer|galaxies|"},
+      {"nbody --generate plummer --dt 0", "--dt 0: expected a number above 0"},
+      {"nbody --generate plummer --dt nan", "--dt nan: expected"},
+      {"nbody --generate plummer --steps -1", "--steps -1: expected a whole number, 0 or more"},
+      {"nbody --generate plummer --steps 1 --until 1", "not both"},
+      {"nbody --generate plummer --blocks 6 --schedule cube", "a power of two, not 6"},
+      {"nbody --generate figure-eight --bodies 4", "--bodies goes only with"},
+      {"nbody --generate plummer --nodes many", "--nodes"},
+      {"nbody --generate plummer --until 1e9 --out absent/end.csv",
+       "--out absent/end.csv: cannot be written"},
+      {"nbody --generate plummer --picture end.jpg", "expected a name ending in .png"},
+  }));
+  const test::Outcome outcome = test::orrery(line);
+  INFO(line);
+  CHECK(outcome.status == 2);
+  CHECK(outcome.out.empty());
+  CHECK_THAT(outcome.err, Contains(message));
+}
+
+TEST_CASE("the program tells its version and its options") {
+  CHECK_THAT(test::orrery("--version").out, Catch::Matches("orrery \\d+\\.\\d+\\.\\d+\n"));
+  const test::Outcome help = test::orrery("nbody --help");
+  CHECK(help.status == 0);
+  CHECK_THAT(help.out, Contains("--softening") && Contains("--seed") && Contains("--transport") &&
+                           Contains("Examples:"));
+}

@@ -1,0 +1,181 @@
+#include <fmt/core.h>
+#include <catch2/catch.hpp>
+
+#include <bit>
+#include <limits>
+
+#include "cli/nbody/read_bodies.hpp"
+#include "cli/nbody/write_bodies.hpp"
+#include "io/input_error.hpp"
+#include "io/table.hpp"
+#include "support/files.hpp"
+
+namespace {
+
+using Catch::Contains;
+using nbody::Body;
+
+std::vector<Body> read(std::string_view text, nbody::Reading reading = {}) {
+  const test::ScratchFolder folder;
+  return nbody::read_bodies(folder.write("bodies.txt", text), reading);
+}
+
+std::string refusal(std::string_view text, nbody::Reading reading = {}) {
+  try {
+    read(text, reading);
+  } catch (const apps::InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+const std::vector<Body> clean{{1.5, {0.015, -2, 3}, {4, 5, 6}}, {0, {7, 8, 9}, {-1, -2, -3.25}}};
+
+using Edges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
+
+Edges read_edges(std::string text) {
+  apps::Table table("edges", std::move(text), {.columns = {{"source"}, {"target"}}});
+  const std::size_t from = table.find(0).value_or(0);
+  const std::size_t to = table.find(1).value_or(1);
+  Edges edges;
+  while (table.next()) edges.emplace_back(table.id(from), table.id(to));
+  return edges;
+}
+
+}  // namespace
+
+TEST_CASE("a table gives the same bodies however it was saved") {
+  const std::string text = GENERATE(
+      as<std::string>(), "1.5 0.015 -2 3 4 5 6\n0 7 8 9 -1 -2 -3.25\n",
+      "  -1   1.5 0.015 -2 3 4 5 6 \n\n  -1 0 7 8 9 -1 -2 -3.25",
+      "1.5\t\t0.015\t-2\t3\t4\t5\t6\n0\t\t7\t8\t9\t-1\t-2\t-3.25\n",
+      "1.5, 0.015, -2, 3, 4, 5, 6,\r0, 7, 8, 9, -1, -2, -3.25,\r",
+      "Sun 1.5 0.015 -2 3 4 5 6\nEarth 0 7 8 9 -1 -2 -3.25\n",
+      "1.5 0.015 -2 3 4 5 6 the first one\n0 7 8 9 -1 -2 -3.25\n",
+      "1.5 0.015 -2 3 4 5 6 # 1 star\n# 1 1 1 1 1 1 1\n0 7 8 9 -1 -2 -3.25\n",
+      "+1.5D+00 1.5D-02 -2. 3d0 4E0 5 6\n0 7 8 9 \u22121 -2 -.325e1\n",
+      "2\nRun 7 of 12\n# the mass m is in kg, and x in metres\n1.5 0.015 -2 3 4 5 6\n0 7 8 9 -1 -2 "
+      "-3.25\n",
+      "\xef\xbb\xbfmass,x,y,z,vx,vy,vz\r\n1.5,0.015,-2,3,4,5,6\r\n,,,,,,\r\n0,7,8,9,-1,-2,-3."
+      "25\r\n",
+      "sep=;\nMass;X;Y;Z;VX;VY;VZ\n1,5;0,015;-2;3;4;5;6\n0;7;8;9;-1;-2;-3,25\n",
+      "1,5 0,015 -2 3 4 5 6\n0 7 8 9 -1 -2 -3,25\n",
+      "m,x,y,z,vx,vy,vz\n\"1,5\",\"0,015\",\"-2\",3,4,5,6\n0,7,8,9,-1,-2,\"-3,25\"\n",
+      "# vz vy vx z y x m\n6,5,4,3,-2,0.015,1.5\n-3.25,-2,-1,9,8,7,0\n",
+      "# Columns: vz vy vx z y x m\n# made today\n6 5 4 3 -2 0.015 1.5\n-3.25 -2 -1 9 8 7 0\n",
+      "x (AU) y (AU) z (AU) vx [km / s] vy vz mass (M sun)\n0.015 -2 3 4 5 6 1.5\n7 8 9 -1 -2 "
+      "-3.25 0\n",
+      "pos_x,pos_y,pos_z,V_x,vel y,vz_km_s,mass_kg\n0.015,-2,3,4,5,6,1.5\n7,8,9,-1,-2,-3.25,0\n",
+      "Cluster "
+      "47,,,,,,\n\nm,x,y,z,vx,vy,vz\nkg,m,m,m,m/s,m/s,m/"
+      "s\n1.5,0.015,-2,3,4,5,6\n0,7,8,9,-1,-2,-3.25\n",
+      ",m,x,y,z,vx,vy,vz,radius\n0,1.5,0.015,-2,3,4,5,6,\n1,0,7,8,9,-1,-2,-3.25,1\n",
+      "m,x,y,z,vx,vy,vz\n1.5,0.015,-2,3,4,5,6,0.1\n0,7,8,9,-1,-2,-3.25,0.2\n",
+      "\"m\" \"x\" \"y\" \"z\" \"vx\" \"vy\" \"vz\"\n\"a b\" 1.5 0.015 -2 3 4 5 6\n\"c\" 0 7 8 9 "
+      "-1 -2 -3.25\n",
+      "name,m,x,y,z,vx,vy,vz\n\"A, \"\"B\"\"\nC\",1.5,0.015,-2,3,4,5,6\n5\" disc "
+      "#2,0,7,8,9,-1,-2,-3.25\n",
+      "name,colour,m,x,y,z,vx,vy,vz\nA,#ff0000,1.5,0.015,-2,3,4,5,6\nB,%,0,7,8,9,-1,-2,-3.25\n",
+      "name\tm\tx\ty\tz\tvx\tvy\tvz\nHD "
+      "1\t1.5\t0.015\t-2\t3\t4\t5\t6\n\t0\t7\t8\t9\t-1\t-2\t-3.25\n");
+  INFO(text);
+  CHECK(read(text) == clean);
+}
+
+TEST_CASE("a table without z columns is flat") {
+  const std::vector<Body> flat{{1, {2, 3, 0}, {4, 5, 0}}};
+  CHECK(read("vy,vx,y,x,m\n5,4,3,2,1\n") == flat);
+  CHECK(read("1 2 3 4 5\n") == flat);
+}
+
+TEST_CASE("the user's names for the columns replace the usual order and any header") {
+  const std::string rows = "0.015 -2 3 99 4 5 6 1.5\n7 8 9 99 -1 -2 -3.25 0\n";
+  const nbody::Reading reading{.columns = "x,y,z,_,vx,vy,vz,m"};
+  CHECK(read(rows, reading) == clean);
+  CHECK(read("a b c d e f g h\n" + rows, reading) == clean);
+  CHECK_THAT(refusal(rows, {.columns = "x,y,z,vx,vy,vz,m"}),
+             Contains("7 columns were named, but the table has 8"));
+}
+
+TEST_CASE("a bad or ambiguous table is refused by line and cause") {
+  const auto [text, message] = GENERATE(table<std::string, std::string>({
+      {"", "bodies.txt: the file holds no rows"},
+      {"m,x,y,z,vx,vy,vz\n", ":1: expected rows of at least 5 numbers"},
+      {std::string("\xff\xfem\0,\0x\0", 8), "not UTF-8"},
+      {"1 0 0 0 0 0 0\n1 1 0 0 0 0\n1 2 0 0 0 0 0\n",
+       ":2: this row has 6 fields, where the table has 7"},
+      {"1 0 0 0\n1 1 0 0 0 0 0\n1 2 0 0 0 0 0\n", ":1: this row has 4 fields"},
+      {"1 0 0 0 0 0 0\n1 1.5x 0 0 0 0 0\n", ":2: '1.5x' in column 2 is not a finite number"},
+      {"1 a b c 0 0 0\n1 1 0 0 0 0 0\n", ":1: 'a' in column 2"},
+      {"m,x,y,z,vx,vy,vz\n1,nan,0,0,0,0,0\n", ":2: 'nan' in column 2 (x)"},
+      {"m,x,y,z,vx,vy,vz\n1,1e999,0,0,0,0,0\n", "'1e999'"},
+      {"m,x,y,z,vx,vy,vz\n1,0,0,0,0,0,0\n#N/A,1,0,0,0,0,0\n", ":3: '#N/A' in column 1 (m)"},
+      {"m,x,y,z,vx,vy,vz\n1,0,,0,0,0,0\n", ":2: column 3 (y) is empty"},
+      {"m,x,y,z,vx,vy\n1,0,0,0,0,0\n", ":1: no column is named vz"},
+      {"a,b,c,d,e,f,g\n1,0,0,0,0,0,0\n", ":1: no column is named mass"},
+      {"m,x,y,z,vx,vy,vz,Mass\n1,0,0,0,0,0,0,2\n", "'m' and 'Mass' both name the column mass"},
+      {"m x y z vx vy vz\n1 5 0 0 0 0 0 0\n2 5 1 0 0 0 0 0\n",
+       "the first column may be row numbers"},
+      {"# m x y z vx vy vz\n1 0 0 0 0 0\n", "the header names 7 columns, but line 2 has 6"},
+      {"1 0 0 0 0 0\n", "6 columns of numbers, and no header"},
+      {"0.5 0 0 0 0 0 0 1\n", "of which the first is no id"},
+      {"0,1,2,3,4,5,6\n1,0,0,0,0,0,0\n", ":1: this row may be data, or numbers for the columns"},
+      {"1 0 0 0 0 0 0\n-1 1 0 0 0 0 0\n", ":2: the mass, -1 in column 1, is negative"},
+      {"1;1.234;0;0;0;0;0\n1;1,5;0;0;0;0;0\n", ":2: '1,5' has a comma, but a number on line 1"},
+      {"1\t1,234\t0\t0\t0\t0\t0\n", "may mark decimals or thousands"},
+      {"name,m,x,y,vx,vy\nA,1,1,1,1,1\nTotal,1,2,2,2,2\n", ":3: this is a row of totals"},
+      {"1 1 2 3 0 0 0\n1 0 0 0 0 0 0\n\n2 1 2 3 1 1 1\n",
+       ":4: this body is at the same place as the one on line 1"},
+  }));
+  INFO(text);
+  CHECK_THAT(refusal(text), Contains(message));
+}
+
+TEST_CASE("a file that cannot be read is refused by name") {
+  const test::ScratchFolder folder;
+  CHECK_THROWS_WITH(nbody::read_bodies(folder / "absent"), Contains("absent: No such file"));
+  CHECK_THROWS_WITH(nbody::read_bodies(folder.path()), Contains("Is a directory"));
+}
+
+TEST_CASE("written bodies read back bit for bit") {
+  using Limits = std::numeric_limits<double>;
+  const std::vector<Body> bodies{
+      {Limits::max(), {0.1, -0.0, 1e-310}, {Limits::denorm_min(), 1.0 / 3, -1e22}}};
+  const test::ScratchFolder folder;
+  nbody::write_bodies(folder / "out.csv", bodies);
+  CHECK_THAT(test::read_file(folder / "out.csv"), Catch::StartsWith("mass,x,y,z,vx,vy,vz\n"));
+  using Bits = std::array<std::uint64_t, 7>;
+  CHECK(std::bit_cast<Bits>(nbody::read_bodies(folder / "out.csv").at(0)) ==
+        std::bit_cast<Bits>(bodies[0]));
+}
+
+TEST_CASE("other people's tables of bodies are read") {
+  const std::vector<Body> plummer = nbody::read_bodies(test::shared_data("nbody/input16"));
+  CHECK(plummer.size() == 16);
+  CHECK(plummer[0].mass == 0.0625);
+  CHECK(plummer[0].position.x == 0.214835865608654947);
+  CHECK(nbody::read_bodies(test::shared_data("nbody/dubinski_1025.tab")).size() == 1025);
+
+  const auto horizons = test::shared_data("nbody/horizons_solar_system_2000-2025.csv");
+  CHECK_THROWS_WITH(nbody::read_bodies(horizons), Contains(":3: ") && Contains("on line 2"));
+  CHECK(nbody::read_bodies(horizons, {.softened = true}).size() == 260);
+}
+
+TEST_CASE("edge lists keep their 64-bit ids") {
+  const Edges edges{{18446744073709551615U, 9007199254740993}, {0, 1}};
+  CHECK(read_edges("18446744073709551615 9007199254740993\n0 1") == edges);
+  CHECK(read_edges("# Nodes: 4 Edges: 2\r\n18446744073709551615\t9007199254740993\r\n0\t1\r\n") ==
+        edges);
+  CHECK(read_edges("a,b\n18446744073709551615,9007199254740993\n0,1\n") == edges);
+  CHECK(read_edges("Target;Source\n9007199254740993;18446744073709551615\n1;0\n") == edges);
+  CHECK_THROWS_WITH(read_edges("1 2\n3 -4\n"),
+                    Contains("edges:2: '-4' in column 2 is not a whole"));
+  CHECK_THROWS_WITH(read_edges("1 x\n3 4\n"), Contains("edges:1: 'x'"));
+}
+
+TEST_CASE("rows far beyond those that settle the layout are read and checked") {
+  std::string text;
+  for (int row = 0; row < 100'000; ++row) text += fmt::format("{},{}\n", row, row + 1);
+  CHECK(read_edges(text).at(99'999).second == 100'000);
+  CHECK_THROWS_WITH(read_edges(text + "5\n"), Contains("edges:100001: this row has 1 fields"));
+}

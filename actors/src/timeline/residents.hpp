@@ -1,0 +1,80 @@
+#pragma once
+
+#include <orrery/array.hpp>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <vector>
+
+namespace orrery::detail {
+
+/// What a timeline keeps for an element, beside its events.
+struct Ledger {
+  static constexpr std::uint32_t none = UINT32_MAX;
+
+  std::uint64_t scheduled = 0;
+  std::uint64_t handled = 0;
+  double load = 0;                ///< Since the last balancing.
+  std::uint32_t last_due = none;  ///< Starts the list of its events in the open window.
+};
+
+/// Which node each element of a timeline's array lives on, and the ledgers of those that live here.
+/// Every node knows of every move, so an event goes straight to its element.
+class Residents {
+ public:
+  explicit Residents(const ArrayHandle& array);
+
+  /// To be called after every wait: the array may have grown. Throws if it has been destroyed.
+  void refresh();
+
+  Share& share() const { return *share_; }
+  /// The element's address on this node.
+  Address address_of(std::uint32_t index) const { return {array_.id, index, node_}; }
+  int home_of(std::uint32_t index) const { return array_.placement.node_of(index); }
+
+  void check(Index index) const {
+    if (index >= array_.size) [[unlikely]] {
+      array_.check_index(index);
+    }
+  }
+
+  int node_of(std::uint32_t index) const {
+    if (!away_.empty()) {
+      if (const auto found = away_.find(index); found != away_.end()) return found->second;
+    }
+    return home_of(index);
+  }
+
+  // These are for an element that lives here, or has ended here.
+
+  Ledger& ledger(std::uint32_t index) {
+    return in_block(index) ? ledgers_[index - block_begin_] : look_for(index);
+  }
+  /// Null if it has ended.
+  void* object(std::uint32_t index) const {
+    return in_block(index) ? share_->at(index - block_begin_) : share_->element(index);
+  }
+
+  /// The living elements of this node, in no particular order.
+  std::vector<std::uint32_t> indices() const;
+
+  /// Forgets the ledger of an element that leaves.
+  void drop(std::uint32_t index) { guests_.erase(index); }
+  void record_move(std::uint32_t index, int node);
+
+ private:
+  bool in_block(std::uint32_t index) const { return index - block_begin_ < block_size_; }
+  Ledger& look_for(std::uint32_t index);
+
+  ArrayHandle array_;
+  int node_;
+  Share* share_ = nullptr;
+  // Where the elements that have their home here are consecutive, a subtraction finds a slot.
+  std::uint32_t block_begin_ = 0;
+  std::uint32_t block_size_ = 0;
+  std::vector<Ledger> ledgers_;  ///< By slot.
+  boost::unordered_flat_map<std::uint32_t, Ledger> guests_;
+  boost::unordered_flat_map<std::uint32_t, int> away_;
+};
+
+}  // namespace orrery::detail

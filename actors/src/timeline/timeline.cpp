@@ -1,0 +1,163 @@
+#include <orrery/timeline.hpp>
+
+#include <fmt/core.h>
+
+#include "timeline/timeline_node.hpp"
+
+namespace orrery::detail {
+
+/// The coroutines are static, and share the state, so that they may outlive the `Timeline`.
+struct UntypedTimeline::State {
+  using Pointer = std::shared_ptr<State>;
+
+  ArrayHandle array;
+  TimelineOptions options;
+  std::optional<Group<TimelineNode>> nodes;  ///< Made when first needed.
+  double now = 0;
+  std::uint64_t scheduled = 0;
+  Consignment unsent;
+  bool migrated = false;
+  bool occupied = false;  ///< Stays set if what it was doing fails or is cancelled.
+
+  void check_free() const {
+    if (!occupied) return;
+    throw std::logic_error(
+        "a timeline does one thing at a time, and cannot go on after a run that failed or was "
+        "cancelled");
+  }
+
+  void check_time(const char* what, double time) const {
+    if (time >= now) return;
+    throw std::invalid_argument(
+        fmt::format("cannot {} time {}: the timeline is at {}", what, time, now));
+  }
+
+  /// The node that holds every element, if that is known.
+  std::optional<int> only_node() const {
+    if (array.placement.nodes > 1 || migrated) return std::nullopt;
+    return array.placement.first_node;
+  }
+
+  Task<> occupy() {
+    check_free();
+    share_of(array.id);
+    occupied = true;
+    if (nodes) co_return;
+    nodes = co_await spawn_group<TimelineNode>(node_count(), array, options);
+    co_await (*nodes)[this_node()].ask<TimelineNode::Introduce>(*nodes);
+  }
+
+  static Task<TimelineReport> run_until(Pointer self, double time);
+  static Task<> migrate(Pointer self, std::vector<Move> moves, ElementCodec codec);
+  static Task<std::size_t> balance(Pointer self, ElementCodec codec);
+};
+
+namespace {
+
+std::vector<Move> concatenated(const std::vector<std::vector<Move>>& parts) {
+  std::vector<Move> moves;
+  for (const std::vector<Move>& part : parts) moves.insert(moves.end(), part.begin(), part.end());
+  return moves;
+}
+
+}  // namespace
+
+Task<TimelineReport> UntypedTimeline::State::run_until(Pointer self, double time) {
+  self->check_time("run until", time);
+  co_await self->occupy();
+  const Group<TimelineNode> nodes = *self->nodes;
+  const std::optional<int> only_node = self->only_node();
+  if (!self->unsent.events.empty()) {
+    nodes[only_node.value_or(this_node())].send<TimelineNode::Distribute>(
+        std::exchange(self->unsent, {}));
+  }
+  std::vector<TimelineNode::Outcome> outcomes;
+  if (only_node) {
+    outcomes.push_back(co_await nodes[*only_node].ask(TimelineNode::RunAlone{time}));
+  } else {
+    outcomes = co_await nodes.run(&TimelineNode::run, time);
+  }
+
+  TimelineReport report{.windows = outcomes[0].report.windows, .next = outcomes[0].report.next};
+  for (const TimelineNode::Outcome& outcome : outcomes) {
+    if (const auto& failure = outcome.failure) {
+      throw ActorError(ActorError::Kind::threw, failure->node, failure->actor, failure->text);
+    }
+    report.events += outcome.report.events;
+    report.dropped += outcome.report.dropped;
+    self->now = std::max(self->now, time == never ? outcome.latest : time);
+  }
+  self->occupied = false;
+  co_return report;
+}
+
+Task<> UntypedTimeline::State::migrate(Pointer self, std::vector<Move> moves, ElementCodec codec) {
+  std::ranges::sort(moves, {}, &Move::index);
+  for (const Move& move : moves) {
+    self->array.check_index(move.index);
+    if (move.node < 0 || move.node >= node_count()) {
+      throw std::out_of_range(
+          fmt::format("cannot move element {} to node {}: the nodes are 0 to {}", move.index,
+                      move.node, node_count() - 1));
+    }
+  }
+  if (const auto twice = std::ranges::adjacent_find(moves, {}, &Move::index);
+      twice != moves.end()) {
+    throw std::invalid_argument(fmt::format("element {} is in two of the moves", twice->index));
+  }
+  co_await self->occupy();
+  while (!moves.empty() && node_count() > 1) {
+    self->migrated = true;
+    moves = concatenated(co_await self->nodes->run(&TimelineNode::migrate, moves, codec));
+    std::ranges::sort(moves, {}, &Move::index);
+  }
+  self->occupied = false;
+}
+
+Task<std::size_t> UntypedTimeline::State::balance(Pointer self, ElementCodec codec) {
+  co_await self->occupy();
+  const std::vector<Move> moves =
+      concatenated(co_await self->nodes->run(&TimelineNode::propose_moves));
+  self->occupied = false;
+  co_await migrate(self, moves, codec);
+  co_return moves.size();
+}
+
+UntypedTimeline::UntypedTimeline(const ArrayHandle& array, const TimelineOptions& options)
+    : state_(std::make_shared<State>(State{.array = array, .options = options})) {
+  if (options.lookahead > 0) return;
+  throw std::invalid_argument(
+      fmt::format("a timeline needs a positive lookahead, not {}: the least delay of an event for "
+                  "another element",
+                  options.lookahead));
+}
+
+double UntypedTimeline::now() const { return state_->now; }
+
+void UntypedTimeline::schedule(double time, std::optional<Index> target, HandlerId handler,
+                               Bytes payload) const {
+  state_->check_free();
+  state_->check_time("schedule for", time);
+  if (target) state_->array.check_index(*target);
+  Pending event{.time = time,
+                .sender = whole_host,
+                .target = static_cast<std::uint32_t>(target.value_or(whole_host))};
+  const bool boxed = payload.size() > sizeof event.payload;
+  event.stamp = Pending::stamp_of(state_->scheduled++, boxed, handler);
+  if (!boxed) std::ranges::copy(payload, reinterpret_cast<std::byte*>(&event.payload));
+  state_->unsent.add(event, payload);
+}
+
+Task<TimelineReport> UntypedTimeline::run_until(double time) const {
+  return State::run_until(state_, time);
+}
+
+Task<> UntypedTimeline::migrate(std::span<const Move> moves, ElementCodec codec) const {
+  return State::migrate(state_, {moves.begin(), moves.end()}, codec);
+}
+
+Task<std::size_t> UntypedTimeline::balance(ElementCodec codec) const {
+  return State::balance(state_, codec);
+}
+
+}  // namespace orrery::detail

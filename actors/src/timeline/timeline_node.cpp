@@ -1,0 +1,156 @@
+#include "timeline/timeline_node.hpp"
+
+#include <orrery/actor.hpp>
+#include <orrery/detail/location.hpp>
+
+#include "timeline/balancer.hpp"
+#include "timeline/migrant.hpp"
+
+namespace orrery::detail {
+
+namespace {
+
+/// A question that any element answers, when it has dealt with what came before.
+struct Turn {};
+
+const HandlerId turn_handler = register_handler(
+    {.run = [](void* /*element*/,
+               const Envelope& envelope) { answer(decode<Request>(envelope.payload), Nothing{}); },
+     .message = &typeid(Turn),
+     .asks = true});
+
+Task<> wait_for_turn(Address element) {
+  try {
+    co_await request_now<void>(element, turn_handler, Turn{});
+  } catch (const ActorError&) {  // NOLINT(bugprone-empty-catch): its end is as good as its answer.
+  }
+}
+
+std::uint32_t index_of(const Move& move) { return static_cast<std::uint32_t>(move.index); }
+
+}  // namespace
+
+void TimelineNode::on(const Introduce& introduce) {
+  group_ = introduce.group;
+  monitor(self<TimelineNode>(), share_on(array_, this_node()));
+}
+
+void TimelineNode::on(const Down& /*array*/) const {
+  // The group's handle is copied into the coroutine, which outlives this member.
+  detach([](Group<TimelineNode> group) -> Task<> { co_await group.destroy(); }(group_));
+}
+
+void TimelineNode::on(const Distribute& distribute) {
+  scheduler_.residents().refresh();
+  scheduler_.distribute(distribute.events);
+}
+
+Task<double> TimelineNode::synchronise(Member me, bool failed) {
+  Task<double> earliest = me.all_reduce(failed ? -never : scheduler_.earliest(), minimum);
+  Task<std::map<int, Consignment>> exchange = me.sparse_exchange(scheduler_.take_outgoing());
+  const std::map<int, Consignment> incoming = co_await exchange;
+  scheduler_.residents().refresh();
+  for (const auto& from : incoming) scheduler_.accept(from.second);
+  const double start = co_await earliest;
+  scheduler_.residents().refresh();
+  co_return start;
+}
+
+Task<TimelineNode::Outcome> TimelineNode::advance(std::optional<Member> me, double until) {
+  scheduler_.residents().refresh();
+  Outcome outcome;
+  double start = 0;
+  for (;;) {
+    if (me) {
+      start = co_await synchronise(*me, outcome.failure.has_value());
+    } else {
+      start = outcome.failure ? -never : scheduler_.earliest();
+    }
+    if (start == -never || start >= until) break;
+    scheduler_.open_window(start, until);
+    try {
+      while (!scheduler_.work()) {
+        const std::optional<Address> busy = scheduler_.busy_element();
+        Task<> pause = busy ? wait_for_turn(*busy) : sleep_for({});
+        co_await pause;
+        scheduler_.residents().refresh();
+      }
+    } catch (const ActorError& error) {
+      outcome.failure = {error.node(), error.actor(), error.text()};
+    }
+  }
+  outcome.report = scheduler_.take_report();
+  outcome.report.next = start;
+  outcome.latest = scheduler_.latest();
+  co_return outcome;
+}
+
+Task<std::vector<Move>> TimelineNode::migrate(Member me, std::vector<Move> moves,
+                                              ElementCodec codec) {
+  Residents& residents = scheduler_.residents();
+  residents.refresh();
+  residents.share().allow_migration();
+  std::erase_if(moves,
+                [&](const Move& move) { return residents.node_of(index_of(move)) == move.node; });
+
+  // The homes stop passing messages on, and those on their way arrive.
+  for (const Move& move : moves) hold_messages(residents.address_of(index_of(move)));
+  co_await flush_to_shares(array_);
+  co_await me.barrier();
+  residents.refresh();
+
+  std::vector<Move> leaving;
+  std::vector<Move> busy;
+  for (const Move& move : moves) {
+    const std::uint32_t index = index_of(move);
+    if (residents.node_of(index) != this_node() || residents.object(index) == nullptr) continue;
+    (is_busy(residents.address_of(index)) ? busy : leaving).push_back(move);
+  }
+  co_await exchange_elements(me, leaving, codec);
+
+  const std::vector<std::vector<Move>> made = co_await me.all_gather(leaving);
+  for (const std::vector<Move>& from_one_node : made) {
+    for (const Move& move : from_one_node) residents.record_move(index_of(move), move.node);
+  }
+  for (const Move& move : moves) {
+    redirect(residents.address_of(index_of(move)), residents.node_of(index_of(move)));
+  }
+  // Not sooner: a busy element may be waiting for one whose messages were held.
+  for (const Move& move : busy) co_await wait_for_turn(residents.address_of(index_of(move)));
+  co_return busy;
+}
+
+Task<> TimelineNode::exchange_elements(Member me, std::vector<Move> moves, ElementCodec codec) {
+  std::vector<std::uint32_t> indices(moves.size());
+  std::ranges::transform(moves, indices.begin(), index_of);
+  std::map<int, std::vector<Migrant>> outgoing;
+  auto move = moves.begin();
+  for (Migrant& migrant : pack(scheduler_, indices, codec)) {
+    outgoing[move++->node].push_back(std::move(migrant));
+  }
+  // What these elements have sent from here must arrive before what they send from elsewhere.
+  if (!moves.empty()) co_await flush_to_shares(array_);
+
+  Task<std::map<int, std::vector<Migrant>>> exchange = me.sparse_exchange(std::move(outgoing));
+  const std::map<int, std::vector<Migrant>> incoming = co_await exchange;
+  scheduler_.residents().refresh();
+  for (const auto& from : incoming) {
+    for (const Migrant& migrant : from.second) unpack(scheduler_, migrant, codec);
+  }
+}
+
+Task<std::vector<Move>> TimelineNode::propose_moves(Member me) {
+  Residents& residents = scheduler_.residents();
+  residents.refresh();
+  std::vector<ElementLoad> elements;
+  double total = 0;
+  for (const std::uint32_t index : residents.indices()) {
+    const double load = std::exchange(residents.ledger(index).load, 0);
+    if (load > 0) elements.push_back({index, load});
+    total += load;
+  }
+  const std::vector<double> node_loads = co_await me.all_gather(total);
+  co_return shed_load(me.rank(), node_loads, std::move(elements));
+}
+
+}  // namespace orrery::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <orrery/group.hpp>
+#include <orrery/timeline.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "timeline/scheduler.hpp"
+
+namespace orrery::detail {
+
+/// One node's part of a timeline: the member of a group, which agrees with the others when to run
+/// and what to move.
+class TimelineNode {
+ public:
+  /// An `ActorError` from an event's handler, as it travels.
+  struct Failure {
+    int node = 0;
+    std::string actor;
+    std::string text;
+  };
+
+  struct Outcome {
+    TimelineReport report;
+    double latest = 0;
+    std::optional<Failure> failure;
+  };
+
+  /// Has the group destroyed when the array is.
+  struct Introduce {
+    Group<TimelineNode> group;
+  };
+  struct Distribute {
+    Consignment events;
+  };
+  /// For the node that holds every element, which needs to wait for no other.
+  struct RunAlone {
+    double until = 0;
+  };
+
+  TimelineNode(const ArrayHandle& array, const TimelineOptions& options)
+      : array_(array.id), scheduler_(array, options) {}
+
+  void on(const Introduce& introduce);
+  void on(const Down& array) const;
+  void on(const Distribute& distribute);
+  Task<Outcome> on(RunAlone run) { return advance(std::nullopt, run.until); }
+
+  Task<Outcome> run(Member me, double until) { return advance(std::move(me), until); }
+  /// Every node is given all the moves, sorted by index. Gives those that have to be tried again,
+  /// because their elements were busy here.
+  Task<std::vector<Move>> migrate(Member me, std::vector<Move> moves, ElementCodec codec);
+  /// Gives the moves by which this node would even out the load, and starts measuring anew.
+  Task<std::vector<Move>> propose_moves(Member me);
+
+ private:
+  Task<Outcome> advance(std::optional<Member> me, double until);
+  /// Exchanges events, and gives the earliest on any node; or minus infinity if one has failed.
+  Task<double> synchronise(Member me, bool failed);
+  /// Sends and takes in the migrants of `moves`, whose elements are here and not busy.
+  Task<> exchange_elements(Member me, std::vector<Move> moves, ElementCodec codec);
+
+  HostId array_;
+  Scheduler scheduler_;
+  Group<TimelineNode> group_;
+};
+
+}  // namespace orrery::detail

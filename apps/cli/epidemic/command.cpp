@@ -1,0 +1,143 @@
+#include "cli/epidemic/command.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/epidemic/model.hpp"
+#include "cli/epidemic/results.hpp"
+#include "cli/job.hpp"
+#include "cli/progress.hpp"
+
+namespace epidemic {
+namespace {
+
+using apps::InputError;
+
+constexpr int most_days = 1'000'000;
+constexpr int default_contacts = 10;
+
+struct Settings {
+  std::optional<std::string> file;
+  std::optional<int> generate;
+  std::optional<int> contacts;
+  std::optional<std::uint64_t> start;
+  Disease disease;
+  int days = 365;
+  bool balance = false;
+  std::optional<std::filesystem::path> curves;
+  std::optional<std::filesystem::path> plot;
+  std::optional<std::filesystem::path> cases;
+};
+
+void refuse_overwriting(const Settings& settings) {
+  std::vector<std::filesystem::path> taken;
+  if (settings.file) taken.push_back(std::filesystem::weakly_canonical(*settings.file));
+  for (const auto& output : {settings.curves, settings.plot, settings.cases}) {
+    if (!output) continue;
+    const std::filesystem::path path =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(*output));
+    if (std::ranges::count(taken, path) != 0) {
+      throw InputError(output->string() +
+                       " is named twice, and would be overwritten; choose another name");
+    }
+    taken.push_back(path);
+  }
+}
+
+Population population_of(const Settings& settings, std::uint64_t seed) {
+  if (settings.file.has_value() == settings.generate.has_value()) {
+    throw InputError("give either a FILE of contacts or --generate N");
+  }
+  if (settings.file) {
+    if (settings.contacts) throw InputError("--contacts goes only with --generate");
+    return read_population(*settings.file);
+  }
+  const int contacts = settings.contacts.value_or(default_contacts);
+  if (contacts % 2 != 0)
+    throw InputError(fmt::format("--contacts has to be even, not {}", contacts));
+  return generate(*settings.generate, contacts, seed);
+}
+
+Rank first_case_of(const Settings& settings, const Population& population) {
+  if (!settings.start) return 0;
+  if (const std::optional<Rank> rank = population.rank_of(*settings.start)) return *rank;
+  throw InputError(fmt::format("--start {}: nobody in {} has this id; they lie between {} and {}",
+                               *settings.start, settings.file.value_or("the network"),
+                               population.id_of(0),
+                               population.id_of(population.network.people - 1)));
+}
+
+cli::Summary report(const Settings& settings, const Population& population,
+                    const Outbreak& outbreak) {
+  const std::vector<Day> days = curves_of(outbreak.cases, population.network.people, settings.days);
+  if (settings.curves) write_curves(*settings.curves, days);
+  if (settings.plot) write_plot(*settings.plot, days);
+  if (settings.cases) write_cases(*settings.cases, outbreak.cases, population);
+
+  std::vector<std::uint64_t> new_cases(days.size());
+  std::ranges::transform(days, new_cases.begin(), &Day::new_cases);
+  while (new_cases.back() == 0) new_cases.pop_back();
+  const auto peak = std::ranges::max_element(days, {}, &Day::infectious);
+  cli::Summary summary;
+  summary.add("people", population.network.people)
+      .add("total_cases", outbreak.cases.size())
+      .add("peak_day", peak - days.begin())
+      .add("peak_infectious", peak->infectious)
+      .add("still_infectious", days.back().infectious)
+      .add("new_cases", new_cases)
+      .add("state_hash", state_hash(outbreak.cases, population));
+  if (settings.balance) summary.add("migrations", outbreak.migrations);
+  return summary;
+}
+
+cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
+  refuse_overwriting(settings);
+  const Population population = population_of(settings, invocation.seed);
+  const Scenario scenario{.disease = settings.disease,
+                          .first_case = first_case_of(settings, population),
+                          .last_day = settings.days,
+                          .seed = invocation.seed,
+                          .balance = settings.balance};
+  return cli::run_job(invocation, [&](orrery::Runtime& runtime) {
+    cli::Progress bar("epidemic");
+    const std::function<void(double)> progress = [&](double done) { bar.show(done); };
+    return report(settings, population,
+                  runtime.run([&] { return simulate(population.network, scenario, progress); }));
+  });
+}
+
+}  // namespace
+
+cli::Command command() {
+  cli::Command command{
+      .name = "epidemic",
+      .purpose = "Spread a disease over a contact network, with an actor for each person",
+      .examples = {"orrery epidemic contacts.csv --start 3466 --transmission 0.1 --plot curves.svg",
+                   "orrery epidemic --generate 1000000 --infectious-days 4 --days 60 --nodes 2"}};
+  Settings& settings = command.runs(run);
+  command.option("FILE", settings.file, cli::text(),
+                 "Who meets whom: an edge list, or a Matrix Market file");
+  command.option("--generate N", settings.generate, cli::small_integer(1),
+                 "In place of a file, a random network of people 0 to N - 1");
+  command.option("--contacts K", settings.contacts, cli::small_integer(2, 1000),
+                 "How many others each of them meets, an even number (default 10)");
+  command.option("--start ID", settings.start, cli::unsigned_integer(),
+                 "Who is infected on day 0 (default: the lowest id)");
+  command.option("--transmission P", settings.disease.transmission, cli::between(0, 1),
+                 "The chance of infecting one contact on one day (default 0.1)");
+  command.option("--infectious-days D", settings.disease.infectious_days,
+                 cli::small_integer(1, most_days),
+                 "On how many days a case can infect others (default 5)");
+  command.option("--days N", settings.days, cli::small_integer(0, most_days),
+                 "The last day to simulate (default 365)");
+  command.flag("--balance", settings.balance, "Move people between the nodes by their load, daily");
+  command.option("--out FILE.csv", settings.curves, cli::output_file(),
+                 "Write the curves, a row a day");
+  command.option("--plot FILE.svg", settings.plot, cli::output_file({".svg"}), "Draw the curves");
+  command.option("--cases FILE.csv", settings.cases, cli::output_file(),
+                 "Write who was infected, and when");
+  return command;
+}
+
+}  // namespace epidemic

@@ -1,0 +1,103 @@
+#include "cli/epidemic/model.hpp"
+
+#include <algorithm>
+#include <orrery/timeline.hpp>
+
+namespace epidemic {
+namespace {
+
+/// What the people of one node share.
+struct World {
+  Network network;
+  std::int32_t infectious_days = 0;
+  /// Entry k is the chance that a contact is infected within k + 1 days.
+  std::vector<double> infected_within;
+
+  /// Only a person's first exposure counts, so a node sends none that is no earlier than one that
+  /// it has sent them. That changes no result, and saves most of the events at the peak.
+  std::vector<std::int32_t> earliest_sent;
+  std::vector<Rank> contacts;  ///< Scratch space.
+};
+
+struct Expose {};
+struct Recover {};
+
+class Person {
+ public:
+  explicit Person(World& world) : world_(world) {}
+
+  void on(Expose /*expose*/, orrery::Event<Person>& event) {
+    if (infected_on_ != Case::not_yet) return;
+    infected_on_ = static_cast<std::int32_t>(event.now());
+    event.after(world_.infectious_days, Recover{});
+
+    if (world_.earliest_sent.empty()) world_.earliest_sent.resize(world_.network.people, INT32_MAX);
+    world_.network.find_contacts(static_cast<Rank>(event.index()), world_.contacts);
+    const std::vector<double>& within = world_.infected_within;
+    for (const Rank contact : world_.contacts) {
+      const auto success = std::ranges::upper_bound(within, event.rng().uniform());
+      const auto day = static_cast<std::int32_t>(infected_on_ + 1 + (success - within.begin()));
+      if (success == within.end() || day >= world_.earliest_sent[contact]) continue;
+      world_.earliest_sent[contact] = day;
+      event.at(day, contact, Expose{});
+    }
+  }
+
+  void on(Recover /*recover*/, orrery::Event<Person>& event) {
+    recovered_on_ = static_cast<std::int32_t>(event.now());
+  }
+
+  std::vector<Case> cases() const {
+    if (infected_on_ == Case::not_yet) return {};
+    return {{static_cast<Rank>(orrery::this_index()), infected_on_, recovered_on_}};
+  }
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(infected_on_, recovered_on_);
+  }
+
+ private:
+  World& world_;
+  std::int32_t infected_on_ = Case::not_yet;
+  std::int32_t recovered_on_ = Case::not_yet;
+};
+
+std::vector<Case> concatenate(std::vector<Case> first, std::vector<Case> second) {
+  if (first.empty()) return second;
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+World world_of(const Network& network, const Scenario& scenario) {
+  World world{.network = network, .infectious_days = scenario.disease.infectious_days};
+  double escapes = 1;
+  for (int day = 0; day < std::min(world.infectious_days, scenario.last_day); ++day) {
+    escapes *= 1 - scenario.disease.transmission;
+    world.infected_within.push_back(1 - escapes);
+  }
+  return world;
+}
+
+}  // namespace
+
+orrery::Task<Outbreak> simulate(const Network& network, const Scenario& scenario,
+                                const std::function<void(double)>& progress) {
+  const World world = world_of(network, scenario);
+  const auto people = co_await orrery::spawn_array<Person>(network.people, world);
+  orrery::Timeline days(people, {.lookahead = 1, .seed = scenario.seed});
+  days.schedule(0, scenario.first_case, Expose{});
+
+  Outbreak outbreak;
+  for (double day = 0; day <= scenario.last_day;) {
+    const orrery::TimelineReport report = co_await days.run_until(day + 1);
+    if (scenario.balance) outbreak.migrations += co_await days.balance();
+    progress(days.now() / (scenario.last_day + 1));
+    day = report.next;
+  }
+  outbreak.cases = co_await people.reduce(&Person::cases, concatenate);
+  co_await people.destroy();
+  co_return outbreak;
+}
+
+}  // namespace epidemic

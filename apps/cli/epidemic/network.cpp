@@ -1,0 +1,76 @@
+#include "cli/epidemic/network.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <orrery/random.hpp>
+
+namespace epidemic {
+namespace {
+
+/// A random permutation of the numbers below a size: a Feistel network over their bits, applied
+/// again until it lands below the size.
+class Permutation {
+ public:
+  Permutation(Rank size, std::uint64_t key) : size_(size), key_(key) {
+    const int bits = std::max(2, 32 - std::countl_zero(size - 1));
+    const Rank low = (Rank{1} << (bits / 2)) - 1;
+    halves_ = {low, static_cast<Rank>((std::uint64_t{1} << bits) - 1) & ~low};
+  }
+
+  Rank after(Rank x) const { return walk(x, {0, 1, 2, 3}); }
+  Rank before(Rank x) const { return walk(x, {3, 2, 1, 0}); }
+
+ private:
+  Rank walk(Rank x, std::array<unsigned, 4> rounds) const {
+    do {
+      for (const unsigned round : rounds) {
+        const Rank half = halves_[round % 2];
+        std::uint64_t mixed =
+            (key_ + (std::uint64_t{round} << 32U) + (x & ~half)) * 0x9e3779b97f4a7c15U;
+        mixed = (mixed ^ mixed >> 32U) * 0xd6e8feb86659fd93U;
+        x ^= static_cast<Rank>(mixed >> 32U) & half;
+      }
+    } while (x >= size_);
+    return x;
+  }
+
+  Rank size_;
+  std::uint64_t key_;
+  std::array<Rank, 2> halves_{};
+};
+
+}  // namespace
+
+void Network::find_contacts(Rank person, std::vector<Rank>& contacts) const {
+  if (keys.empty()) {
+    contacts.assign(listed.data() + starts[person], listed.data() + starts[person + 1]);
+    return;
+  }
+  contacts.clear();
+  for (const std::uint64_t key : keys) {
+    const Permutation permutation(people, key);
+    contacts.push_back(permutation.after(person));
+    contacts.push_back(permutation.before(person));
+  }
+  std::ranges::sort(contacts);
+  contacts.erase(std::unique(contacts.begin(), contacts.end()), contacts.end());
+  std::erase(contacts, person);
+}
+
+std::optional<Rank> Population::rank_of(std::uint64_t id) const {
+  const std::uint64_t rank =
+      ids.empty() ? id - first_id : std::ranges::lower_bound(ids, id) - ids.begin();
+  if (rank >= network.people || id_of(static_cast<Rank>(rank)) != id) return std::nullopt;
+  return static_cast<Rank>(rank);
+}
+
+Population generate(Rank people, int contacts, std::uint64_t seed) {
+  Population population{.network = {.people = people}};
+  // No person has this index, so nobody else draws from this stream.
+  orrery::Random random(seed, UINT64_MAX);
+  for (int pair = 0; pair < contacts / 2; ++pair) population.network.keys.push_back(random());
+  return population;
+}
+
+}  // namespace epidemic

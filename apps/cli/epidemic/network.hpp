@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+namespace epidemic {
+
+/// A person's position among all, in the order of their ids.
+using Rank = std::uint32_t;
+
+/// Who meets whom. Contacts are mutual, and nobody is their own.
+struct Network {
+  Rank people = 0;
+
+  // A network from a file lists the contacts of person i from `starts[i]` to `starts[i + 1]`.
+  std::vector<std::uint64_t> starts;
+  std::vector<Rank> listed;
+
+  /// A generated one takes no memory. Each key names a random permutation of the people, and a
+  /// person meets those before and after them in each.
+  std::vector<std::uint64_t> keys;
+
+  /// Replaces `contacts` by those of `person`, in rising order.
+  void find_contacts(Rank person, std::vector<Rank>& contacts) const;
+};
+
+/// A network, and the user's names for its people.
+struct Population {
+  Network network;
+  std::vector<std::uint64_t> ids;  ///< By rank. If empty, they count up from `first_id`.
+  std::uint64_t first_id = 0;
+
+  std::uint64_t id_of(Rank person) const { return ids.empty() ? first_id + person : ids[person]; }
+  std::optional<Rank> rank_of(std::uint64_t id) const;
+};
+
+/// People 0 to `people - 1`, each with `contacts` others (an even number), or seldom fewer.
+Population generate(Rank people, int contacts, std::uint64_t seed);
+
+/// Reads an edge list or a Matrix Market file. Throws an `InputError`.
+Population read_population(const std::filesystem::path& path);
+
+}  // namespace epidemic

@@ -1,0 +1,191 @@
+// Reads contact networks: edge lists, and Matrix Market's coordinate format.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <numeric>
+#include <sstream>
+#include <string>
+#include <utility>
+
+#include "cli/epidemic/network.hpp"
+#include "io/input_error.hpp"
+#include "io/table.hpp"
+
+namespace epidemic {
+namespace {
+
+using apps::InputError;
+using apps::Table;
+using Edge = std::pair<std::uint64_t, std::uint64_t>;
+
+constexpr std::uint64_t most_people = UINT32_MAX - 1;
+
+/// The ends of `edges` are ranks. Direction, repeats and loops are dropped.
+Network connect(std::uint64_t people, const std::vector<Edge>& edges) {
+  std::vector<std::uint64_t> arcs;
+  arcs.reserve(2 * edges.size());
+  for (const auto& [one, other] : edges) {
+    if (one == other) continue;
+    arcs.push_back(one << 32U | other);
+    arcs.push_back(other << 32U | one);
+  }
+  std::ranges::sort(arcs);
+  arcs.erase(std::unique(arcs.begin(), arcs.end()), arcs.end());
+
+  Network network{.people = static_cast<Rank>(people),
+                  .starts = std::vector<std::uint64_t>(people + 1)};
+  network.listed.reserve(arcs.size());
+  for (const std::uint64_t arc : arcs) {
+    ++network.starts[(arc >> 32U) + 1];
+    network.listed.push_back(static_cast<Rank>(arc));
+  }
+  std::partial_sum(network.starts.begin(), network.starts.end(), network.starts.begin());
+  return network;
+}
+
+apps::TableFormat edge_list_format() {
+  return {.columns = {{"source", "from", "src", "fromnodeid", "fromnode", "fromid", "sourceid",
+                       "node1", "id1", "person1", "u", "i", "a"},
+                      {"target", "to", "dst", "tonodeid", "tonode", "toid", "targetid", "node2",
+                       "id2", "person2", "v", "j", "b", "destination"},
+                      {"weight", "w", "count", "duration", "time", "timestamp", "t", "index"}},
+          .least_numbers = 2};
+}
+
+/// The two columns that a header names; or else the only two that can be meant; or, with no header,
+/// the first two.
+std::array<std::size_t, 2> id_columns(const Table& table) {
+  const std::optional<std::size_t> source = table.find(0);
+  const std::optional<std::size_t> target = table.find(1);
+  if (source && target) return {*source, *target};
+
+  using Content = apps::TableLayout::Content;
+  const apps::TableLayout& layout = table.layout();
+  const bool headed = layout.header_line != 0;
+  const apps::TableFormat format = edge_list_format();
+  std::vector<std::size_t> candidates;
+  for (std::size_t i = 0; i < layout.columns.size(); ++i) {
+    const apps::TableLayout::Column& column = layout.columns[i];
+    if (column.content == Content::nothing) continue;
+    if (!headed || layout.columns.size() == 2 ||
+        (column.content == Content::whole_numbers && !column.heading.empty() &&
+         format.column_named(column.heading) != 2U)) {
+      candidates.push_back(i);
+    }
+  }
+  if (headed && candidates.size() != 2) {
+    table.fail(layout.header_line,
+               "cannot tell which two columns hold the people; head them 'source' and 'target'");
+  }
+  return {candidates.at(0), candidates.at(1)};
+}
+
+Population read_edge_list(const std::string& name, std::string text) {
+  Table table(name, std::move(text), edge_list_format());
+  const std::array<std::size_t, 2> columns = id_columns(table);
+  std::vector<Edge> edges;
+  Population population;
+  std::vector<std::uint64_t>& ids = population.ids;
+  while (table.next()) {
+    ids.push_back(table.id(columns[0]));
+    ids.push_back(table.id(columns[1]));
+    edges.emplace_back(ids[ids.size() - 2], ids.back());
+  }
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  ids.shrink_to_fit();
+  if (ids.size() > most_people)
+    throw InputError(fmt::format("{}: there are more than {} people", name, most_people));
+
+  const auto rank_of = [&](std::uint64_t id) {
+    return std::ranges::lower_bound(ids, id) - ids.begin();
+  };
+  for (Edge& edge : edges) edge = {rank_of(edge.first), rank_of(edge.second)};
+  population.network = connect(ids.size(), edges);
+  return population;
+}
+
+/// What follows `%%MatrixMarket` on the first line, in lower case, if the text starts so.
+std::optional<std::string> banner_of(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of("\xef\xbb\xbf \t\r\n"), text.size()));
+  std::string line(text.substr(0, std::min<std::size_t>(text.find_first_of("\r\n"), 200)));
+  for (char& letter : line)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  constexpr std::string_view mark = "%matrixmarket";
+  const std::size_t at = line.find(mark);
+  if (at > 1) return std::nullopt;
+  return line.substr(at + mark.size());
+}
+
+bool is_not_line_end(char letter) { return letter != '\n' && letter != '\r'; }
+
+struct MatrixSize {
+  std::uint64_t order = 0;
+  std::uint64_t entries = 0;
+  std::size_t line = 0;
+};
+
+/// Reads the first row that is no comment, and blanks all up to its end, so that a table is left
+/// whose lines keep their numbers.
+MatrixSize take_size(const std::string& name, std::string& text) {
+  std::replace_if(text.begin(), std::ranges::find(text, '%'), is_not_line_end, ' ');
+  apps::RowSplitter rows(text, ' ');
+  while (rows.next() && rows.fields().empty()) {
+  }
+  std::istringstream row{std::string(rows.text())};
+  MatrixSize size{.line = rows.line()};
+  std::uint64_t columns = 0;
+  if (rows.fields().size() != 3 || !(row >> size.order >> columns >> size.entries)) {
+    throw InputError(name, size.line, "expected the numbers of rows, columns and entries");
+  }
+  if (size.order != columns || size.order == 0 || size.order > most_people) {
+    throw InputError(
+        name, size.line,
+        fmt::format("a contact network is a square matrix of order 1 to {}, not {} by {}",
+                    most_people, size.order, columns));
+  }
+  const std::ptrdiff_t end = rows.text().data() + rows.text().size() - text.data();
+  std::replace_if(text.begin(), text.begin() + end, is_not_line_end, ' ');
+  return size;
+}
+
+Population read_matrix(const std::string& name, std::string text, const std::string& banner) {
+  if (banner.find("coordinate") == std::string::npos) {
+    throw InputError(
+        name, 1,
+        "only Matrix Market's coordinate format lists contacts; save the matrix as a sparse one");
+  }
+  const MatrixSize size = take_size(name, text);
+  std::vector<Edge> edges;
+  if (text.find_first_not_of(" \t\r\n") != std::string::npos) {
+    Table table(name, std::move(text), {.least_numbers = 2});
+    const auto rank_in = [&](std::size_t column) {
+      const std::uint64_t id = table.id(column);
+      if (id >= 1 && id <= size.order) return id - 1;
+      table.fail(table.line(),
+                 fmt::format("{} is outside the matrix, whose rows are 1 to {}", id, size.order));
+    };
+    while (table.next()) edges.push_back({rank_in(0), rank_in(1)});
+  }
+  if (edges.size() != size.entries) {
+    throw InputError(
+        name, size.line,
+        fmt::format("{} entries are announced, but the file has {}", size.entries, edges.size()));
+  }
+  return {.network = connect(size.order, edges), .first_id = 1};
+}
+
+}  // namespace
+
+Population read_population(const std::filesystem::path& path) {
+  std::string text = apps::read_text(path);
+  if (const std::optional<std::string> banner = banner_of(text)) {
+    return read_matrix(path.string(), std::move(text), *banner);
+  }
+  return read_edge_list(path.string(), std::move(text));
+}
+
+}  // namespace epidemic

@@ -1,0 +1,184 @@
+#pragma once
+
+// What rules see of a lattice.
+
+#include <orrery/detail/lattice/fields.hpp>
+#include <orrery/lattice/geometry.hpp>
+#include <orrery/random.hpp>
+
+#include <cstdint>
+#include <functional>
+
+namespace orrery {
+
+/// A number or an enum, or a `std::array` or aggregate of such cells. Each number is a field.
+template <class T>
+concept LatticeCell = std::is_trivially_copyable_v<T> && std::default_initializable<T> &&
+                      (detail::lattice::Number<T> || std::is_aggregate_v<T>);
+
+/// In place of a lattice's read-only fields.
+struct NoTerrain {};
+
+namespace detail::lattice {
+
+/// What all cells of a lattice have in common.
+struct World {
+  Extent extent;
+  std::vector<Point> offsets;
+  std::uint64_t seed = 0;
+
+  /// Throws `std::out_of_range` unless `offset` is 0 or in the neighbourhood.
+  void check_read(Point cell, Point offset) const;
+};
+
+/// One step of a stencil on a box. The rows are those of its first cell.
+struct StencilWork {
+  Box box;
+  Rows in;
+  Rows out;
+  Rows terrain;
+  const World* world = nullptr;
+  std::uint64_t step = 0;
+  bool checked = false;
+};
+
+}  // namespace detail::lattice
+
+/// One cell and its surroundings before a step. A stencil is a function from this to the new cell.
+template <LatticeCell Cell, LatticeCell Terrain = NoTerrain>
+class View {
+ public:
+  /// For the library: the cell at `offset` from the first of `work`.
+  View(const detail::lattice::StencilWork& work, Point offset, bool checked)
+      : cells_(work.in.moved(offset.x, offset.y, offset.z)),
+        terrain_(work.terrain.moved(offset.x, offset.y, offset.z)),
+        position_(work.box.begin + offset),
+        world_(work.world),
+        step_(work.step),
+        checked_(checked) {}
+
+  /// The cell itself, or the neighbour at this offset. Constant offsets can be vectorised.
+  Cell operator()(int x = 0, int y = 0, int z = 0) const { return at<Cell>(cells_, {x, y, z}); }
+  Cell operator()(Point offset) const { return at<Cell>(cells_, offset); }
+
+  /// The read-only fields there. Beyond a fixed face they are `Terrain{}`.
+  Terrain terrain(int x = 0, int y = 0, int z = 0) const { return terrain(Point{x, y, z}); }
+  Terrain terrain(Point offset) const { return at<Terrain>(terrain_, offset); }
+
+  /// The neighbourhood, for a rule that suits any.
+  std::span<const Point> offsets() const { return world_->offsets; }
+
+  Point position() const { return position_; }
+  /// The generation of the cells in view, from 0.
+  std::uint64_t step() const { return step_; }
+  /// The stream of this cell and step, from its start.
+  Random random() const { return {world_->seed, world_->extent.index_of(position_), step_}; }
+
+ private:
+  template <class T>
+  T at(const detail::lattice::Rows& rows, Point offset) const {
+    if (checked_) world_->check_read(position_, offset);
+    return rows.moved(offset.x, offset.y, offset.z).template load<T>();
+  }
+
+  detail::lattice::Rows cells_;
+  detail::lattice::Rows terrain_;
+  Point position_;
+  const detail::lattice::World* world_;
+  std::uint64_t step_;
+  bool checked_;
+};
+
+/// One field of a `Patch`, from its first cell on. Values that neighbour in x are adjacent.
+template <class Number>
+struct Plane {
+  Number* first = nullptr;
+  std::ptrdiff_t row_stride = 0;
+  std::ptrdiff_t slice_stride = 0;
+
+  Number* row(std::ptrdiff_t y, std::ptrdiff_t z = 0) const {
+    return first + (y * row_stride) + (z * slice_stride);
+  }
+};
+
+/// Part of a tile, for a kernel that is written by hand: it sets every field of `out` in the box,
+/// and nothing else. It may read `in` and `terrain` in the box and its neighbourhood.
+template <LatticeCell Cell, LatticeCell Terrain = NoTerrain>
+class Patch {
+ public:
+  explicit Patch(const detail::lattice::StencilWork& work) : work_(work) {}
+
+  const Box& box() const { return work_.box; }
+  std::uint64_t step() const { return work_.step; }
+
+  /// `Number` is the field's type, and `offset` the size of the fields before it.
+  template <detail::lattice::Number Number = Cell>
+  Plane<const Number> in(std::size_t offset = 0) const {
+    return plane<const Number>(work_.in, offset);
+  }
+  template <detail::lattice::Number Number = Cell>
+  Plane<Number> out(std::size_t offset = 0) const {
+    return plane<Number>(work_.out, offset);
+  }
+  template <detail::lattice::Number Number = Terrain>
+  Plane<const Number> terrain(std::size_t offset = 0) const {
+    return plane<const Number>(work_.terrain, offset);
+  }
+
+ private:
+  template <class Number>
+  static Plane<Number> plane(const detail::lattice::Rows& rows, std::size_t offset) {
+    constexpr std::ptrdiff_t size = sizeof(Number);
+    return {rows.field<Number>(offset), rows.row_stride / size, rows.slice_stride / size};
+  }
+
+  const detail::lattice::StencilWork& work_;
+};
+
+/// The cell of a lattice that passes messages. `from[i]` is the last message from neighbour i. What
+/// it is filled with is generation 0, and stays there if the neighbour is beyond a fixed face.
+template <LatticeCell State, LatticeCell Message, std::size_t Neighbours>
+struct Proxel {
+  State state{};
+  std::array<Message, Neighbours> from{};
+};
+
+/// What a proxel knows when it writes to one neighbour: its state, and what the others have sent.
+template <LatticeCell State, LatticeCell Message, std::size_t Neighbours>
+class Inbox {
+ public:
+  Inbox(const Proxel<State, Message, Neighbours>& proxel, const detail::lattice::World& world,
+        Point position, std::size_t to, std::uint64_t step)
+      : proxel_(proxel), world_(world), position_(position), to_(to), step_(step) {}
+
+  const State& state() const { return proxel_.state; }
+
+  /// The messages from all but the addressee, in the order of the neighbourhood.
+  auto others() const {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return std::array<std::reference_wrapper<const Message>, Neighbours - 1>{
+          proxel_.from[I < to_ ? I : I + 1]...};
+    }(std::make_index_sequence<Neighbours - 1>{});
+  }
+  /// The offset of the neighbour that sent `others()[other]`.
+  Point sender(std::size_t other) const { return world_.offsets[other < to_ ? other : other + 1]; }
+  /// The offset of the neighbour that is being written to.
+  Point addressee() const { return world_.offsets[to_]; }
+
+  Point position() const { return position_; }
+  /// The generation of the messages in view, from 0.
+  std::uint64_t step() const { return step_; }
+  /// The stream of this proxel, addressee and step, from its start.
+  Random random() const {
+    return {world_.seed, (world_.extent.index_of(position_) * Neighbours) + to_, step_};
+  }
+
+ private:
+  const Proxel<State, Message, Neighbours>& proxel_;
+  const detail::lattice::World& world_;
+  Point position_;
+  std::size_t to_;
+  std::uint64_t step_;
+};
+
+}  // namespace orrery

@@ -1,0 +1,272 @@
+#include <orrery/io/image_reader.hpp>
+
+#include <gif_lib.h>
+#include <png.h>
+
+#include <cctype>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "io/input_file.hpp"
+
+namespace orrery::io {
+namespace {
+
+constexpr int longest_side = 1 << 24;
+
+/// Gives rows of samples: one a pixel, or red, green and blue.
+class Decoder {
+ public:
+  Decoder() = default;
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  virtual void read_header() = 0;
+  virtual void read_row(std::span<int> samples) = 0;
+
+  int width = 0;
+  int height = 0;
+  int channels = 1;
+  int white = 255;
+
+ protected:
+  std::size_t row_bytes() const { return std::size_t{white > 255 ? 2U : 1U} * width * channels; }
+
+  /// PNG and Netpbm both put the high byte first.
+  void widen(const std::uint8_t* bytes, std::span<int> samples) const {
+    for (int& sample : samples) {
+      sample = *bytes++;
+      if (white > 255) sample = (sample * 256) + *bytes++;
+    }
+  }
+};
+
+class NetpbmDecoder final : public Decoder {
+ public:
+  explicit NetpbmDecoder(InputFile& file) : file_(file) {}
+
+  void read_header() override {
+    file_.stream().ignore();
+    const int kind = file_.stream().get();
+    if (kind != '2' && kind != '3' && kind != '5' && kind != '6') {
+      file_.refuse("of the Netpbm formats only PGM and PPM can be read (P2, P3, P5 and P6)");
+    }
+    plain_ = kind < '5';
+    channels = kind == '3' || kind == '6' ? 3 : 1;
+    width = number("the width");
+    height = number("the height");
+    white = number("the greatest grey level");
+    if (white < 1 || white > 65535) file_.refuse("the greatest grey level is from 1 to 65535");
+    // Exactly one character ends the header: the first pixel may look like white space.
+    if (file_.stream().peek() == '#') {
+      skip_line();
+    } else if (std::isspace(file_.stream().get()) == 0) {
+      file_.refuse("the header does not end with white space");
+    }
+  }
+
+  void read_row(std::span<int> samples) override {
+    if (plain_) {
+      for (int& sample : samples) sample = number("a pixel");
+    } else {
+      bytes_.resize(row_bytes());
+      file_.read(bytes_.data(), bytes_.size());
+      widen(bytes_.data(), samples);
+    }
+    for (const int sample : samples) {
+      if (sample > white) file_.refuse(fmt::format("a level of {} is above {}", sample, white));
+    }
+  }
+
+ private:
+  void skip_line() { file_.stream().ignore(std::numeric_limits<std::streamsize>::max(), '\n'); }
+
+  int number(std::string_view what) {
+    std::istream& in = file_.stream();
+    while ((in >> std::ws).peek() == '#') skip_line();
+    int value = 0;
+    if (!(in >> value) || value < 0) file_.refuse(fmt::format("expected {}", what));
+    return value;
+  }
+
+  InputFile& file_;
+  bool plain_ = false;
+  std::vector<std::uint8_t> bytes_;
+};
+
+class PngDecoder final : public Decoder {
+ public:
+  explicit PngDecoder(InputFile& file)
+      : png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, &file, fail,
+                                    [](png_structp, png_const_charp) {})),
+        info_(png_create_info_struct(png_)) {}
+  ~PngDecoder() override { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  void read_header() override {
+    if (info_ == nullptr) throw std::bad_alloc();
+    png_set_read_fn(png_, nullptr, [](png_structp png, png_bytep data, std::size_t size) {
+      file_of(png).read(data, size);
+    });
+    png_set_user_limits(png_, longest_side, longest_side);
+    png_read_info(png_, info_);
+    png_set_expand(png_);
+    png_set_strip_alpha(png_);
+    const bool interlaced = png_set_interlace_handling(png_) > 1;
+    png_read_update_info(png_, info_);
+    width = static_cast<int>(png_get_image_width(png_, info_));
+    height = static_cast<int>(png_get_image_height(png_, info_));
+    channels = png_get_channels(png_, info_);
+    white = png_get_bit_depth(png_, info_) == 16 ? 65535 : 255;
+    bytes_.resize(row_bytes() * (interlaced ? height : 1));
+    if (!interlaced) return;
+    for (int y = 0; y < height; ++y) rows_.push_back(&bytes_[y * row_bytes()]);
+    png_read_image(png_, rows_.data());
+  }
+
+  void read_row(std::span<int> samples) override {
+    if (rows_.empty()) png_read_row(png_, bytes_.data(), nullptr);
+    widen(rows_.empty() ? bytes_.data() : rows_[next_row_++], samples);
+  }
+
+ private:
+  static InputFile& file_of(png_structp png) {
+    return *static_cast<InputFile*>(png_get_error_ptr(png));
+  }
+  static void fail(png_structp png, png_const_charp cause) { file_of(png).refuse(cause); }
+
+  png_structp png_;
+  png_infop info_;
+  std::vector<std::uint8_t> bytes_;
+  std::vector<png_bytep> rows_;  ///< All of them, if the picture is interlaced.
+  std::size_t next_row_ = 0;
+};
+
+class GifDecoder final : public Decoder {
+ public:
+  explicit GifDecoder(InputFile& file) : file_(file) {}
+  ~GifDecoder() override { DGifCloseFile(gif_, nullptr); }
+
+  void read_header() override {
+    int error = 0;
+    gif_ = DGifOpen(&file_, read_bytes, &error);
+    if (gif_ == nullptr) file_.refuse(GifErrorString(error));
+    skip_to_frame();
+    check(DGifGetImageDesc(gif_));
+    width = gif_->Image.Width;
+    height = gif_->Image.Height;
+    channels = 3;
+    colours_ = gif_->Image.ColorMap != nullptr ? gif_->Image.ColorMap : gif_->SColorMap;
+    if (colours_ == nullptr) file_.refuse("the GIF has no colours");
+    pixels_.resize(row_bytes() / 3 * (gif_->Image.Interlace ? height : 1));
+    if (!gif_->Image.Interlace) return;
+    for (const auto& [first, stride] : {std::pair(0, 8), {4, 8}, {2, 4}, {1, 2}}) {
+      for (int y = first; y < height; y += stride) {
+        check(DGifGetLine(gif_, pixels_.data() + (std::size_t{1} * y * width), width));
+      }
+    }
+  }
+
+  void read_row(std::span<int> samples) override {
+    if (!gif_->Image.Interlace) {
+      check(DGifGetLine(gif_, pixels_.data(), width));
+      next_pixel_ = 0;
+    }
+    for (std::size_t at = 0; at < samples.size(); at += 3) {
+      const int pixel = pixels_[next_pixel_++];
+      if (pixel >= colours_->ColorCount) file_.refuse("a pixel's colour is not in the palette");
+      samples[at] = colours_->Colors[pixel].Red;
+      samples[at + 1] = colours_->Colors[pixel].Green;
+      samples[at + 2] = colours_->Colors[pixel].Blue;
+    }
+  }
+
+ private:
+  static int read_bytes(GifFileType* gif, GifByteType* data, int size) {
+    std::istream& in = static_cast<InputFile*>(gif->UserData)->stream();
+    return static_cast<int>(in.read(reinterpret_cast<char*>(data), size).gcount());
+  }
+
+  void check(int result) const {
+    if (result == GIF_ERROR) file_.refuse(GifErrorString(gif_->Error));
+  }
+
+  void skip_to_frame() {
+    for (;;) {
+      GifRecordType record = UNDEFINED_RECORD_TYPE;
+      check(DGifGetRecordType(gif_, &record));
+      if (record == IMAGE_DESC_RECORD_TYPE) return;
+      if (record != EXTENSION_RECORD_TYPE) file_.refuse("the GIF has no frame");
+      int code = 0;
+      GifByteType* block = nullptr;
+      check(DGifGetExtension(gif_, &code, &block));
+      while (block != nullptr) check(DGifGetExtensionNext(gif_, &block));
+    }
+  }
+
+  InputFile& file_;
+  GifFileType* gif_ = nullptr;
+  const ColorMapObject* colours_ = nullptr;
+  std::vector<GifPixelType> pixels_;
+  std::size_t next_pixel_ = 0;
+};
+
+std::unique_ptr<Decoder> decoder_for(InputFile& file) {
+  switch (file.stream().peek()) {
+    case 'P':
+      return std::make_unique<NetpbmDecoder>(file);
+    case 0x89:
+      return std::make_unique<PngDecoder>(file);
+    case 'G':
+      return std::make_unique<GifDecoder>(file);
+    default:
+      file.refuse("this is not a PNG, PGM, PPM or GIF picture");
+  }
+}
+
+}  // namespace
+
+struct ImageReader::State {
+  explicit State(const std::filesystem::path& path) : file(path), decoder(decoder_for(file)) {}
+
+  InputFile file;
+  std::unique_ptr<Decoder> decoder;
+  std::vector<int> row;
+  std::size_t next_sample = 0;
+  int rows_read = 0;
+};
+
+ImageReader::ImageReader(const std::filesystem::path& path)
+    : state_(std::make_unique<State>(path)) {
+  state_->decoder->read_header();
+  if (std::min(width(), height()) < 1 || std::max(width(), height()) > longest_side) {
+    state_->file.refuse(fmt::format("a picture cannot be {}x{}", width(), height()));
+  }
+  state_->row.resize(std::size_t{1} * width() * state_->decoder->channels);
+  state_->next_sample = state_->row.size();
+}
+
+ImageReader::~ImageReader() = default;
+
+int ImageReader::width() const { return state_->decoder->width; }
+int ImageReader::height() const { return state_->decoder->height; }
+
+void ImageReader::read(std::span<double> greys) {
+  Decoder& decoder = *state_->decoder;
+  for (double& grey : greys) {
+    if (state_->next_sample == state_->row.size()) {
+      if (state_->rows_read++ >= height()) state_->file.refuse("all pixels have been read");
+      decoder.read_row(state_->row);
+      state_->next_sample = 0;
+    }
+    const int* const pixel = &state_->row[state_->next_sample];
+    const int thousandths = decoder.channels == 1
+                                ? 1000 * pixel[0]
+                                : (299 * pixel[0]) + (587 * pixel[1]) + (114 * pixel[2]);
+    grey = thousandths / (1000.0 * decoder.white);
+    state_->next_sample += decoder.channels;
+  }
+}
+
+}  // namespace orrery::io

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <span>
+#include <string_view>
+#include <system_error>
+
+namespace orrery::io {
+
+/// A binary file, whose every failure names it.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path)
+      : name_(path.string()), stream_(path, std::ios::binary) {
+    stream_.peek();  // A folder opens, but cannot be read.
+    if (stream_.fail()) throw std::system_error(errno, std::generic_category(), name_);
+  }
+
+  std::istream& stream() { return stream_; }
+
+  void read(void* data, std::size_t size) {
+    stream_.read(static_cast<char*>(data), static_cast<std::streamsize>(size));
+    if (!stream_) refuse("the file ends too soon");
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw std::runtime_error(fmt::format("{}: {}", name_, cause));
+  }
+
+ private:
+  std::string name_;
+  std::ifstream stream_;
+};
+
+}  // namespace orrery::io

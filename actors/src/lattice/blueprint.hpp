@@ -1,0 +1,37 @@
+#pragma once
+
+#include <orrery/detail/lattice/handle.hpp>
+
+#include "lattice/tiling.hpp"
+
+namespace orrery::detail::lattice {
+
+/// A description that has been checked, and all that follows from it. Each node has one copy.
+struct Blueprint {
+  World world;
+  Tiling tiling;
+  Point reach;    ///< Of the neighbourhood, along each axis.
+  int depth = 1;  ///< The steps that a stencil takes on one exchange of halos.
+  std::array<Packed, 6> face_values;
+  Format cell;
+  Format terrain;
+  /// The pieces in which a `Store` keeps a cell. A proxel stays whole.
+  std::vector<std::size_t> cell_pieces;
+  std::vector<std::size_t> terrain_pieces;
+  std::size_t message_size = 0;
+  Sync sync = Sync::local;
+  bool read_latest = false;
+  bool check_reads = false;
+
+  bool passes_messages() const { return message_size != 0; }
+  bool reflects() const;
+  /// Small tiles are many, and their messages share a trip.
+  Pace pace() const { return Box{{}, tiling.tile}.cells() <= 256 ? Pace::batched : Pace::now; }
+  /// A tile with its halo, which goes no further beyond a face than one step reads.
+  Box with_halo(const Box& tile) const;
+};
+
+/// Throws `std::invalid_argument`.
+Blueprint make_blueprint(Description description, int nodes);
+
+}  // namespace orrery::detail::lattice

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace heat {
+
+cli::Command command();
+
+}  // namespace heat

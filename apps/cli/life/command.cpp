@@ -1,0 +1,119 @@
+#include "cli/life/command.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/lattice_job.hpp"
+#include "cli/life/drawing.hpp"
+#include "cli/life/pattern_file.hpp"
+#include "cli/life/universe.hpp"
+#include "io/table.hpp"
+
+namespace life {
+namespace {
+
+using orrery::Box;
+using orrery::Task;
+
+struct Settings {
+  std::string file;
+  std::optional<orrery::Extent> size;
+  std::optional<bool> periodic;
+  std::optional<World> rule;
+  std::optional<std::filesystem::path> out;
+  cli::LatticeSettings lattice;
+};
+
+/// The file's pattern and world, with what the options change.
+PatternFile load(const Settings& settings) {
+  PatternFile file = read_pattern(settings.file, apps::read_text(settings.file));
+  World& world = file.world;
+  if (world.size && !settings.size) file.pattern.move(file.to_position);
+  if (settings.rule && settings.rule->size) world = *settings.rule;
+  if (settings.rule) world.rule = settings.rule->rule;
+  if (settings.size) world.size = settings.size;
+  world.periodic = settings.periodic.value_or(world.periodic);
+
+  const Box cells = file.pattern.box();
+  if (world.size && !cells.empty() && (cells & world.board()) != cells) {
+    throw apps::InputError(fmt::format(
+        "{}: the pattern, of {}x{} live cells, sticks out of a board of {}; give a larger --size",
+        settings.file, cells.size().x, cells.size().y, world.size->text()));
+  }
+  if (!world.size && (world.rule.birth & 1U) != 0) {
+    throw apps::InputError(fmt::format("{}: the rule {} would fill the plane; give a --size",
+                                       settings.file, text_of(world.rule)));
+  }
+  return file;
+}
+
+Task<> add_frame(const Universe& universe, std::vector<Pattern>& frames) {
+  Pattern frame = co_await universe.pattern();
+  frames.push_back(std::move(frame));
+}
+
+Box view_of(const World& world, const std::vector<Pattern>& frames) {
+  if (world.size) return world.board();
+  Box view;
+  for (const Pattern& frame : frames) view = around(view, frame.box());
+  return (view.empty() ? Box::at({}, 1) : view).grown({4, 4, 0});
+}
+
+orrery::Extent extent_of(const Box& box) { return {box.size().x, box.size().y}; }
+
+Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file) {
+  Universe universe(file.world, settings.lattice.options);
+  co_await universe.start(file.pattern);
+  std::vector<Pattern> frames;
+  const orrery::Extent first = extent_of(universe.board());
+  const cli::Stepper stepper{
+      .label = "life",
+      .nanoseconds = (0.02 * static_cast<double>(first.cells())) +
+                     cli::cost_of_tiles(first, settings.lattice.options) + 1e5,
+      .advance = [&](std::uint64_t steps) { return universe.advance(steps); },
+      .draw = [&] { return add_frame(universe, frames); }};
+  const double seconds = co_await stepper.run(settings.lattice);
+
+  const Pattern last = co_await universe.pattern();
+  if (settings.out) write_rle(*settings.out, last, file.world);
+  if (settings.lattice.picture)
+    draw(*settings.lattice.picture, frames, view_of(file.world, frames));
+  const char* const boundary = file.world.periodic ? "periodic" : "dead";
+  co_return cli::Summary()
+      .add("rule", text_of(file.world.rule))
+      .add("size", extent_of(universe.board()).text())
+      .add("boundary", file.world.size ? boundary : "never reached")
+      .add("steps", settings.lattice.steps)
+      .add("population", last.population())
+      .add("seconds", seconds)
+      .add("state_hash", last.hash());
+}
+
+cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
+  const PatternFile file = load(settings);
+  return cli::run_lattice_job(invocation, [&] { return simulate(settings, file); });
+}
+
+}  // namespace
+
+cli::Command command() {
+  cli::Command command{
+      .name = "life",
+      .purpose = "Run Conway's Life, or any other B/S rule",
+      .examples = {"orrery life acorn.rle --steps 5206 --out ashes.rle",
+                   "orrery life gun.cells --steps 300 --size 80x60 --picture gun.gif"}};
+  Settings& settings = command.runs(run);
+  command.option("FILE", settings.file, cli::text(), "RLE, plaintext, Life 1.05 or Life 1.06")
+      .required = true;
+  cli::add_lattice_options(command, settings.lattice);
+  command.option("--size WxH", settings.size, cli::extent(2),
+                 "The board (default: the file's, or one that grows with the pattern)");
+  command.choice<bool>("--boundary", settings.periodic, {{"dead", false}, {"periodic", true}},
+                       "What lies beyond the board (default: the file's, or dead)");
+  command.option("--rule RULE", settings.rule, cli::Reader<World>(parse_world),
+                 "Instead of the file's, such as B36/S23");
+  command.option("--out FILE", settings.out, cli::output_file({".rle"}),
+                 "Write the last generation");
+  return command;
+}
+
+}  // namespace life

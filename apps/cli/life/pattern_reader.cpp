@@ -1,0 +1,272 @@
+#include "cli/life/pattern_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <sstream>
+
+#include "cli/command.hpp"
+
+namespace life {
+namespace {
+
+using orrery::Box;
+using orrery::Point;
+using std::string_view;
+
+constexpr int farthest = 1 << 27;
+constexpr std::size_t most_cells = std::size_t{1} << 34U;
+constexpr string_view blanks = " \t";
+
+string_view trimmed(string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::vector<string_view> lines_of(string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  std::vector<string_view> lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
+  }
+  return lines;
+}
+
+bool is_comment(string_view line) { return line.starts_with('#') || line.starts_with('!'); }
+
+bool is_rle_header(string_view line) {
+  return (line.starts_with('x') || line.starts_with('X')) &&
+         trimmed(line.substr(1)).starts_with('=');
+}
+
+class PatternReader {
+ public:
+  PatternReader(const std::string& name, string_view text) : name_(name), lines_(lines_of(text)) {}
+
+  PatternFile read() {
+    const auto first =
+        std::ranges::find_if(lines_, [](auto line) { return !trimmed(line).empty(); });
+    if (first == lines_.end()) throw apps::InputError(name_ + ": the file is empty");
+    const auto body = std::ranges::find_if(lines_, [](string_view line) {
+      return !trimmed(line).empty() && !is_comment(trimmed(line));
+    });
+    const string_view title = trimmed(*first);
+    const string_view start = body != lines_.end() ? trimmed(*body) : "";
+    if (title.starts_with("#Life 1.06")) {
+      for_each_line(&PatternReader::read_life_106);
+    } else if (title.starts_with("#Life") || (title.starts_with("#P") && is_picture(start))) {
+      for_each_line(&PatternReader::read_life_105);
+    } else if (is_rle_header(start) || (!is_picture(start) && is_runs(start))) {
+      for_each_line(&PatternReader::read_rle);
+      if (!ended_)
+        cli::warn(name_ + ": there is no ! at the end: the file may have been cut short");
+    } else {
+      for_each_line(&PatternReader::read_plaintext);
+      if (start.empty() && !title.starts_with('!')) fail("there are only comments");
+    }
+    return assemble();
+  }
+
+ private:
+  struct Run {
+    Point start;
+    int length = 0;
+  };
+
+  static bool is_picture(string_view line) {
+    return line.find_first_not_of(".*Oo") == string_view::npos;
+  }
+  static bool is_runs(string_view line) {
+    return line.substr(0, line.find('!')).find_first_not_of("0123456789bo$ ") == string_view::npos;
+  }
+
+  void for_each_line(void (PatternReader::*read_line)(string_view)) {
+    while (line_ < lines_.size() && !ended_) (this->*read_line)(lines_[line_++]);
+  }
+
+  [[noreturn]] void fail(string_view cause) const { throw apps::InputError(name_, line_, cause); }
+
+  [[noreturn]] void fail_at(char letter, string_view expected) const {
+    const bool visible = std::isprint(static_cast<unsigned char>(letter)) != 0;
+    fail(fmt::format("expected {}, not {}", expected,
+                     visible ? fmt::format("'{}'", letter)
+                             : fmt::format("the byte {}", static_cast<std::uint8_t>(letter))));
+  }
+
+  void set_world(string_view text) {
+    try {
+      file_.world = parse_world(trimmed(text));
+    } catch (const apps::InputError& error) {
+      fail(error.what());
+    }
+  }
+
+  Point pair_in(string_view text) const {
+    std::string words(text);
+    std::ranges::replace(words, ',', ' ');
+    std::istringstream in(words);
+    Point pair;
+    if (!(in >> pair.x >> pair.y) || !(in >> std::ws).eof()) {
+      fail(fmt::format("expected two whole numbers, not '{}'", text.substr(0, 40)));
+    }
+    check(pair);
+    return pair;
+  }
+
+  void check(Point cell) const {
+    if (std::max(cell.x, cell.y) > farthest || std::min(cell.x, cell.y) < -farthest) {
+      fail(fmt::format("a cell is more than {} from the origin", farthest));
+    }
+  }
+
+  void put(int count, bool alive) {
+    if (alive && count > 0) {
+      runs_.push_back({cursor_, count});
+      box_ = around(box_, Box::at(cursor_, count));
+    }
+    cursor_.x += count;
+    check(cursor_);
+  }
+
+  void next_row(int count) {
+    cursor_ = {margin_, cursor_.y + count};
+    check(cursor_);
+  }
+
+  void read_picture_row(string_view line, string_view expected) {
+    for (const char letter : line.substr(0, line.find_last_not_of(blanks) + 1)) {
+      if (letter != ' ' && !is_picture({&letter, 1})) fail_at(letter, expected);
+      put(1, letter != '.' && letter != ' ');
+    }
+    next_row(1);
+  }
+
+  void read_plaintext(string_view line) {
+    if (is_comment(trimmed(line))) return;
+    read_picture_row(line, "a pattern in RLE, plaintext (. and O), Life 1.05 or Life 1.06");
+  }
+
+  void read_life_105(string_view line) {
+    line = trimmed(line);
+    if (line.starts_with("#P")) {
+      cursor_ = line.size() > 2 ? pair_in(line.substr(2)) : Point{};
+      margin_ = cursor_.x;
+    } else if (line.starts_with("#R")) {
+      set_world(line.substr(2));
+    } else if (!line.starts_with('#') && !line.empty()) {
+      read_picture_row(line, ". or *");
+    }
+  }
+
+  void read_life_106(string_view line) {
+    line = trimmed(line);
+    if (line.starts_with("#R")) set_world(line.substr(2));
+    if (line.starts_with('#') || line.empty()) return;
+    cursor_ = pair_in(line);
+    put(1, true);
+  }
+
+  void read_rle(string_view line) {
+    line = trimmed(line);
+    if (line.starts_with("#r ")) {
+      set_world(line.substr(2));
+    } else if (line.starts_with("#CXRLE") && line.find("Pos=") != string_view::npos) {
+      line.remove_prefix(line.find("Pos=") + 4);
+      position_ = pair_in(line.substr(0, line.find(' ')));
+    } else if (is_rle_header(line) && !declared_) {
+      read_rle_header(line);
+    } else if (!line.starts_with('#')) {
+      for (std::size_t i = 0; i < line.size() && !ended_; ++i) read_rle_letter(line[i]);
+    }
+  }
+
+  void read_rle_header(string_view line) {
+    std::string lower(line);
+    for (char& letter : lower)
+      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    const std::size_t rule = std::min(lower.find("rule"), lower.size());
+    if (rule < line.size()) {
+      const string_view value = trimmed(line.substr(rule + 4));
+      set_world(value.substr(value.starts_with('=') ? 1 : 0));
+    }
+    lower.resize(rule);
+    std::ranges::replace_if(
+        lower, [](char letter) { return letter == 'x' || letter == 'y' || letter == '='; }, ' ');
+    declared_ = pair_in(lower);
+  }
+
+  void read_rle_letter(char letter) {
+    if (letter >= '0' && letter <= '9') {
+      count_ = (10 * count_) + (letter - '0');
+      check({count_, 0});
+      return;
+    }
+    if (letter == ' ' || letter == '\t') return;
+    const int count = std::max(1, std::exchange(count_, 0));
+    if (letter == '$') {
+      next_row(count);
+    } else if (letter == '!') {
+      ended_ = true;
+    } else if (letter == 'o' || letter == 'A' || letter == 'b' || letter == '.') {
+      put(count, letter == 'o' || letter == 'A');
+    } else {
+      fail_at(letter, "one of two states, b or o");
+    }
+  }
+
+  PatternFile assemble() {
+    if (runs_.empty()) return file_;
+    if (box_.cells() > most_cells) {
+      throw apps::InputError(fmt::format("{}: the pattern is {}x{}, which is too large a lattice",
+                                         name_, box_.size().x, box_.size().y));
+    }
+    file_.pattern = Pattern(box_);
+    for (const Run& run : runs_) {
+      for (int done = 0; done < run.length; done += 64) {
+        file_.pattern.add_word(run.start.x + done, run.start.y,
+                               first_cells(std::min(64, run.length - done)));
+      }
+    }
+    // A header's size counts if it is true, since it may include dead margins.
+    const Box stated = Box::at({}, {declared_.value_or(Point{}).x, declared_.value_or(Point{}).y});
+    const Box frame = (stated & box_) == box_ ? stated : box_;
+    const Point centre = frame.begin + Point{frame.size().x / 2, frame.size().y / 2};
+    file_.pattern.move(-centre);
+    if (position_) file_.to_position = *position_ + centre;
+    return std::move(file_);
+  }
+
+  const std::string& name_;
+  std::vector<string_view> lines_;
+  std::size_t line_ = 0;
+  PatternFile file_;
+  std::vector<Run> runs_;
+  Box box_;
+  Point cursor_;
+  int margin_ = 0;
+  int count_ = 0;  ///< The digits so far. A line may end between them and their letter.
+  bool ended_ = false;
+  std::optional<Point> declared_;
+  std::optional<Point> position_;
+};
+
+}  // namespace
+
+PatternFile read_pattern(const std::string& name, string_view text) {
+  constexpr std::pair<string_view, string_view> foreign[] = {{"[M2]", "Golly's macrocell format"},
+                                                             {"#MCell", "MCell's format"},
+                                                             {"\x1f\x8b", "compressed with gzip"},
+                                                             {"PK", "a zip archive"},
+                                                             {"\xff\xfe", "UTF-16"},
+                                                             {"\xfe\xff", "UTF-16"}};
+  for (const auto& [start, what] : foreign) {
+    if (!text.starts_with(start)) continue;
+    throw apps::InputError(fmt::format("{}: this is {}; save it as plain RLE", name, what));
+  }
+  return PatternReader(name, text).read();
+}
+
+}  // namespace life

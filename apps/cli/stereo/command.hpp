@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace stereo {
+
+cli::Command command();
+
+}  // namespace stereo

@@ -7,7 +7,7 @@ build_packages=(
   tao-pegtl-dev catch2 librapidcheck-dev
 )
 test_packages=(
-  spin
+  golly graphviz spin
 )
 
 # Installs whichever of its arguments are missing. Asks before that removes another package.

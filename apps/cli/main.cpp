@@ -1,10 +1,18 @@
+#include "cli/epidemic/command.hpp"
+#include "cli/grammar/command.hpp"
+#include "cli/heat/command.hpp"
+#include "cli/life/command.hpp"
+#include "cli/nbody/command.hpp"
 #include "cli/parser.hpp"
 #include "cli/plan/command.hpp"
+#include "cli/stereo/command.hpp"
+#include "cli/trace/command.hpp"
 
 int main(int argc, char** argv) {
   cli::Command program{
       .name = "orrery",
-      .purpose = "Simulations written as actors, on threads, processes or an emulated network"};
-  program.subcommands.push_back(plan::command());
+      .purpose = "Simulations written as actors, on threads, processes or an emulated network",
+      .subcommands = {nbody::command(), life::command(), heat::command(), stereo::command(),
+                      epidemic::command(), grammar::command(), trace::command(), plan::command()}};
   return cli::dispatch(program, argc, argv);
 }

@@ -8,6 +8,7 @@
 #include <orrery/exact_sum.hpp>
 #include <orrery/group.hpp>
 #include <orrery/keyed.hpp>
+#include <orrery/lattice.hpp>
 #include <orrery/node.hpp>
 #include <orrery/portal.hpp>
 #include <orrery/random.hpp>
@@ -16,6 +17,7 @@
 #include <orrery/shuffle.hpp>
 #include <orrery/supervisor.hpp>
 #include <orrery/task.hpp>
+#include <orrery/timeline.hpp>
 #include <orrery/timer.hpp>
 #include <orrery/when_all.hpp>
 #include <orrery/workers.hpp>

@@ -8,6 +8,8 @@
 
 namespace orrery::net {
 
+Transport default_transport() { return Transport::threads; }
+
 std::unique_ptr<Network> Network::start(const Options& options, const NodeMain& node_main) {
   if (options.nodes < 0) {
     throw std::invalid_argument(fmt::format("a network cannot have {} nodes", options.nodes));

@@ -2,6 +2,7 @@
 
 #include <orrery/net/network.hpp>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -15,9 +16,9 @@ using net::Transport;
 
 /// How a `Runtime` is made.
 struct Options {
-  int nodes = 0;    ///< 0 takes the count that the fabric implies, or else 1.
+  int nodes = 0;    ///< 0 takes the count that the fabric or the MPI job implies, or else 1.
   int workers = 1;  ///< Threads that share a node's `parallel_for`.
-  Transport transport = Transport::threads;
+  Transport transport = net::default_transport();
 
   std::string fabric;                    ///< The switch's network, such as "mesh:4x6,hop=1us".
   std::optional<std::uint64_t> shuffle;  ///< The seed of the switch's order of delivery.
@@ -30,6 +31,8 @@ struct Options {
   /// The job fails when more than this many bytes of messages wait on one node.
   std::size_t memory_cap = 1'000'000'000;
   net::MemoryOptions memory;
+  /// On `mpi`, the job fails when a host has not been heard from for this long. 0 waits for ever.
+  std::chrono::seconds host_timeout = net::Options().host_timeout;
 
   /// Print the cause and exit with status 1 if the job has failed, but a handler keeps one of this
   /// process's nodes from ending. Otherwise `Runtime::run` waits for that handler.

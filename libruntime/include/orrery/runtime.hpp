@@ -15,6 +15,10 @@
 
 namespace orrery {
 
+namespace detail {
+class Ranks;
+}
+
 /// A function that starts a root task.
 template <class F>
 concept RootTask = std::invocable<F&> && detail::IsTask<std::invoke_result_t<F&>>;
@@ -22,7 +26,8 @@ concept RootTask = std::invocable<F&> && detail::IsTask<std::invoke_result_t<F&>
 /// A set of running nodes, of which the calling thread is node 0.
 ///
 /// Actors live on from one `run` to the next, and end with the runtime. On `shm` the constructor
-/// forks, so other nodes see the program's variables as they were at that moment.
+/// forks, so other nodes see the program's variables as they were at that moment. On `mpi` it
+/// returns on the first rank alone: the others serve that rank's runtimes, and exit when it does.
 class Runtime {
  public:
   /// Throws `UsageError` for impossible options, `std::runtime_error` if the host refuses them.
@@ -58,6 +63,10 @@ class Runtime {
 
  private:
   class Job;
+  friend class detail::Ranks;
+
+  /// Node 0 of the communicator that has this Fortran handle.
+  Runtime(Options options, int communicator);
 
   template <class R>
   static Task<> keep(Task<R> task, std::optional<R>& result) {

@@ -3,6 +3,7 @@
 #include <orrery/net/endpoint.hpp>
 #include <orrery/net/switch_report.hpp>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -15,8 +16,12 @@ namespace orrery::net {
 enum class Transport {
   threads,         ///< A node is a thread.
   shm,             ///< A node is a process, forked from the caller.
+  mpi,             ///< A node is a rank of an MPI job.
   emulated_switch  ///< A node is part of a deterministic simulation, in virtual time.
 };
+
+/// `mpi` in a process that `mpirun` or `srun` has started, and otherwise `threads`.
+Transport default_transport();
 
 /// The memory that the nodes of a host share. A page of it costs nothing until it is used.
 struct MemoryOptions {
@@ -31,8 +36,8 @@ struct MemoryOptions {
 
 /// How a network is made.
 struct Options {
-  int nodes = 0;  ///< 0 takes the count that the fabric implies, or else 1.
-  Transport transport = Transport::threads;
+  int nodes = 0;  ///< 0 takes the count that the fabric or the MPI job implies, or else 1.
+  Transport transport = default_transport();
   /// The switch's network, as `graph::parse_fabric` reads it.
   std::string fabric;
   /// Makes the switch delay messages at random, within the rules of delivery, from this seed.
@@ -42,6 +47,8 @@ struct Options {
   /// not ended by then. It may end the process.
   std::function<void(const std::string& cause)> on_unnoticed_failure;
   MemoryOptions memory;
+  /// On `mpi`, the job fails when a host has not been heard from for this long. 0 waits for ever.
+  std::chrono::seconds host_timeout{10};
 };
 
 /// What a node does, from start to end. An exception that leaves it fails the job.
@@ -51,7 +58,8 @@ using NodeMain = std::function<void(Endpoint&)>;
 class Network {
  public:
   /// Starts `node_main` on every node but 0. Throws `std::invalid_argument` for options that make
-  /// no sense, and `std::runtime_error` where the host cannot provide them.
+  /// no sense, and `std::runtime_error` where the host cannot provide them. On `mpi` every rank
+  /// calls it, and all but the first run `node_main` and then exit instead of returning.
   static std::unique_ptr<Network> start(const Options& options, const NodeMain& node_main);
 
   Network() = default;
@@ -71,7 +79,8 @@ class Network {
   virtual std::optional<SwitchReport> report() const { return std::nullopt; }
 };
 
-/// Runs `node_main` on every node, 0 included, and waits for them all.
+/// Runs `node_main` on every node, 0 included, and waits for them all. On `mpi` every rank calls
+/// it, and it returns on each.
 void launch(const Options& options, const NodeMain& node_main);
 
 }  // namespace orrery::net

@@ -74,6 +74,8 @@ class LatticeLayer {
   const detail::lattice::Handle& handle() const { return handle_; }
 
  private:
+  friend detail::CheckpointAccess;
+
   detail::lattice::Handle handle_;
   detail::lattice::Layer layer_{};
 };

@@ -6,6 +6,10 @@
 
 namespace orrery {
 
+namespace detail {
+struct CheckpointAccess;
+}  // namespace detail
+
 /// Random numbers that depend on who draws them and at which step, never on the node or the order
 /// of the work. A stream is named, not stored: making one costs nothing.
 ///
@@ -46,6 +50,8 @@ class Random {
   static constexpr result_type max() { return std::numeric_limits<result_type>::max(); }
 
  private:
+  friend detail::CheckpointAccess;
+
   void refill();
 
   std::uint64_t seed_;

@@ -73,6 +73,8 @@ class UntypedTimeline {
   Task<std::size_t> balance(ElementCodec codec) const;
 
  private:
+  friend CheckpointAccess;
+
   struct State;
   std::shared_ptr<State> state_;
 };
@@ -140,6 +142,8 @@ class Timeline {
   }
 
  private:
+  friend detail::CheckpointAccess;
+
   template <class M>
   void add(double time, std::optional<Index> target, const M& message) {
     static_assert(detail::must_travel<M>());

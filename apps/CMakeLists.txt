@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(io)

@@ -5,6 +5,7 @@ endif()
 # The tests may call into any command, and run the program itself.
 get_target_property(commands orrery LINK_LIBRARIES)
 list(FILTER commands INCLUDE REGEX "^command_")
+find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 orrery_add_tests(apps cli ${commands} nlohmann_json::nlohmann_json GIF::GIF PNG::PNG
   hwy::hwy)

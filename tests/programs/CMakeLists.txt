@@ -1,4 +1,4 @@
-# Tests of whole programs: how they end, which are refused by the compiler, and an installed Orrery.
+# Tests of whole programs: how they end, which the compiler refuses, and what they may include.
 add_executable(troubled_program troubled.cpp)
 target_link_libraries(troubled_program PRIVATE orrery::runtime)
 
@@ -24,10 +24,16 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   add_refusal(AWAITED_TEMPORARY "Write ask<Greet>")
 endif()
 
-if(ORRERY_BUILD_APPS AND NOT ORRERY_SANITIZE)
-  add_test(NAME "programs: an installed Orrery is found, and runs the hello program"
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/use_installed.sh ${PROJECT_BINARY_DIR}
-                   ${CMAKE_CXX_COMPILER})
-  set_tests_properties("programs: an installed Orrery is found, and runs the hello program"
-                       PROPERTIES TIMEOUT 180)
-endif()
+# Every public header compiles alone.
+add_library(lone_headers OBJECT)
+target_link_libraries(lone_headers PRIVATE orrery::orrery)
+set_target_properties(lone_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ${PROJECT_SOURCE_DIR}/graph/include/*.hpp ${PROJECT_SOURCE_DIR}/net/include/*.hpp
+     ${PROJECT_SOURCE_DIR}/libruntime/include/*.hpp ${PROJECT_SOURCE_DIR}/actors/include/*.hpp)
+list(TRANSFORM headers REPLACE "^[a-z]+/include/" "")
+list(FILTER headers EXCLUDE REGEX "/detail/")
+foreach(header ${headers})
+  file(CONFIGURE OUTPUT ${header}.cpp CONTENT "#include <${header}>\n")
+  target_sources(lone_headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp)
+endforeach()

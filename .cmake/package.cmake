@@ -1,0 +1,21 @@
+# `cpack` in the build folder makes a Debian package of all that `cmake --install` installs.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Orrery maintainers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "Libraries and headers for actors, collectives, lattices and timelines, and the orrery program.")
+
+# What the program loads is found by dpkg-shlibdeps. The libraries are static, so whoever links to
+# them also needs all that dependencies.cmake looks for.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(needed
+    libboost1.81-dev libboost-context1.81-dev libcaf-dev libcereal-dev libfmt-dev libgif-dev
+    libpng-dev libtbb-dev libxxhash-dev pkg-config)
+list(JOIN needed ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
+
+install(FILES LICENSE TYPE DOC RENAME copyright)
+include(CPack)

@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 #include <orrery/graph/checker.hpp>
 #include <orrery/graph/cost.hpp>
+#include <orrery/graph/detail/itinerary.hpp>
 #include <orrery/graph/detail/part.hpp>
 #include <orrery/graph/repertoire.hpp>
 
@@ -129,7 +130,7 @@ TEST_CASE("the cube puts one piece on every link in every step") {
           (members - 1) * (3 + 2 * piece));
   }
 
-  const Itinerary cube(Tour::cube, 8);
+  const detail::Itinerary cube(Tour::cube, 8);
   std::array<std::string, 3> dimensions;
   for (int lane = 0; lane < 3; ++lane) {
     for (int step = 1; step < 8; ++step) {

@@ -60,6 +60,11 @@ Task<Group<T>> make_group(Array<T> members, Mesh mesh) {
   co_return Group<T>(members, mesh, stewards);
 }
 
+template <class T>
+Task<Group<T>> make_group(Array<T> members) {
+  return make_group(members, Mesh{1, static_cast<int>(members.size())});
+}
+
 namespace detail {
 
 template <class T>

@@ -6,7 +6,6 @@
 #include <orrery/meeting.hpp>
 
 #include <map>
-#include <ranges>
 
 namespace orrery {
 
@@ -19,42 +18,20 @@ class CollectiveMismatch : public std::logic_error {
   using std::logic_error::logic_error;
 };
 
-/// Contiguous elements that travel as their bytes, and that outlive the call: a span, or a named
-/// vector, array or `Buffer`.
-template <class R>
-concept PlainRange = std::ranges::contiguous_range<R> && std::ranges::borrowed_range<R> &&
-                     detail::Bitwise<std::ranges::range_value_t<R>> &&
-                     net::BufferElement<std::ranges::range_value_t<R>>;
-
-template <class R>
-using ElementOf = std::ranges::range_value_t<R>;
-
-/// Where a collective can put the elements of `Input`.
-template <class R, class Input>
-concept OutputFor =
-    PlainRange<R> && std::same_as<std::ranges::range_reference_t<R>, ElementOf<Input>&>;
-
-/// Combines two `V`s. It has to be associative, but need not be commutative.
-template <class Op, class V>
-concept Operator = std::is_invocable_r_v<V, const std::decay_t<Op>&, const V&, const V&>;
-
-/// A plain function, or a coroutine that gives nothing.
-template <class F, class Argument>
-concept Callback =
-    std::invocable<std::decay_t<F>&, const Argument&> &&
-    std::is_void_v<detail::Awaited<std::invoke_result_t<std::decay_t<F>&, const Argument&>>>;
-
 /// An actor's place in a group, and its way to the collectives.
 ///
 /// Every member has to make the same calls in the same order. A call starts at once, and several
-/// may be under way together. Most come in two forms: one moves blocks of one size between ranges
-/// of the caller's and allocates nothing; the other takes and gives values of any message type,
-/// whose sizes may differ. Unless given a `Schedule`, each takes the cheapest for the machine.
+/// may be under way together. Most come in two forms. One moves blocks of one size between spans,
+/// or named vectors, arrays or `Buffer`s, of trivially copyable elements, which have to stay until
+/// the call has ended. The other takes and gives values of any message type, whose sizes may
+/// differ. Unless given a `Schedule`, each takes the cheapest for the machine.
 class Member {
   using Collective = graph::Collective;
   using Choice = std::optional<graph::Schedule>;
   template <class V>
   using Value = detail::Carried<V>;
+  template <class R>
+  using ElementOf = detail::ElementOf<R>;
 
  public:
   explicit Member(detail::MembershipPointer membership) : membership_(std::move(membership)) {}
@@ -71,10 +48,11 @@ class Member {
   /// Joins the members that give the same `colour` in a group, ranked by `key` and then by rank.
   Task<Member> split(int colour, int key = 0) const;
 
+  /// Ends at no member before all have called it.
   Task<> barrier() const;
 
   /// The all-to-all broadcast that gives every member every block, in the order of the ranks.
-  template <PlainRange In, OutputFor<In> Out>
+  template <detail::PlainRange In, detail::OutputFor<In> Out>
   Task<> all_gather(In&& in, Out&& out, const Choice& schedule = {}) const {
     return move_blocks(Collective::all_to_all_broadcast, in, out, 0, schedule);
   }
@@ -85,7 +63,7 @@ class Member {
 
   /// The all-to-all broadcast that shows `see` each block as it passes, starting with the own,
   /// while the next is on its way. Blocks may differ in size; empty ones are not shown.
-  template <PlainRange Items, Callback<Visitor<ElementOf<Items>>> See>
+  template <detail::PlainRange Items, detail::Callback<Visitor<ElementOf<Items>>> See>
   Task<> visit(Items&& items, See&& see, Tour tour = Tour::ring) const {
     detail::refuse_unsafe_function<See>();
     return detail::play_visit<ElementOf<Items>>(membership_, tour, items, std::forward<See>(see));
@@ -93,8 +71,8 @@ class Member {
 
   /// Has each pair of items in the group meet once, and adds what each is given to its entry in
   /// `sums`. The order of the additions depends on nothing but the blocks' sizes and the tour.
-  template <PlainRange Items, PlainRange Sums,
-            Callback<Meeting<ElementOf<Items>, ElementOf<Sums>>> Meet>
+  template <detail::PlainRange Items, detail::PlainRange Sums,
+            detail::Callback<Meeting<ElementOf<Items>, ElementOf<Sums>>> Meet>
     requires requires(std::ranges::range_reference_t<Sums> sum) { sum += sum; }
   Task<> symmetric_visit(Items&& items, Sums&& sums, Meet&& meet, Tour tour = Tour::ring) const {
     detail::refuse_unsafe_function<Meet>();
@@ -102,8 +80,9 @@ class Member {
         membership_, tour, items, sums, std::forward<Meet>(meet));
   }
 
-  /// Calls `present(i, other)` for each own element i and every other element in the group.
-  template <PlainRange Items, std::invocable<std::size_t, const ElementOf<Items>&> Present>
+  /// Calls `present(i, other)` for each own element i and every other element in the group. Only
+  /// whole blocks travel: within a member, indexing takes the place of motion.
+  template <detail::PlainRange Items, std::invocable<std::size_t, const ElementOf<Items>&> Present>
   Task<> virtual_broadcast(Items&& elements, Present&& present, Tour tour = Tour::ring) const {
     detail::refuse_unsafe_function<Present>();
     detail::Presenter<ElementOf<Items>, std::decay_t<Present>> presenter{
@@ -112,7 +91,7 @@ class Member {
   }
 
   /// Block j of member i's input becomes block i of member j's output.
-  template <PlainRange In, OutputFor<In> Out>
+  template <detail::PlainRange In, detail::OutputFor<In> Out>
   Task<> complete_exchange(In&& in, Out&& out, const Choice& schedule = {}) const {
     return move_blocks(Collective::complete_exchange, in, out, 0, schedule);
   }
@@ -140,7 +119,7 @@ class Member {
   }
 
   /// Only the root's input is read, in this and in `scatter`. It may be the output itself.
-  template <PlainRange In, OutputFor<In> Out>
+  template <detail::PlainRange In, detail::OutputFor<In> Out>
   Task<> broadcast(In&& in, Out&& out, int root, const Choice& schedule = {}) const {
     return move_blocks(Collective::broadcast, in, out, root, schedule);
   }
@@ -151,7 +130,7 @@ class Member {
                                         true, accept(std::forward<V>(value)));
   }
 
-  template <PlainRange In, OutputFor<In> Out>
+  template <detail::PlainRange In, detail::OutputFor<In> Out>
   Task<> scatter(In&& in, Out&& out, int root, const Choice& schedule = {}) const {
     return move_blocks(Collective::scatter, in, out, root, schedule);
   }
@@ -163,7 +142,7 @@ class Member {
   }
 
   /// Only the root has an output, in this and in `reduce`.
-  template <PlainRange In, OutputFor<In> Out>
+  template <detail::PlainRange In, detail::OutputFor<In> Out>
   Task<> gather(In&& in, Out&& out, int root, const Choice& schedule = {}) const {
     return move_blocks(Collective::gather, in, out, root, schedule);
   }
@@ -174,33 +153,33 @@ class Member {
 
   /// Folds the members' inputs, element by element, in the order of the ranks. The brackets depend
   /// on the size of the group alone. The output may be the input itself.
-  template <PlainRange In, OutputFor<In> Out, Operator<ElementOf<In>> Op>
+  template <detail::PlainRange In, detail::OutputFor<In> Out, detail::Operator<ElementOf<In>> Op>
   Task<> reduce(In&& in, Out&& out, Op&& op, int root, const Choice& schedule = {}) const {
     return fold_blocks(Collective::reduce, in, out, std::forward<Op>(op), root, schedule);
   }
-  template <class V, Operator<Value<V>> Op>
+  template <class V, detail::Operator<Value<V>> Op>
   Task<std::optional<Value<V>>> reduce(V&& value, Op&& op, int root,
                                        const Choice& schedule = {}) const {
     return fold_value<std::optional<Value<V>>>(Collective::reduce, std::forward<V>(value),
                                                std::forward<Op>(op), root, schedule);
   }
 
-  template <PlainRange In, OutputFor<In> Out, Operator<ElementOf<In>> Op>
+  template <detail::PlainRange In, detail::OutputFor<In> Out, detail::Operator<ElementOf<In>> Op>
   Task<> all_reduce(In&& in, Out&& out, Op&& op, const Choice& schedule = {}) const {
     return fold_blocks(Collective::all_reduce, in, out, std::forward<Op>(op), 0, schedule);
   }
-  template <class V, Operator<Value<V>> Op>
+  template <class V, detail::Operator<Value<V>> Op>
   Task<Value<V>> all_reduce(V&& value, Op&& op, const Choice& schedule = {}) const {
     return fold_value<Value<V>>(Collective::all_reduce, std::forward<V>(value),
                                 std::forward<Op>(op), 0, schedule);
   }
 
   /// Gives each member the fold over the ranks up to and including its own.
-  template <PlainRange In, OutputFor<In> Out, Operator<ElementOf<In>> Op>
+  template <detail::PlainRange In, detail::OutputFor<In> Out, detail::Operator<ElementOf<In>> Op>
   Task<> scan(In&& in, Out&& out, Op&& op, const Choice& schedule = {}) const {
     return fold_blocks(Collective::scan, in, out, std::forward<Op>(op), 0, schedule);
   }
-  template <class V, Operator<Value<V>> Op>
+  template <class V, detail::Operator<Value<V>> Op>
   Task<Value<V>> scan(V&& value, Op&& op, const Choice& schedule = {}) const {
     return fold_value<Value<V>>(Collective::scan, std::forward<V>(value), std::forward<Op>(op), 0,
                                 schedule);

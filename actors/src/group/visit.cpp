@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 #include <orrery/detail/visit.hpp>
+#include <orrery/graph/detail/itinerary.hpp>
 
 #include <algorithm>
 
@@ -213,7 +214,7 @@ class Visit {
     add_credit(Action::Kind::receive, way_.next(rank_, step, 0), step - credit_delay);
   }
 
-  graph::Itinerary way_;
+  graph::detail::Itinerary way_;
   int rank_;
   int last_step_;
   const Traveller& traveller_;

@@ -1,6 +1,7 @@
 #include <orrery/graph/repertoire.hpp>
 
 #include <fmt/core.h>
+#include <orrery/graph/detail/itinerary.hpp>
 
 #include <algorithm>
 
@@ -9,7 +10,7 @@
 namespace orrery::graph {
 
 Schedule tour_broadcast(Tour tour, int members) {
-  const Itinerary way(tour, members);
+  const detail::Itinerary way(tour, members);
   const Goal goal{Collective::all_to_all_broadcast, members, 0, way.lanes()};
   return {tour == Tour::ring ? "ring" : "cube", goal, members - 1,
           [way](int member, int step, Moves& moves) {

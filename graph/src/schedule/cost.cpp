@@ -55,7 +55,7 @@ Counts count(const Schedule& schedule, const Topology& topology, std::span<const
   Tally links(topology.link_count());
   Tally messages(2 * topology.node_count());  // Leaving a node, and entering it.
   Tally pieces(2 * topology.node_count());
-  Moves moves;
+  Moves moves(detail::Listing{detail::Listing::none});
   std::vector<Link> route;
 
   Counts counts{.pieces = schedule.goal().pieces};
@@ -63,7 +63,7 @@ Counts count(const Schedule& schedule, const Topology& topology, std::span<const
     int largest = 0;
     std::int64_t longest = 0;
     for (int member = 0; member < schedule.goal().members; ++member) {
-      schedule.moves(member, step, moves, Moves::none);
+      schedule.moves(member, step, moves);
       for (const Moves::Message& message : moves.messages()) {
         const int from = node_of[member];
         const int to = node_of[message.destination];

@@ -53,7 +53,8 @@ class PartWriter {
       : schedule_(schedule),
         member_(member),
         inputs_(inputs(schedule.goal(), member)),
-        outputs_(outputs(schedule.goal(), member)) {
+        outputs_(outputs(schedule.goal(), member)),
+        source_moves_(Listing{member}) {
     part_.pieces = schedule.goal().pieces;
     part_.input_slots = inputs_.size();
     part_.output_slots = outputs_.size();
@@ -100,7 +101,7 @@ class PartWriter {
 
   void write_receives() {
     for (const int source : own_moves_.sources()) {
-      schedule_.moves(source, step_, source_moves_, member_);
+      schedule_.moves(source, step_, source_moves_);
       const auto messages = source_moves_.messages();
       const auto message = std::ranges::find(messages, member_, &Moves::Message::destination);
       if (message == messages.end()) {

@@ -35,11 +35,10 @@ Schedule::Schedule(std::string name, Goal goal, int steps, Rule rule) {
       std::make_shared<Definition>(Definition{std::move(name), goal, steps, std::move(rule)});
 }
 
-void Schedule::moves(int member, int step, Moves& moves, int listing) const {
+void Schedule::moves(int member, int step, Moves& moves) const {
   moves.messages_.clear();
   moves.blocks_.clear();
   moves.sources_.clear();
-  moves.listing_ = listing;
   moves.miscounted_ = false;
   definition_->rule(member, step, moves);
 

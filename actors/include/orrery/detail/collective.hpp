@@ -8,10 +8,35 @@
 
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <typeinfo>
 #include <vector>
 
 namespace orrery::detail {
+
+/// Contiguous elements that travel as their bytes, and that outlive the call: a span, or a named
+/// vector, array or `Buffer`.
+template <class R>
+concept PlainRange =
+    std::ranges::contiguous_range<R> && std::ranges::borrowed_range<R> &&
+    Bitwise<std::ranges::range_value_t<R>> && net::BufferElement<std::ranges::range_value_t<R>>;
+
+template <class R>
+using ElementOf = std::ranges::range_value_t<R>;
+
+/// Where a collective can put the elements of `Input`.
+template <class R, class Input>
+concept OutputFor =
+    PlainRange<R> && std::same_as<std::ranges::range_reference_t<R>, ElementOf<Input>&>;
+
+/// Combines two `V`s. It has to be associative, but need not be commutative.
+template <class Op, class V>
+concept Operator = std::is_invocable_r_v<V, const std::decay_t<Op>&, const V&, const V&>;
+
+/// A plain function, or a coroutine that gives nothing.
+template <class F, class Argument>
+concept Callback = std::invocable<std::decay_t<F>&, const Argument&> &&
+                   std::is_void_v<Awaited<std::invoke_result_t<std::decay_t<F>&, const Argument&>>>;
 
 class Membership;
 using MembershipPointer = std::shared_ptr<Membership>;

@@ -64,6 +64,20 @@ class ScheduleError : public std::logic_error {
   using std::logic_error::logic_error;
 };
 
+namespace detail {
+
+/// The destination whose blocks are wanted. Those of other messages need only be counted.
+struct Listing {
+  static constexpr int all = -1;
+  static constexpr int none = -2;
+
+  int destination = all;
+
+  bool includes(int member) const { return destination == all || destination == member; }
+};
+
+}  // namespace detail
+
 /// What one member does in one step. It sends only what it held when the step began.
 class Moves {
  public:
@@ -72,6 +86,9 @@ class Moves {
     int count = 0;
     std::size_t first = 0;
   };
+
+  Moves() = default;
+  explicit Moves(detail::Listing listing) : listing_(listing) {}
 
   void send(int destination, Block block) { send(destination, std::span(&block, 1)); }
   void send(int destination, std::span<const Block> blocks) {
@@ -82,7 +99,7 @@ class Moves {
   /// themselves matter, which makes a large schedule quick to cost.
   void send(int destination, int count, std::invocable<std::vector<Block>&> auto&& append) {
     messages_.push_back({destination, count, blocks_.size()});
-    if (listing_ != destination && listing_ != all) return;
+    if (!listing_.includes(destination)) return;
     append(blocks_);
     miscounted_ |= blocks_.size() - messages_.back().first != static_cast<std::size_t>(count);
   }
@@ -90,14 +107,9 @@ class Moves {
 
   std::span<const Message> messages() const { return messages_; }
   std::span<const int> sources() const { return sources_; }
-  /// The blocks of a message that was listed.
   std::span<const Block> blocks(const Message& message) const {
     return std::span(blocks_).subspan(message.first, message.count);
   }
-
-  /// Whose blocks `Schedule::moves` lists, if not those for one destination.
-  static constexpr int all = -1;
-  static constexpr int none = -2;
 
  private:
   friend class Schedule;
@@ -105,7 +117,7 @@ class Moves {
   std::vector<Message> messages_;
   std::vector<Block> blocks_;
   std::vector<int> sources_;
-  int listing_ = all;
+  detail::Listing listing_;
   bool miscounted_ = false;
 };
 
@@ -125,9 +137,9 @@ class Schedule {
   const Goal& goal() const { return definition_->goal; }
   int steps() const { return definition_->steps; }
 
-  /// Replaces `moves` with those of `member` in `step`, with the blocks listed for the destination
-  /// `listing`. Throws `ScheduleError` if they name a peer that is not another member.
-  void moves(int member, int step, Moves& moves, int listing = Moves::all) const;
+  /// Replaces `moves` with those of `member` in `step`. Throws `ScheduleError` if they name a peer
+  /// that is not another member.
+  void moves(int member, int step, Moves& moves) const;
 
   /// Whether one is a copy of the other.
   friend bool operator==(const Schedule&, const Schedule&) = default;

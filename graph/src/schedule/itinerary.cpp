@@ -1,4 +1,4 @@
-#include <orrery/graph/tour.hpp>
+#include <orrery/graph/detail/itinerary.hpp>
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "schedule/goal.hpp"
 
-namespace orrery::graph {
+namespace orrery::graph::detail {
 
 Itinerary::Itinerary(Tour tour, int members) : tour_(tour), members_(members) {
   if (tour == Tour::ring) return;
@@ -40,4 +40,4 @@ int Itinerary::host(int member, int step, int lane) const {
   return tour_ == Tour::ring ? wrap(member + step, members_) : origin(member, step, lane);
 }
 
-}  // namespace orrery::graph
+}  // namespace orrery::graph::detail

@@ -21,6 +21,7 @@ namespace {
 void run_everywhere(std::initializer_list<int> node_counts, const NodeMain& node_main) {
   for (const NetworkKind& kind : networks()) {
     for (const int nodes : node_counts) {
+      if (!kind.takes(nodes)) continue;
       CAPTURE(kind.name, nodes);
       CHECK_NOTHROW(launch(kind.with_nodes(nodes), node_main));
     }
@@ -276,6 +277,7 @@ TEST_CASE("a failure on any node reaches all, with its first cause") {
         }
       }};
   for (const NetworkKind& kind : networks()) {
+    if (!kind.takes(3)) continue;
     for (const NodeMain& fault : faults) {
       for (const int culprit : {0, 2}) {
         CAPTURE(kind.name, culprit);
@@ -299,6 +301,8 @@ TEST_CASE("a failure on any node reaches all, with its first cause") {
 
 TEST_CASE("a network that is dropped without a join ends its nodes") {
   for (const NetworkKind& kind : networks()) {
+    // The other ranks of an MPI job serve one such network, and then exit.
+    if (kind.options.transport == Transport::mpi) continue;
     CAPTURE(kind.name);
     auto network = Network::start(kind.with_nodes(3), [](Endpoint& endpoint) {
       endpoint.send(0, {});

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <span>
@@ -19,11 +20,17 @@ struct NetworkKind {
   std::string name;
   orrery::net::Options options;
 
+  /// An MPI job has one size. It stands in for that node count, or for 3 if it is larger.
+  bool takes(int nodes) const {
+    return options.transport != orrery::net::Transport::mpi ||
+           nodes == (options.nodes < 3 ? options.nodes : 3);
+  }
+
   /// A mesh, a torus or a hypercube takes the next size that it has: 3 becomes 4, and 5 becomes 6
   /// or 8.
   orrery::net::Options with_nodes(int nodes) const {
     orrery::net::Options sized = options;
-    sized.nodes = nodes;
+    if (options.transport != orrery::net::Transport::mpi) sized.nodes = nodes;
     if (options.fabric == "mesh" || options.fabric == "torus") {
       const int rows = nodes > 2 ? 2 : 1;
       const int columns = (nodes + rows - 1) / rows;
@@ -50,10 +57,17 @@ inline std::vector<NetworkKind> emulated_networks() {
   return kinds;
 }
 
-/// Every network that has to pass the conformance suite. Each must take 1, 2, 3 and 5 nodes.
+/// Every network that has to pass the conformance suite. tests/cluster runs the same programs
+/// again as MPI jobs, whose size it gives in TEST_RANKS.
 inline std::vector<NetworkKind> networks() {
   using orrery::net::Transport;
   const orrery::net::MemoryOptions smallest{.ring_bytes = 1024, .pool_bytes = 0};
+  if (const char* const text = std::getenv("TEST_RANKS")) {
+    const int ranks = std::stoi(text);
+    return {
+        {"mpi", {.nodes = ranks, .transport = Transport::mpi}},
+        {"mpi, smallest rings", {.nodes = ranks, .transport = Transport::mpi, .memory = smallest}}};
+  }
   std::vector<NetworkKind> kinds{
       {"threads", {.transport = Transport::threads}},
       {"threads, smallest rings", {.transport = Transport::threads, .memory = smallest}},

@@ -26,6 +26,7 @@ inline orrery::Options runtime_options(const NetworkKind& kind, int nodes) {
 inline void with_every_network(const std::function<void(const orrery::Options&)>& check) {
   for (const NetworkKind& kind : networks()) {
     for (const int nodes : {1, 2, 3, 5}) {
+      if (!kind.takes(nodes)) continue;
       INFO(nodes << " nodes on " << kind.name);
       check(runtime_options(kind, nodes));
     }

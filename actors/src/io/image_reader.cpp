@@ -5,7 +5,6 @@
 
 #include <cctype>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "io/input_file.hpp"
@@ -60,11 +59,12 @@ class NetpbmDecoder final : public Decoder {
     white = number("the greatest grey level");
     if (white < 1 || white > 65535) file_.refuse("the greatest grey level is from 1 to 65535");
     // Exactly one character ends the header: the first pixel may look like white space.
-    if (file_.stream().peek() == '#') {
-      skip_line();
-    } else if (std::isspace(file_.stream().get()) == 0) {
-      file_.refuse("the header does not end with white space");
-    }
+    if (file_.stream().peek() == '#') skip_comment();
+    const int last = file_.stream().get();
+    if (plain_) return;
+    const std::size_t size = row_bytes() * height;
+    if (last == '\r' && file_.stream().peek() == '\n') skip_line_feed(size);
+    file_.expect(size);
   }
 
   void read_row(std::span<int> samples) override {
@@ -81,13 +81,26 @@ class NetpbmDecoder final : public Decoder {
   }
 
  private:
-  void skip_line() { file_.stream().ignore(std::numeric_limits<std::streamsize>::max(), '\n'); }
+  void skip_comment() {
+    std::istream& in = file_.stream();
+    while (in.peek() != '\n' && in.peek() != '\r' && in) in.ignore();
+  }
+
+  /// After a carriage return, only the file's size tells a line feed from a pixel of 10.
+  void skip_line_feed(std::size_t size) {
+    const std::size_t left = file_.remaining().value_or(size);
+    if (left == size + 1) file_.stream().ignore();
+    if (left > size + 1) file_.refuse("it has been saved as text, which has changed its pixels");
+  }
 
   int number(std::string_view what) {
     std::istream& in = file_.stream();
-    while ((in >> std::ws).peek() == '#') skip_line();
+    while ((in >> std::ws).peek() == '#') skip_comment();
     int value = 0;
-    if (!(in >> value) || value < 0) file_.refuse(fmt::format("expected {}", what));
+    const bool found = in >> value && value >= 0;
+    if (!found || !(in.eof() || std::isspace(in.peek()) != 0 || in.peek() == '#')) {
+      file_.refuse(fmt::format("expected {}, as a whole number", what));
+    }
     return value;
   }
 

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
-#include <span>
+#include <optional>
 #include <string_view>
 #include <system_error>
 
@@ -25,6 +25,20 @@ class InputFile {
   void read(void* data, std::size_t size) {
     stream_.read(static_cast<char*>(data), static_cast<std::streamsize>(size));
     if (!stream_) refuse("the file ends too soon");
+  }
+
+  /// How many bytes have yet to be read. A pipe cannot tell.
+  std::optional<std::size_t> remaining() {
+    const std::streampos here = stream_.tellg();
+    if (here < 0) return std::nullopt;
+    const std::streampos end = stream_.seekg(0, std::ios::end).tellg();
+    stream_.seekg(here);
+    return end - here;
+  }
+
+  /// Refuses a file that has been cut short, before anything is overwritten with its start.
+  void expect(std::size_t size) {
+    if (remaining().value_or(size) < size) refuse("the file ends too soon");
   }
 
   [[noreturn]] void refuse(std::string_view cause) const {

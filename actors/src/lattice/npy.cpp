@@ -76,6 +76,7 @@ Task<> write_npy(Handle lattice, std::filesystem::path path, Projection projecti
 Task<> read_npy(Handle lattice, std::filesystem::path path, Layer layer, Format format) {
   NumberReader reader{io::InputFile(path)};
   open_array(reader, shape_of(lattice.extent, format));
+  reader.file.expect(lattice.extent.cells() * format.fields.size() * reader.type.size);
   co_await stream_in(lattice, layer, [&](std::span<std::byte> cells) {
     reader.read(cells, format.size(), 0, format.fields);
   });

@@ -5,6 +5,9 @@
 // three kinds of synchronisation differ only in which those are.
 
 #include <orrery/when_all.hpp>
+#include <orrery/workers.hpp>
+
+#include <forward_list>
 
 #include "lattice/tile.hpp"
 
@@ -85,9 +88,11 @@ class Passing {
         plan_(tile.plan),
         kernel_(std::move(kernel)),
         channels_(channels_of(tile)),
-        strides_(packed_strides(tile.box, plan_.cell.size())) {
-    frames_.emplace_back(tile.box.cells() * plan_.cell.size());
-    tile.cells.read(tile.box, frames_.front().data());
+        frames_{&tile.cells, &tile.previous} {
+    tile.previous.copy_from(tile.cells);
+    const Rows rows = tile.cells.rows_at(tile.box.begin);
+    strides_ = {plan_.cell.size(), static_cast<std::size_t>(rows.row_stride),
+                static_cast<std::size_t>(rows.slice_stride)};
   }
 
   /// Ends when every channel has sent and received this generation.
@@ -102,8 +107,7 @@ class Passing {
   }
 
   void finish(std::uint64_t steps) {
-    std::swap(tile_.cells, tile_.previous);
-    tile_.cells.write(tile_.box, frames_.back().data());
+    if (Store& last = store_of(steps); &last != &tile_.cells) std::swap(tile_.cells, last);
     tile_.counts.generation += steps;
   }
 
@@ -153,17 +157,24 @@ class Passing {
 
   void send_within(Channel& channel) {
     std::byte* const next = frame(channel.sent + 1);
-    for (const Box& band : bands(tile_.box, plan_.cell.size(), band_bytes)) {
-      for (std::size_t i = 0; i < channel.out.size(); ++i) {
-        const Edges& out = channel.out[i];
-        const Edges& in = channel.in[i];
-        const Box part = out.proxels & band;
-        if (part.empty()) continue;
-        const Point receiver = in.proxels.begin + (part.begin - out.proxels.begin);
-        compute({part, out.neighbour}, channel.sent, next + slot(receiver, in.neighbour), strides_);
-      }
-    }
+    const std::vector<Box> parts = bands(tile_.box, plan_.cell.size(), band_bytes);
+    const auto send = [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) send_band(channel, parts[i], next);
+    };
+    // With only one frame, workers would read what others write.
+    plan_.read_latest ? send(0, parts.size()) : parallel_for(parts.size(), send);
     channel.received = channel.sent + 1;
+  }
+
+  void send_band(const Channel& channel, const Box& band, std::byte* next) {
+    for (std::size_t i = 0; i < channel.out.size(); ++i) {
+      const Edges& out = channel.out[i];
+      const Edges& in = channel.in[i];
+      const Box part = out.proxels & band;
+      if (part.empty()) continue;
+      const Point receiver = in.proxels.begin + (part.begin - out.proxels.begin);
+      compute({part, out.neighbour}, channel.sent, next + slot(receiver, in.neighbour), strides_);
+    }
   }
 
   void compute(const Edges& edges, std::uint64_t from_generation, std::byte* messages,
@@ -197,8 +208,8 @@ class Passing {
 
   /// The proxels with the messages of one generation. A new frame starts as any other, which has
   /// the states and whatever no channel delivers.
-  std::byte* frame(std::uint64_t generation) {
-    if (plan_.read_latest) return frames_.front().data();
+  Store& store_of(std::uint64_t generation) {
+    if (plan_.read_latest) return tile_.cells;
     while (oldest_ + frames_.size() <= generation) {
       const bool spent = std::ranges::all_of(channels_, [&](const Channel& channel) {
         return channel.sent > oldest_ && channel.received >= oldest_;
@@ -207,18 +218,25 @@ class Passing {
         std::rotate(frames_.begin(), frames_.begin() + 1, frames_.end());
         ++oldest_;
       } else {
-        frames_.push_back(frames_.back());
+        frames_.push_back(
+            &more_frames_.emplace_front(tile_.box, plan_.cell_pieces, tile_.box.begin.x, 0));
+        frames_.back()->copy_from(tile_.cells);
       }
     }
-    return frames_[generation - oldest_].data();
+    return *frames_[generation - oldest_];
+  }
+
+  std::byte* frame(std::uint64_t generation) {
+    return store_of(generation).rows_at(tile_.box.begin).row;
   }
 
   TileState& tile_;
   const Blueprint& plan_;
   std::function<MessageKernel> kernel_;
   std::vector<Channel> channels_;
-  std::array<std::size_t, 3> strides_;
-  std::vector<Packed> frames_;  ///< From generation `oldest_` on.
+  std::vector<Store*> frames_;            ///< From generation `oldest_` on.
+  std::forward_list<Store> more_frames_;  ///< For when the tile's own two are not enough.
+  std::array<std::size_t, 3> strides_{};
   std::uint64_t oldest_ = 0;
   std::uint64_t limit_ = 0;
   Packed bundle_;

@@ -2,6 +2,7 @@
 // those steps a block at a time, while the block is in the cache.
 
 #include <orrery/detail/lattice/kernels.hpp>
+#include <orrery/workers.hpp>
 
 #include "lattice/tile.hpp"
 
@@ -16,35 +17,40 @@ constexpr int narrowest_block = 128;
 /// Blocks start on multiples of this along x, so that vectors stay aligned.
 constexpr int column_unit = 8;
 constexpr int cells_checked = 64;
+/// Fewer updates than this are not worth waking a worker for.
+constexpr std::size_t least_share = std::size_t{1} << 16U;
 
 struct Neighbour {
   Link link;
   Box box;  ///< The part of our halo that it holds.
 };
 
+/// The cells that a sweep may compute along one axis. Each step draws both ends in by `slope`.
+struct Span {
+  int begin = 0;
+  int end = 0;
+  int slope = 0;
+};
+
 /// Whether a single step has either box read the other. Both ways count, so that with a one-sided
 /// neighbourhood no tile runs ahead without limit.
 bool in_touch(const Blueprint& plan, const Box& own, const Box& other) {
-  const auto reads = [&](Point offset) {
-    Box read = own.moved(offset);
-    // A mirror folds an offset back towards the cell.
-    for (int axis = 0; axis < 3 && plan.reflects(); ++axis) {
-      read.begin[axis] = std::min(read.begin[axis], own.begin[axis]);
-      read.end[axis] = std::max(read.end[axis], own.end[axis]);
-    }
-    return !(read & other).empty();
-  };
-  return std::ranges::any_of(plan.world.offsets,
-                             [&](Point offset) { return reads(offset) || reads(-offset); });
+  return std::ranges::any_of(plan.world.offsets, [&](Point offset) {
+    return !(own.moved(offset) & other).empty() || !(own.moved(-offset) & other).empty();
+  });
 }
 
 class Stencil {
  public:
   Stencil(TileState& tile, std::function<StencilKernel> kernel)
-      : tile_(tile), plan_(tile.plan), kernel_(std::move(kernel)), reflects_(plan_.reflects()) {
+      : tile_(tile),
+        plan_(tile.plan),
+        kernel_(std::move(kernel)),
+        reflects_(plan_.reflects()),
+        last_axis_(plan_.world.extent.dimensions() - 1) {
     for (const Region& region : plan_.tiling.regions(tile.cells.box())) {
       if (!region.inside() || region.box == tile.box) continue;
-      if (plan_.depth > 1 || in_touch(plan_, tile.box, region.box)) {
+      if (plan_.depth > 1 || reflects_ || in_touch(plan_, tile.box, region.box)) {
         neighbours_.push_back({Link(tile, region), region.box});
       }
     }
@@ -84,30 +90,64 @@ class Stencil {
     kernel_(work_on(first, {}, 0, true));
   }
 
-  /// Each step's block lies `skew_` behind that of the step before, so all that it reads has been
-  /// computed, and all that it overwrites has been read. Two stores are therefore enough.
+  /// Each worker takes a strip, which narrows with every step so as to need nothing of the others.
+  /// Then they fill in the wedges between the strips.
   void advance(int steps) {
-    const Box first = tile_.box.grown(plan_.reach * (steps - 1)) & tile_.cells.box();
-    const Point block = steps > 1 ? block_ : tile_.cells.box().size() + Point{column_unit, 0, 0};
-    const Point end = first.end + (skew_ * (steps - 1));
-    Point start = first.begin;
-    start.x -= (column_unit - ((tile_.box.begin.x - start.x) % column_unit)) % column_unit;
-    for (int x = start.x; x < end.x; x += block.x) {
-      for (int y = start.y; y < end.y; y += block.y) {
-        for (int z = start.z; z < end.z; z += block.z) {
-          const Point corner{x, y, z};
-          for (int step = 0; step < steps; ++step) {
-            const Box needed = tile_.box.grown(plan_.reach * (steps - 1 - step));
-            compute(Box{corner, corner + block}.moved(skew_ * -step) & needed, step);
-          }
-        }
-      }
-    }
+    const int reach = plan_.reach[last_axis_];
+    const int strips = strips_for(steps);
+    const auto seam = [&](std::size_t before) {
+      const Box beyond = tile_.cells.box().grown(plan_.reach * steps);
+      if (before == 0) return beyond.begin[last_axis_];
+      if (std::cmp_equal(before, strips)) return beyond.end[last_axis_];
+      return tile_.box.begin[last_axis_] +
+             static_cast<int>(tile_.box.size()[last_axis_] * before / strips);
+    };
+    parallel_for(strips, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) sweep({seam(i), seam(i + 1), reach}, steps);
+    });
+    parallel_for(steps > 1 ? strips - 1 : 0, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t i = begin; i < end; ++i) sweep({seam(i + 1), seam(i + 1), -reach}, steps);
+    });
     if (steps % 2 != 0) std::swap(tile_.cells, tile_.previous);
     tile_.counts.generation += steps;
   }
 
  private:
+  int strips_for(int steps) const {
+    const int thinnest = std::max(1, 2 * plan_.reach[last_axis_] * steps);
+    const int most = std::clamp(tile_.box.size()[last_axis_] / thinnest, 1, worker_count());
+    return static_cast<int>(
+        std::clamp<std::size_t>(tile_.box.cells() * steps / least_share, 1, most));
+  }
+
+  /// Each step's block lies `skew_` behind that of the step before, so all that it reads has been
+  /// computed, and all that it overwrites has been read. Two stores are therefore enough.
+  void sweep(Span span, int steps) {
+    const auto within = [&](Box box, int inset) {
+      box.begin[last_axis_] = std::max(box.begin[last_axis_], span.begin + inset);
+      box.end[last_axis_] = std::min(box.end[last_axis_], span.end - inset);
+      return box;
+    };
+    const Box all = within(tile_.box.grown(plan_.reach * (steps - 1)) & tile_.cells.box(),
+                           std::min(0, span.slope * (steps - 1)));
+    if (steps == 1) return compute(all, 0);
+    const Point end = all.end + (skew_ * (steps - 1));
+    Point start = all.begin;
+    start.x -= (column_unit + ((start.x - tile_.box.begin.x) % column_unit)) % column_unit;
+    for (int x = start.x; x < end.x; x += block_.x) {
+      for (int y = start.y; y < end.y; y += block_.y) {
+        for (int z = start.z; z < end.z; z += block_.z) {
+          const Point corner{x, y, z};
+          for (int step = 0; step < steps; ++step) {
+            const Box needed = tile_.box.grown(plan_.reach * (steps - 1 - step));
+            const Box block = Box{corner, corner + block_}.moved(skew_ * -step);
+            compute(within(block & needed, span.slope * step), step);
+          }
+        }
+      }
+    }
+  }
+
   void choose_blocks() {
     const Point size = tile_.cells.box().size();
     const int cell = static_cast<int>(plan_.cell.size());
@@ -171,6 +211,7 @@ class Stencil {
   const Blueprint& plan_;
   std::function<StencilKernel> kernel_;
   bool reflects_;
+  int last_axis_;
   std::vector<Neighbour> neighbours_;
   std::vector<Region> images_;  ///< The store, cut where the coordinates wrap around.
   Point block_;
@@ -179,12 +220,12 @@ class Stencil {
 
 }  // namespace
 
-bool has_wide_vectors() {
+int vector_bits() {
 #ifdef __x86_64__
-  return __builtin_cpu_supports("avx2");
-#else
-  return false;
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) return 512;
+  if (__builtin_cpu_supports("avx2")) return 256;
 #endif
+  return 128;
 }
 
 Task<> run_stencil(TileState& tile, Member member, std::function<StencilKernel> kernel,

@@ -27,29 +27,40 @@ std::byte* allocate(std::size_t size) {
   return static_cast<std::byte*>(memory);
 }
 
+/// Rows of values. Strides are in bytes.
+template <class Byte>
+struct Sheet {
+  Byte* first = nullptr;
+  std::size_t stride = 0;
+  std::size_t row_stride = 0;
+};
+
 template <std::size_t Size>
-void copy_values(std::byte* to, std::size_t to_stride, const std::byte* from,
-                 std::size_t from_stride, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) {
-    std::memcpy(to + (i * to_stride), from + (i * from_stride), Size);
-  }
+constexpr std::integral_constant<std::size_t, Size> constant;
+
+template <class Byte>
+void copy_sheet(Sheet<std::byte> to, Sheet<Byte> from, Point count, std::size_t size) {
+  const auto copy = [=](std::size_t width, auto bytes) {
+    for (int y = 0; y < count.y; ++y) {
+      std::byte* const out = to.first + (y * to.row_stride);
+      const std::byte* const in = from.first + (y * from.row_stride);
+      for (std::size_t x = 0; x < width; ++x) {
+        std::memcpy(out + (x * to.stride), in + (x * from.stride), bytes);
+      }
+    }
+  };
+  if (count.x > 4 && to.stride == size && from.stride == size) return copy(1, count.x * size);
+  if (size == 8) return copy(count.x, constant<8>);
+  if (size == 4) return copy(count.x, constant<4>);
+  if (size == 1) return copy(count.x, constant<1>);
+  copy(count.x, size);
 }
 
-void copy_values(std::byte* to, std::size_t to_stride, const std::byte* from,
-                 std::size_t from_stride, std::size_t count, std::size_t size) {
-  if (count > 4 && to_stride == size && from_stride == size) {
-    std::memcpy(to, from, count * size);
-  } else if (size == 8) {
-    copy_values<8>(to, to_stride, from, from_stride, count);
-  } else if (size == 4) {
-    copy_values<4>(to, to_stride, from, from_stride, count);
-  } else if (size == 1) {
-    copy_values<1>(to, to_stride, from, from_stride, count);
-  } else {
-    for (std::size_t i = 0; i < count; ++i) {
-      std::memcpy(to + (i * to_stride), from + (i * from_stride), size);
-    }
-  }
+/// One field of one slice of a packed box.
+template <class Byte>
+Sheet<Byte> packed_sheet(Byte* cells, Point count, std::size_t cell_size, int slice) {
+  const std::size_t row = count.x * cell_size;
+  return {cells + (row * count.y * slice), cell_size, row};
 }
 
 }  // namespace
@@ -84,63 +95,67 @@ Store::Store(const Box& box, std::span<const std::size_t> field_sizes, int align
 }
 
 template <class Visit>
-void Store::for_each_run(const Box& part, Visit visit) const {
+void Store::for_each_sheet(const Box& part, Visit visit) const {
   if (part.empty()) return;
-  std::size_t row = 0;
-  for (int z = part.begin.z; z < part.end.z; ++z) {
-    for (int y = part.begin.y; y < part.end.y; ++y, ++row) {
-      const Rows rows = rows_at({part.begin.x, y, z});
-      std::size_t offset = 0;
-      for (const std::size_t size : field_sizes_) {
-        visit(rows.row + (offset * rows.pitch) + (rows.column * size), size, offset, row);
-        offset += size;
-      }
+  for (int slice = 0; slice < part.size().z; ++slice) {
+    const Rows rows = rows_at(part.begin + Point{0, 0, slice});
+    std::size_t offset = 0;
+    for (const std::size_t size : field_sizes_) {
+      std::byte* const first = rows.row + (offset * rows.pitch) + (rows.column * size);
+      visit(Sheet<std::byte>{first, size, static_cast<std::size_t>(rows.row_stride)}, offset,
+            slice);
+      offset += size;
     }
   }
 }
 
 void Store::read(const Box& part, std::byte* cells) const {
-  const std::size_t width = part.size().x;
-  for_each_run(part, [&](std::byte* values, std::size_t size, std::size_t offset, std::size_t row) {
-    copy_values(cells + (row * width * cell_size_) + offset, cell_size_, values, size, width, size);
+  const Point count = part.size();
+  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t offset, int slice) {
+    copy_sheet(packed_sheet(cells + offset, count, cell_size_, slice), own, count, own.stride);
   });
 }
 
 void Store::write(const Box& part, const std::byte* cells) {
-  const std::size_t width = part.size().x;
-  for_each_run(part, [&](std::byte* values, std::size_t size, std::size_t offset, std::size_t row) {
-    copy_values(values, size, cells + (row * width * cell_size_) + offset, cell_size_, width, size);
+  const Point count = part.size();
+  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t offset, int slice) {
+    copy_sheet(own, packed_sheet(cells + offset, count, cell_size_, slice), count, own.stride);
   });
 }
 
 void Store::fill(const Box& part, std::span<const std::byte> cell) {
-  for_each_run(part, [&](std::byte* values, std::size_t size, std::size_t offset, std::size_t) {
-    copy_values(values, size, &cell[offset], 0, part.size().x, size);
+  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t offset, int) {
+    copy_sheet(own, Sheet<const std::byte>{&cell[offset]}, part.size(), own.stride);
   });
 }
 
 void Store::save(const Box& part, std::byte* out) const {
-  const std::size_t width = part.size().x;
-  for_each_run(part, [&](std::byte* values, std::size_t size, std::size_t, std::size_t) {
-    copy_values(out, size, values, size, width, size);
-    out += width * size;
+  const Point count = part.size();
+  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t, int) {
+    copy_sheet(packed_sheet(out, count, own.stride, 0), own, count, own.stride);
+    out += own.stride * count.x * count.y;
   });
 }
 
 void Store::restore(const Box& part, const std::byte* in) {
-  const std::size_t width = part.size().x;
-  for_each_run(part, [&](std::byte* values, std::size_t size, std::size_t, std::size_t) {
-    copy_values(values, size, in, size, width, size);
-    in += width * size;
+  const Point count = part.size();
+  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t, int) {
+    copy_sheet(own, packed_sheet(in, count, own.stride, 0), count, own.stride);
+    in += own.stride * count.x * count.y;
   });
 }
 
 void Store::copy(const Box& part, Point by) {
   const std::ptrdiff_t across = (by.y * rows_.row_stride) + (by.z * rows_.slice_stride);
-  for_each_run(part, [&](std::byte* values, std::size_t size, std::size_t, std::size_t) {
-    copy_values(values + across + (by.x * static_cast<std::ptrdiff_t>(size)), size, values, size,
-                part.size().x, size);
+  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t, int) {
+    Sheet<std::byte> moved = own;
+    moved.first += across + (by.x * static_cast<std::ptrdiff_t>(own.stride));
+    copy_sheet(moved, own, part.size(), own.stride);
   });
+}
+
+void Store::copy_from(const Store& other) {
+  std::copy_n(other.rows_.row, rows_.slice_stride * box_.size().z, rows_.row);
 }
 
 }  // namespace orrery::detail::lattice

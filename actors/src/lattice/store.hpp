@@ -36,15 +36,17 @@ class Store {
 
   /// Copies `part` to a place that it does not overlap.
   void copy(const Box& part, Point by);
+  /// Copies all of a store of the same box and fields.
+  void copy_from(const Store& other);
 
  private:
   struct Free {
     void operator()(std::byte* memory) const { std::free(memory); }
   };
 
-  /// Calls `visit(values, size, offset, row)` for each field of each row of `part`.
+  /// Calls `visit(values, offset, slice)` for each field of each slice of `part`.
   template <class Visit>
-  void for_each_run(const Box& part, Visit visit) const;
+  void for_each_sheet(const Box& part, Visit visit) const;
 
   Box box_;
   std::span<const std::size_t> field_sizes_;

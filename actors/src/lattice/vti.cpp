@@ -173,6 +173,7 @@ Task<> read_vti(Handle lattice, std::filesystem::path path, Layer layer, Format 
   for (const Appended& array : contents.arrays) {
     readers.push_back({io::InputFile(path), array.type, contents.order});
     readers.back().file.stream().seekg(array.offset + contents.size_type.size);
+    readers.back().file.expect(lattice.extent.cells() * array.components * array.type.size);
     fields += std::min(array.components, format.fields.size() + 1);
   }
   if (fields != format.fields.size()) {

@@ -46,16 +46,9 @@ PatternFile load(const Settings& settings) {
   return file;
 }
 
-Task<> add_frame(const Universe& universe, std::vector<Pattern>& frames) {
+Task<> add_frame(const Universe& universe, Drawing& drawing) {
   Pattern frame = co_await universe.pattern();
-  frames.push_back(std::move(frame));
-}
-
-Box view_of(const World& world, const std::vector<Pattern>& frames) {
-  if (world.size) return world.board();
-  Box view;
-  for (const Pattern& frame : frames) view = around(view, frame.box());
-  return (view.empty() ? Box::at({}, 1) : view).grown({4, 4, 0});
+  drawing.add(std::move(frame));
 }
 
 orrery::Extent extent_of(const Box& box) { return {box.size().x, box.size().y}; }
@@ -63,20 +56,20 @@ orrery::Extent extent_of(const Box& box) { return {box.size().x, box.size().y}; 
 Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file) {
   Universe universe(file.world, settings.lattice.options);
   co_await universe.start(file.pattern);
-  std::vector<Pattern> frames;
+  std::optional<Drawing> drawing;
+  if (settings.lattice.picture) drawing.emplace(*settings.lattice.picture, file.world);
   const orrery::Extent first = extent_of(universe.board());
   const cli::Stepper stepper{
       .label = "life",
       .nanoseconds = (0.02 * static_cast<double>(first.cells())) +
                      cli::cost_of_tiles(first, settings.lattice.options) + 1e5,
       .advance = [&](std::uint64_t steps) { return universe.advance(steps); },
-      .draw = [&] { return add_frame(universe, frames); }};
+      .draw = [&] { return add_frame(universe, *drawing); }};
   const double seconds = co_await stepper.run(settings.lattice);
 
   const Pattern last = co_await universe.pattern();
   if (settings.out) write_rle(*settings.out, last, file.world);
-  if (settings.lattice.picture)
-    draw(*settings.lattice.picture, frames, view_of(file.world, frames));
+  if (drawing) drawing->commit();
   const char* const boundary = file.world.periodic ? "periodic" : "dead";
   co_return cli::Summary()
       .add("rule", text_of(file.world.rule))

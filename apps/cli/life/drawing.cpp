@@ -3,8 +3,6 @@
 #include <bit>
 #include <cmath>
 
-#include "cli/lattice_job.hpp"
-
 namespace life {
 namespace {
 
@@ -23,30 +21,44 @@ std::uint8_t level_of(const Pattern& pattern, const orrery::Box& square) {
 
 }  // namespace
 
-void draw(const std::filesystem::path& path, std::span<const Pattern> frames,
-          const orrery::Box& view) {
+Drawing::Drawing(std::filesystem::path path, const World& world) : path_(std::move(path)) {
+  if (world.size) open(world.board());
+}
+
+void Drawing::add(Pattern frame) { picture_ ? draw(frame) : waiting_.push_back(std::move(frame)); }
+
+void Drawing::commit() {
+  if (!picture_) {
+    orrery::Box view;
+    for (const Pattern& frame : waiting_) view = around(view, frame.box());
+    open((view.empty() ? orrery::Box::at({}, 1) : view).grown({4, 4, 0}));
+    for (const Pattern& frame : waiting_) draw(frame);
+  }
+  picture_->commit();
+}
+
+void Drawing::open(const orrery::Box& view) {
   constexpr int small_side = 640;
   constexpr int largest_side = 2048;
   const int side = std::max(view.size().x, view.size().y);
-  const int zoom = std::clamp(small_side / side, 1, 16);
-  const int shrink = ((side - 1) / largest_side) + 1;
-  const int columns = ((view.size().x - 1) / shrink) + 1;
-  const int rows = ((view.size().y - 1) / shrink) + 1;
+  corner_ = view.begin;
+  square_pixels_ = std::clamp(small_side / side, 1, 16);
+  square_cells_ = ((side - 1) / largest_side) + 1;
+  squares_ = {((view.size().x - 1) / square_cells_) + 1, ((view.size().y - 1) / square_cells_) + 1};
+  picture_.emplace(path_, squares_.x * square_pixels_, squares_.y * square_pixels_, cli::glow());
+}
 
-  cli::Picture picture(path, columns * zoom, rows * zoom, cli::glow());
+void Drawing::draw(const Pattern& frame) {
   std::vector<std::uint8_t> levels;
-  for (const Pattern& frame : frames) {
-    for (int y = 0; y < rows; ++y) {
-      levels.clear();
-      for (int x = 0; x < columns; ++x) {
-        const orrery::Point corner = view.begin + (orrery::Point{x, y} * shrink);
-        levels.insert(levels.end(), zoom,
-                      level_of(frame, orrery::Box::at(corner, {shrink, shrink})));
-      }
-      for (int copy = 0; copy < zoom; ++copy) picture.write_rows(levels);
+  for (int y = 0; y < squares_.y; ++y) {
+    levels.clear();
+    for (int x = 0; x < squares_.x; ++x) {
+      const auto square = orrery::Box::at(corner_ + (orrery::Point{x, y} * square_cells_),
+                                          {square_cells_, square_cells_});
+      levels.insert(levels.end(), square_pixels_, level_of(frame, square));
     }
+    for (int copy = 0; copy < square_pixels_; ++copy) picture_->write_rows(levels);
   }
-  picture.commit();
 }
 
 }  // namespace life

@@ -1,15 +1,36 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
+#include <optional>
+#include <vector>
 
+#include "cli/lattice_job.hpp"
 #include "cli/life/pattern.hpp"
+#include "cli/life/rule.hpp"
 
 namespace life {
 
-/// Draws the cells of `view` in each frame. A small view is magnified, and a large one shows how
-/// dense the cells are.
-void draw(const std::filesystem::path& path, std::span<const Pattern> frames,
-          const orrery::Box& view);
+/// A picture or a film of patterns. A small view is magnified, and a large one shows how dense the
+/// cells are.
+class Drawing {
+ public:
+  Drawing(std::filesystem::path path, const World& world);
+
+  void add(Pattern frame);
+  void commit();
+
+ private:
+  void open(const orrery::Box& view);
+  void draw(const Pattern& frame);
+
+  std::filesystem::path path_;
+  std::optional<cli::Picture> picture_;
+  /// On the plane, frames wait for the last: the view has to hold them all.
+  std::vector<Pattern> waiting_;
+  orrery::Point corner_;
+  orrery::Point squares_;
+  int square_cells_ = 1;   ///< Along a side.
+  int square_pixels_ = 1;  ///< Likewise. One of the two is 1.
+};
 
 }  // namespace life

@@ -210,8 +210,10 @@ class PatternReader {
       next_row(count);
     } else if (letter == '!') {
       ended_ = true;
-    } else if (letter == 'o' || letter == 'A' || letter == 'b' || letter == '.') {
-      put(count, letter == 'o' || letter == 'A');
+    } else if (letter == 'b' || letter == '.') {
+      put(count, false);
+    } else if (string_view("oAxyz").find(letter) != string_view::npos) {
+      put(count, true);  // Old files mark some live cells with x, y and z.
     } else {
       fail_at(letter, "one of two states, b or o");
     }

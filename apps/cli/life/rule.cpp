@@ -4,7 +4,7 @@
 
 #include <cctype>
 
-#include "cli/command.hpp"
+#include "cli/lattice_job.hpp"
 
 namespace life {
 namespace {

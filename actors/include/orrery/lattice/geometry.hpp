@@ -3,6 +3,7 @@
 // The shape of a lattice: its extent, who neighbours whom, and what lies beyond its faces.
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <string>
 #include <utility>
@@ -142,12 +143,19 @@ struct AnyBoundary<> {
   }
 };
 
-template <class Cell>
-struct AnyBoundary<Cell> {
-  Boundary<Cell> face;
+template <class Value>
+struct AnyBoundary<Value> {
+  Value value;
 
-  operator Boundary<Cell>() const { return face; }
-  operator Boundaries<Cell>() const { return {face, face, face, face, face, face}; }
+  template <std::constructible_from<Value> Cell>
+  operator Boundary<Cell>() const {
+    return {BoundaryKind::fixed, static_cast<Cell>(value)};
+  }
+  template <std::constructible_from<Value> Cell>
+  operator Boundaries<Cell>() const {
+    const Boundary<Cell> face{BoundaryKind::fixed, static_cast<Cell>(value)};
+    return {face, face, face, face, face, face};
+  }
 };
 
 }  // namespace detail::lattice
@@ -159,9 +167,9 @@ inline constexpr detail::lattice::AnyBoundary<> periodic{BoundaryKind::periodic}
 inline constexpr detail::lattice::AnyBoundary<> reflecting{BoundaryKind::reflecting};
 
 /// Every cell beyond the face has this value.
-template <class Cell>
-detail::lattice::AnyBoundary<Cell> fixed(const Cell& value) {
-  return {{BoundaryKind::fixed, value}};
+template <std::copyable Value>
+detail::lattice::AnyBoundary<Value> fixed(const Value& value) {
+  return {value};
 }
 
 }  // namespace orrery

@@ -110,26 +110,33 @@ class Patch {
 
   const Box& box() const { return work_.box; }
   std::uint64_t step() const { return work_.step; }
+  /// What `View::random` gives for the cell at this position in the lattice.
+  Random random(Point cell) const {
+    return {work_.world->seed, work_.world->extent.index_of(cell), work_.step};
+  }
 
-  /// `Number` is the field's type, and `offset` the size of the fields before it.
-  template <detail::lattice::Number Number = Cell>
-  Plane<const Number> in(std::size_t offset = 0) const {
-    return plane<const Number>(work_.in, offset);
+  /// A `Plane` of one field. They are counted through arrays and nested aggregates, from 0.
+  template <std::size_t Field = 0>
+  auto in() const {
+    return plane<const Cell, Field>(work_.in);
   }
-  template <detail::lattice::Number Number = Cell>
-  Plane<Number> out(std::size_t offset = 0) const {
-    return plane<Number>(work_.out, offset);
+  template <std::size_t Field = 0>
+  auto out() const {
+    return plane<Cell, Field>(work_.out);
   }
-  template <detail::lattice::Number Number = Terrain>
-  Plane<const Number> terrain(std::size_t offset = 0) const {
-    return plane<const Number>(work_.terrain, offset);
+  template <std::size_t Field = 0>
+  auto terrain() const {
+    return plane<const Terrain, Field>(work_.terrain);
   }
 
  private:
-  template <class Number>
-  static Plane<Number> plane(const detail::lattice::Rows& rows, std::size_t offset) {
-    constexpr std::ptrdiff_t size = sizeof(Number);
-    return {rows.field<Number>(offset), rows.row_stride / size, rows.slice_stride / size};
+  template <class T, std::size_t Field>
+  static auto plane(const detail::lattice::Rows& rows) {
+    using Value = detail::lattice::FieldType<T, Field>;
+    constexpr std::ptrdiff_t size = sizeof(Value);
+    constexpr auto offset = detail::lattice::field_offset<T>(std::make_index_sequence<Field>{});
+    return Plane<std::conditional_t<std::is_const_v<T>, const Value, Value>>{
+        rows.field<Value>(offset), rows.row_stride / size, rows.slice_stride / size};
   }
 
   const detail::lattice::StencilWork& work_;

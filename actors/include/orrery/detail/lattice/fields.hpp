@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstring>
 #include <span>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -60,6 +61,28 @@ constexpr void for_each_field(T& value, Visit&& visit) {
   } else if constexpr (!std::is_empty_v<Plain>) {
     boost::pfr::for_each_field(value, [&](auto& part) { lattice::for_each_field(part, visit); });
   }
+}
+
+/// A tuple of the fields.
+template <class T>
+auto flattened(const T& value) {
+  const auto join = [](const auto&... parts) { return std::tuple_cat(flattened(parts)...); };
+  if constexpr (Number<T>) {
+    return std::tuple(value);
+  } else if constexpr (is_array<T>) {
+    return std::apply(join, value);
+  } else {
+    return std::apply(join, boost::pfr::structure_tie(value));
+  }
+}
+
+template <class T, std::size_t Index>
+using FieldType = std::tuple_element_t<Index, decltype(flattened(std::declval<T>()))>;
+
+/// Where a field starts in a packed `T`.
+template <class T, std::size_t... Before>
+constexpr std::size_t field_offset(std::index_sequence<Before...>) {
+  return (sizeof(FieldType<T, Before>) + ... + 0);
 }
 
 template <class T>

@@ -18,37 +18,48 @@
 #define ORRERY_INDEPENDENT_CELLS _Pragma("GCC ivdep")
 #endif
 
-#ifdef __x86_64__
-#define ORRERY_WIDE_VECTORS [[gnu::target("avx2")]]
+#ifndef __x86_64__
+#define ORRERY_256_BITS
+#define ORRERY_512_BITS
+#elif defined(__clang__)  // Its AVX-512 always fuses, and the bits would depend on the CPU.
+#define ORRERY_256_BITS [[gnu::target("avx2")]]
+#define ORRERY_512_BITS [[gnu::target("avx2")]]
 #else
-#define ORRERY_WIDE_VECTORS
+#define ORRERY_256_BITS [[gnu::target("avx2")]]
+#define ORRERY_512_BITS \
+  [[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,prefer-vector-width=512")]]
 #endif
 
 namespace orrery::detail::lattice {
 
-/// Whether this CPU can run what is marked `ORRERY_WIDE_VECTORS`.
-bool has_wide_vectors();
+/// The widest vectors of this CPU that there is a loop for.
+int vector_bits();
 
 template <class Cell, class Terrain, class Rule>
 struct StencilLoop {
   using Signature = StencilKernel;
   Rule rule;
-  bool wide = has_wide_vectors();
+  int bits = vector_bits();
 
   void operator()(const StencilWork& work) const {
     if (work.checked) {
       run_checked(work);
-    } else if (wide) {
-      run_wide(work);
+    } else if (bits == 512) {
+      run_512(work);
+    } else if (bits == 256) {
+      run_256(work);
     } else {
-      run_narrow(work);
+      run_128(work);
     }
   }
 
-  ORRERY_STENCIL_LOOP ORRERY_WIDE_VECTORS void run_wide(const StencilWork& work) const {
+  ORRERY_STENCIL_LOOP ORRERY_512_BITS void run_512(const StencilWork& work) const {
     run<false>(work);
   }
-  ORRERY_STENCIL_LOOP void run_narrow(const StencilWork& work) const { run<false>(work); }
+  ORRERY_STENCIL_LOOP ORRERY_256_BITS void run_256(const StencilWork& work) const {
+    run<false>(work);
+  }
+  ORRERY_STENCIL_LOOP void run_128(const StencilWork& work) const { run<false>(work); }
   ORRERY_STENCIL_LOOP void run_checked(const StencilWork& work) const { run<true>(work); }
 
   template <bool Checked>
@@ -230,4 +241,5 @@ Task<std::vector<T>> unpack_all(Task<Packed> reading) {
 #endif
 #undef ORRERY_STENCIL_LOOP
 #undef ORRERY_INDEPENDENT_CELLS
-#undef ORRERY_WIDE_VECTORS
+#undef ORRERY_256_BITS
+#undef ORRERY_512_BITS

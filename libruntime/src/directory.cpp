@@ -38,18 +38,28 @@ inline void* Directory::find_object(Entry& entry, std::uint32_t index) {
   return index == whole_host ? entry.object : entry.host->element(index);
 }
 
-inline void Directory::run(void* object, const Envelope& envelope) {
+inline void Directory::run_untraced(void* object, const Envelope& envelope) {
   const Context outer = node_.start_running(envelope.to, envelope.handler);
-  if (node_.tracer) [[unlikely]]
-    node_.tracer->enter_handler(envelope);
   try {
     handlers[envelope.handler].run(object, envelope);
   } catch (...) {
     handler_threw(request_in(envelope));
   }
-  if (node_.tracer) [[unlikely]]
-    node_.tracer->leave();
   node_.running = outer;
+}
+
+[[gnu::noinline]] void Directory::run_traced(void* object, const Envelope& envelope) {
+  node_.tracer->enter_handler(envelope);
+  run_untraced(object, envelope);
+  node_.tracer->leave();
+}
+
+inline void Directory::run(void* object, const Envelope& envelope) {
+  if (node_.tracer) [[unlikely]] {
+    run_traced(object, envelope);
+  } else {
+    run_untraced(object, envelope);
+  }
 }
 
 void Directory::deliver(const Envelope& envelope) {
@@ -69,7 +79,8 @@ void Directory::deliver(const Envelope& envelope) {
 }
 
 // In a large array each element is a cache miss. Looking up a whole run first lets those overlap,
-// and what is the same for all its messages is decided once.
+// and what is the same for all its messages is decided once. A traced job has no runs, as all its
+// messages are stamped, and so are routed to the node.
 std::size_t Directory::deliver_run(Bytes& records, int source) {
   const auto first = decode<RecordHeader>(records);
   Bytes rest = records;
@@ -98,7 +109,7 @@ std::size_t Directory::deliver_run(Bytes& records, int source) {
     envelope.sender = header.sender;
     envelope.payload = records.subspan(sizeof header, envelope.payload.size());
     records = records.subspan(stride);
-    run(objects[done++], envelope);
+    run_untraced(objects[done++], envelope);
     if (!node_.settled() || !entry->elements.empty()) {
       run_limit_ = done;
       return done;

@@ -16,6 +16,8 @@ using Values = std::vector<std::int64_t>;
 
 namespace {
 
+using Event = Computation::Event;
+
 Grammar compile(const std::string& text) { return Grammar(parse_grammar(text)); }
 
 GrammarResult run_on(Runtime& runtime, const Grammar& grammar, const GrammarOptions& options = {}) {

@@ -17,7 +17,6 @@ using namespace orrery;
 using namespace std::chrono_literals;
 using Catch::Contains;
 using graph::Computation;
-using graph::Event;
 using Log = std::vector<int>;
 
 namespace {
@@ -110,13 +109,46 @@ Task<Log> rummage() {
   co_return log;
 }
 
-std::string name_of(const Computation& computation, const Event& event) {
+// Large enough to travel in pieces on a real network, and in one on the switch.
+struct Crowd {
+  Task<Log> gather(Member me) const {
+    const Log own(50'000, me.rank());
+    Log all(own.size() * me.size());
+    co_await me.all_gather(own, all);
+    co_return Log{all.front(), all.back()};
+  }
+};
+
+Task<std::vector<Log>> gather() {
+  const Group<Crowd> crowd = co_await spawn_group<Crowd>(4);
+  co_return co_await crowd.run(&Crowd::gather);
+}
+
+struct Baton {
+  int legs;
+};
+
+struct Runner {
+  void on(Baton baton, Event<Runner>& event) const {
+    if (baton.legs > 1) event.after(1, (event.index() + 3) % 7, Baton{baton.legs - 1});
+  }
+};
+
+Task<> relay() {
+  const Array<Runner> runners = co_await spawn_array<Runner>(7);
+  Timeline timeline(runners, {.lookahead = 1});
+  timeline.schedule_all(0, Baton{10});
+  co_await timeline.run();
+}
+
+std::string name_of(const Computation& computation, const Computation::Event& event) {
   return computation.names[event.actor_type] + " " + computation.names[event.message_type];
 }
 
 std::size_t count(const Computation& computation, const std::string& name) {
-  return std::ranges::count_if(
-      computation.events, [&](const Event& event) { return name_of(computation, event) == name; });
+  return std::ranges::count_if(computation.events, [&](const Computation::Event& event) {
+    return name_of(computation, event) == name;
+  });
 }
 
 }  // namespace
@@ -132,12 +164,12 @@ TEST_CASE("a trace says which event caused which, on every network") {
     CHECK(count(trace, "Racer Race") == 4);
     CHECK(count(trace, "Scribe Note") == 12);
     CHECK(count(trace, "Scribe Read") == 13);
-    for (const Event& event : trace.events) {
+    for (const Computation::Event& event : trace.events) {
       const std::string name = name_of(trace, event);
       if (name == "Scribe Note") {
         CHECK(event.node == options.nodes - 1);
         CHECK(event.bytes == sizeof(Note));
-        const Event& cause = trace.events.at(event.cause);
+        const Computation::Event& cause = trace.events.at(event.cause);
         CHECK(trace.names[cause.actor_type] == "Racer");
         CHECK((cause.start <= event.sent && event.sent <= cause.end && event.sent <= event.start));
       } else if (name.starts_with("Racer answer")) {
@@ -182,12 +214,43 @@ TEST_CASE("timers, timeouts, mailboxes, back-pressure, threads and the clock all
     CHECK(twice({.shuffle = 1, .replay = folder / "second"}) == recorded);
 
     const Computation trace = graph::read_trace(options.trace);
-    for (const Event& event : trace.events) {
+    for (const Computation::Event& event : trace.events) {
       if (name_of(trace, event) != "Scribe Slowly") continue;
       CHECK(trace.names[trace.events.at(event.cause).actor_type] == "Racer");  // Via a mailbox.
     }
     CHECK(count(trace, "Scribe timer") == 5);
     CHECK(count(trace, "Scribe int") == 5);
+  });
+}
+
+TEST_CASE("collectives replay with the schedules and the pieces of the recorded network") {
+  const test::ScratchFolder folder;
+  test::with_every_network([&](Options options) {
+    options.trace = folder / "first";
+    const std::vector<Log> expected(4, Log{0, 3});
+    CHECK(Runtime(options).run(gather) == expected);
+    CHECK(Runtime({.trace = folder / "second", .replay = options.trace}).run(gather) == expected);
+    CHECK(Runtime({.replay = folder / "second"}).run(gather) == expected);
+  });
+}
+
+TEST_CASE("a timeline's events are in the trace, each caused by the one that scheduled it") {
+  const test::ScratchFolder folder;
+  test::with_every_network([&](Options options) {
+    options.trace = folder / "t";
+    Runtime(options).run(relay);
+    CHECK_NOTHROW(Runtime({.shuffle = 1, .replay = options.trace}).run(relay));
+    const Computation trace = graph::read_trace(options.trace);
+    CHECK(count(trace, "Runner Baton") == 7 * 10);
+    int handovers = 0;
+    for (const Computation::Event& event : trace.events) {
+      if (name_of(trace, event) != "Runner Baton") continue;
+      const Computation::Event& cause = trace.events.at(event.cause);
+      if (name_of(trace, cause) != "Runner Baton") continue;
+      CHECK(trace.actors[event.actor].index == (trace.actors[cause.actor].index + 3) % 7);
+      ++handovers;
+    }
+    CHECK(handovers == 7 * 9);
   });
 }
 

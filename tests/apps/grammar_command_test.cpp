@@ -1,21 +1,12 @@
-#include <map>
-
 #include "apps/program.hpp"
 
 using Catch::Contains;
 using nlohmann::json;
+using test::check_refusal;
 using test::orrery_json;
 using Words = std::vector<std::string>;
 
 namespace {
-
-void check_refusal(const std::string& command, const Words& words, int status,
-                   const std::string& cause) {
-  const test::Outcome outcome = test::orrery(command, words);
-  CHECK(outcome.status == status);
-  CHECK(outcome.out.empty());
-  CHECK_THAT(outcome.err, Contains(cause));
-}
 
 std::string example(const std::string& name) {
   return test::in_source_tree("apps/examples/" + name + ".grammar");
@@ -42,6 +33,8 @@ TEST_CASE("grammar run tells bad input from a run that fails") {
   check_refusal("grammar run", with("n=2.5"), 2, "--set n=2.5");
   check_refusal("grammar run", {folder / "none"}, 2, "No such file");
   check_refusal("grammar explore", {folder.write("g", "start {\n  emit }")}, 2, "g:2:8: expected");
+  const std::string file = folder.write("own.grammar", "start {}");
+  check_refusal("grammar run", {file, "--history", file}, 2, "would be overwritten");
   check_refusal("grammar run", with("n=21"), 1, "integer overflow");
   check_refusal("grammar run", with("n=-1"), 1, "Compute(-1, #1) waits at #0 Factorial");
   check_refusal("grammar run", {example("sieve"), "--max-rewrites", "9"}, 1, "limit of 9");
@@ -76,54 +69,4 @@ TEST_CASE("grammar explore counts the fates, and shows a deadlock") {
         orrery_json("grammar explore", {example("philosophers"), "--full"})["configurations"]);
   CHECK_THAT(test::orrery("grammar explore", {example("philosophers")}).out,
              Contains("There is a race") && Contains("stuck: Take(#") && Contains("emits 3"));
-}
-
-TEST_CASE("trace summarises, cuts and exports what any command records") {
-  const test::ScratchFolder folder;
-  const std::string file = folder / "trace";
-  const Words job = {example("sieve")};
-  const auto with = [&](const Words& more) {
-    Words words = job;
-    words.insert(words.end(), more.begin(), more.end());
-    return words;
-  };
-  const json recorded =
-      orrery_json("grammar run", with({"--nodes", "3", "--transport", "shm", "--trace", file}));
-  CHECK(orrery_json("grammar run", with({"--replay", file}))["output"] == recorded["output"]);
-  check_refusal("grammar run", with({"--replay", file, "--set", "n=31"}), 1, "the replay diverges");
-
-  const json summary =
-      orrery_json("trace", {file, "--perfetto", folder / "p.json", "--dot", folder / "all.svg"});
-  CHECK(summary["complete"] == true);
-  CHECK(summary["events"] > recorded["rewrites"]);
-  CHECK(summary["parallelism"] >= 1);
-  CHECK(summary["load_by_node"].size() == 3);
-  CHECK(summary["heaviest_edges"].size() == 5);
-  CHECK_THAT(test::read_file(folder / "all.svg"), Contains("<svg"));
-  std::map<std::string, int> phases;
-  const json perfetto = json::parse(test::read_file(folder / "p.json"));
-  for (const json& entry : perfetto["traceEvents"]) ++phases[entry["ph"]];
-  CHECK(phases["X"] == summary["events"]);
-  CHECK(phases["s"] > recorded["rewrites"]);
-  CHECK(phases["s"] == phases["f"]);
-
-  const json first = orrery_json("trace", {file, "--at", "1", "--dot", folder / "cut.svg"});
-  CHECK(first["messages"].size() == 6);  // A spawn and a question for each node.
-  CHECK(orrery_json("trace", {file, "--at", "past:0"}) == first);
-  CHECK(orrery_json("trace", {file, "--at", "1000s"}) ==
-        orrery_json("trace", {file, "--at", "end"}));
-  const json change =
-      orrery_json("trace", {file, "--from", "1", "--to", "20", "--dot", folder / "t.svg"});
-  CHECK(change["first"] == first);
-  CHECK(change["inheritance"].size() ==
-        change["last"]["actors"].size() + change["last"]["messages"].size());
-
-  check_refusal("trace", {file, "--from", "9", "--to", "2"}, 2, "must come after");
-  check_refusal("trace", {file, "--at", "soon"}, 2, "a time such as");
-  check_refusal("trace", {file, "--at", "999999"}, 2, "there are only");
-  check_refusal("trace", {example("sieve")}, 2, "is not a trace");
-  const test::Outcome part =
-      test::orrery("trace", {folder.write("part", test::read_file(file).substr(0, 999))});
-  CHECK(part.status == 0);
-  CHECK_THAT(part.err, Contains("cut short"));
 }

@@ -30,4 +30,13 @@ inline nlohmann::json orrery_json(const std::string& line,
   return nlohmann::json::parse(outcome.out);
 }
 
+/// Checks that a run ends with `status`, names `cause` and prints no result.
+inline void check_refusal(const std::string& line, const std::vector<std::string>& more, int status,
+                          const std::string& cause) {
+  const Outcome outcome = orrery(line, more);
+  CHECK(outcome.status == status);
+  CHECK(outcome.out.empty());
+  CHECK_THAT(outcome.err, Catch::Contains(cause));
+}
+
 }  // namespace test

@@ -51,7 +51,7 @@ TEST_CASE("work and critical path are those worked out by hand") {
   CHECK(timed.edges.size() == 4);
   CHECK(timed.edges.front().load.bytes == 300);
 
-  for (Event& event : computation.events) event.end = event.start;
+  for (Computation::Event& event : computation.events) event.end = event.start;
   CHECK(profile(computation).parallelism() == Approx(5.0 / 4));
   CHECK(profile(computation).critical_path.size() == 4);
   CHECK(profile(Computation{}).parallelism() == 0);

@@ -1,6 +1,7 @@
 #include "group/calibration.hpp"
 
 #include <orrery/actor.hpp>
+#include <orrery/detail/tracing.hpp>
 #include <orrery/graph/fabric.hpp>
 #include <orrery/node.hpp>
 
@@ -31,7 +32,7 @@ Task<double> one_way_seconds(Ref<Echo> echo, std::size_t bytes, int trips) {
 }  // namespace
 
 Task<graph::Speed> network_speed() {
-  if (const graph::Fabric* fabric = current_endpoint().modelled_fabric()) {
+  if (const graph::Fabric* fabric = planned_fabric()) {
     co_return graph::speed_of(*fabric);
   }
   const Ref<Echo> echo = spawn<Echo>((this_node() + node_count() / 2) % node_count());

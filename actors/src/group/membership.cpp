@@ -1,6 +1,7 @@
 #include "group/membership.hpp"
 
 #include <fmt/core.h>
+#include <orrery/detail/tracing.hpp>
 #include <orrery/node.hpp>
 
 #include <algorithm>
@@ -28,7 +29,7 @@ Membership::Membership(std::shared_ptr<Roster> roster, int rank, std::uint64_t c
                        std::shared_ptr<std::uint64_t> balance)
     : roster_(std::move(roster)),
       rank_(rank),
-      emulated_(current_endpoint().has_virtual_time()),
+      emulated_(planned_fabric() != nullptr),
       context_(scramble(context)),
       operation_(first_operation(context_)),
       weight_(scramble(rank) - scramble((rank + 1) % size())),

@@ -1,5 +1,6 @@
 #include "group/roster.hpp"
 
+#include <orrery/detail/tracing.hpp>
 #include <orrery/graph/fabric.hpp>
 #include <orrery/graph/repertoire.hpp>
 #include <orrery/node.hpp>
@@ -39,7 +40,7 @@ std::shared_ptr<const Survey> shared_survey(graph::Collective collective, graph:
 
 Roster::Roster(graph::Mesh mesh, Directory directory, const graph::Speed& speed)
     : mesh_(mesh), planned_mesh_(mesh), directory_(std::move(directory)), speed_(speed) {
-  const graph::Fabric* fabric = current_endpoint().modelled_fabric();
+  const graph::Fabric* fabric = planned_fabric();
   if (fabric != nullptr && mesh.rows == 1 && mesh.members() == node_count()) {
     planned_mesh_ = {fabric->topology.rows(), fabric->topology.columns()};
   }
@@ -55,7 +56,7 @@ std::size_t Roster::pick(graph::Collective collective, std::size_t bytes, bool w
   if (!survey) {
     std::vector<int> nodes(mesh_.members());
     for (int rank = 0; rank < mesh_.members(); ++rank) nodes[rank] = member(rank).node();
-    const graph::Fabric* fabric = current_endpoint().modelled_fabric();
+    const graph::Fabric* fabric = planned_fabric();
     survey = shared_survey(
         collective, planned_mesh_,
         fabric != nullptr ? fabric->topology : graph::Topology::crossbar(node_count()), nodes);

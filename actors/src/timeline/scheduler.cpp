@@ -8,6 +8,15 @@
 
 namespace orrery::detail {
 
+namespace {
+
+/// Of the event's message, as it is kept.
+std::size_t size_of(const Pending& event, Bytes box) {
+  return event.boxed() ? box.size() : sizeof event.payload;
+}
+
+}  // namespace
+
 Scheduler::Scheduler(const ArrayHandle& array, const TimelineOptions& options)
     : options_(options), node_(this_node()), residents_(array), calendar_(options.lookahead) {}
 
@@ -36,6 +45,9 @@ inline void Scheduler::send(int node, const Pending& event, Bytes box) {
   residents_.check(target);
   Pending event{time, Pending::stamp_of(ledger_->scheduled++, boxed, handler), occasion.index,
                 static_cast<std::uint32_t>(target), word};
+  if (causes_) [[unlikely]] {
+    causes_->note(event, size_of(event, box), residents_.node_of(event.target));
+  }
   if (time < end_) {
     if (boxed) event.payload = boxes_.put(box);
     agenda_.push_back(event);
@@ -98,13 +110,15 @@ void Scheduler::distribute(const Consignment& consignment) {
 void Scheduler::accept(const Consignment& consignment) {
   for (Pending event : consignment.events) {
     const Bytes box = consignment.box_of(event);
+    const auto give = [&](std::uint32_t target) {
+      event.target = target;
+      if (causes_) causes_->adopt(event, size_of(event, box));
+      keep(event, box);
+    };
     if (event.target != whole_host) [[likely]] {
-      keep(event, box);
-      continue;
-    }
-    for (const std::uint32_t index : residents_.indices()) {
-      event.target = index;
-      keep(event, box);
+      give(event.target);
+    } else {
+      for (const std::uint32_t index : residents_.indices()) give(index);
     }
   }
 }
@@ -127,8 +141,9 @@ void Scheduler::open_window(double start, double limit) {
   ++report_.windows;
   due_.clear();
   calendar_.take_before(end_, due_);
-  if (due_.size() >= Ledger::none)
+  if (due_.size() >= Ledger::none) {
     throw std::length_error("a window holds too many events for one node");
+  }
 
   previous_due_.resize(due_.size());
   visits_.resize(due_.size());
@@ -161,6 +176,10 @@ inline void Scheduler::handle(const Pending& event, void* element, const Acting&
                     event.sender, Random(options_.seed, event.target, ledger_->handled++)};
   const Bytes payload =
       event.boxed() ? boxes_.at(event.payload) : std::as_bytes(std::span(&event.payload, 1));
+  std::optional<TracedEvent> traced;
+  if (causes_) [[unlikely]] {
+    traced.emplace(causes_->take(event));
+  }
   try {
     handlers_[event.handler()].run(&occasion, {.to = address, .payload = payload});
   } catch (...) {

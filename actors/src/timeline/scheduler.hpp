@@ -3,10 +3,12 @@
 #include <orrery/timeline.hpp>
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "timeline/calendar.hpp"
+#include "timeline/causes.hpp"
 #include "timeline/residents.hpp"
 
 namespace orrery::detail {
@@ -21,6 +23,8 @@ class Scheduler {
   Scheduler(const ArrayHandle& array, const TimelineOptions& options);
 
   Residents& residents() { return residents_; }
+  /// Null unless the job is traced.
+  Causes* causes() const { return causes_.get(); }
 
   /// Takes events for any nodes, or for all.
   void distribute(const Consignment& consignment);
@@ -71,6 +75,7 @@ class Scheduler {
   Residents residents_;
   Calendar calendar_;
   Boxes boxes_;
+  std::unique_ptr<Causes> causes_ = is_traced() ? std::make_unique<Causes>() : nullptr;
 
   std::vector<Consignment> outgoing_;  ///< By node. Empty until there is something to send.
   std::vector<int> destinations_;

@@ -46,6 +46,7 @@ void TimelineNode::on(const Distribute& distribute) {
 }
 
 Task<double> TimelineNode::synchronise(Member me, bool failed) {
+  if (Causes* const causes = scheduler_.causes()) co_await causes->exchange(me);
   Task<double> earliest = me.all_reduce(failed ? -never : scheduler_.earliest(), minimum);
   Task<std::map<int, Consignment>> exchange = me.sparse_exchange(scheduler_.take_outgoing());
   const std::map<int, Consignment> incoming = co_await exchange;

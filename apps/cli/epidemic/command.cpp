@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/distinct_files.hpp"
 #include "cli/epidemic/model.hpp"
 #include "cli/epidemic/results.hpp"
 #include "cli/job.hpp"
@@ -30,21 +31,6 @@ struct Settings {
   std::optional<std::filesystem::path> cases;
 };
 
-void refuse_overwriting(const Settings& settings) {
-  std::vector<std::filesystem::path> taken;
-  if (settings.file) taken.push_back(std::filesystem::weakly_canonical(*settings.file));
-  for (const auto& output : {settings.curves, settings.plot, settings.cases}) {
-    if (!output) continue;
-    const std::filesystem::path path =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(*output));
-    if (std::ranges::count(taken, path) != 0) {
-      throw InputError(output->string() +
-                       " is named twice, and would be overwritten; choose another name");
-    }
-    taken.push_back(path);
-  }
-}
-
 Population population_of(const Settings& settings, std::uint64_t seed) {
   if (settings.file.has_value() == settings.generate.has_value()) {
     throw InputError("give either a FILE of contacts or --generate N");
@@ -54,8 +40,9 @@ Population population_of(const Settings& settings, std::uint64_t seed) {
     return read_population(*settings.file);
   }
   const int contacts = settings.contacts.value_or(default_contacts);
-  if (contacts % 2 != 0)
+  if (contacts % 2 != 0) {
     throw InputError(fmt::format("--contacts has to be even, not {}", contacts));
+  }
   return generate(*settings.generate, contacts, seed);
 }
 
@@ -92,7 +79,8 @@ cli::Summary report(const Settings& settings, const Population& population,
 }
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
-  refuse_overwriting(settings);
+  cli::require_distinct_files(
+      {settings.file, settings.curves, settings.plot, settings.cases, invocation.runtime.trace});
   const Population population = population_of(settings, invocation.seed);
   const Scenario scenario{.disease = settings.disease,
                           .first_case = first_case_of(settings, population),

@@ -97,8 +97,9 @@ Population read_edge_list(const std::string& name, std::string text) {
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   ids.shrink_to_fit();
-  if (ids.size() > most_people)
+  if (ids.size() > most_people) {
     throw InputError(fmt::format("{}: there are more than {} people", name, most_people));
+  }
 
   const auto rank_of = [&](std::uint64_t id) {
     return std::ranges::lower_bound(ids, id) - ids.begin();
@@ -112,8 +113,9 @@ Population read_edge_list(const std::string& name, std::string text) {
 std::optional<std::string> banner_of(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of("\xef\xbb\xbf \t\r\n"), text.size()));
   std::string line(text.substr(0, std::min<std::size_t>(text.find_first_of("\r\n"), 200)));
-  for (char& letter : line)
+  for (char& letter : line) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
   constexpr std::string_view mark = "%matrixmarket";
   const std::size_t at = line.find(mark);
   if (at > 1) return std::nullopt;

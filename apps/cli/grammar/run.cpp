@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/distinct_files.hpp"
 #include "cli/grammar/command.hpp"
 #include "cli/grammar/source.hpp"
 #include "cli/graphviz.hpp"
@@ -58,9 +59,12 @@ cli::Summary report(const Settings& settings, const Grammar& grammar,
 }
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
+  cli::require_distinct_files({settings.source.file, settings.before, settings.after,
+                               settings.history, invocation.runtime.trace});
   const Grammar grammar = settings.source.load();
-  if (settings.before)
+  if (settings.before) {
     cli::write_graph(*settings.before, to_dot(grammar, Rewriter(grammar).start()));
+  }
 
   const orrery::GrammarOptions options{.limits = settings.limits,
                                        .record_history = settings.steps || settings.history};

@@ -8,6 +8,7 @@
 #include <map>
 #include <sstream>
 
+#include "cli/distinct_files.hpp"
 #include "cli/graphviz.hpp"
 #include "cli/trace/summaries.hpp"
 
@@ -76,6 +77,7 @@ cli::Summary run(const Settings& settings, const cli::Invocation& /*invocation*/
   if (settings.at && (settings.from || settings.to)) {
     throw apps::InputError("give --at for one cut, or --from and --to for two, but not both");
   }
+  cli::require_distinct_files({settings.file, settings.perfetto, settings.dot});
   try {
     const Computation computation = read_trace(settings.file);
     if (!computation.complete) {

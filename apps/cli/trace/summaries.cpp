@@ -10,6 +10,7 @@ namespace {
 
 using namespace orrery::graph;
 using cli::Summary;
+using Event = Computation::Event;
 using Table = std::vector<Summary>;
 
 double seconds(std::chrono::nanoseconds time) {

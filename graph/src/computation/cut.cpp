@@ -9,6 +9,8 @@
 namespace orrery::graph {
 namespace {
 
+using Event = Computation::Event;
+
 constexpr std::size_t max_inheritances = 10'000'000;
 
 // Follows up to 64 parts of the first snapshot, a bit each, through the events between two cuts.

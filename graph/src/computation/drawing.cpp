@@ -12,6 +12,8 @@
 namespace orrery::graph {
 namespace {
 
+using Event = Computation::Event;
+
 std::string vertex_of(const Computation& computation, const Snapshot& snapshot, std::size_t part,
                       std::string_view prefix) {
   if (part >= snapshot.actors.size()) return fmt::format("{}m{}", prefix, part);

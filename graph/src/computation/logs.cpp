@@ -113,7 +113,7 @@ std::vector<NodeLog> split(const Computation& computation) {
   std::vector<NodeLog> logs(computation.nodes,
                             {.names = computation.names, .complete = computation.complete});
   std::vector<std::uint32_t> position_on_node;
-  for (const Event& event : computation.events) {
+  for (const Computation::Event& event : computation.events) {
     Origin origin{.node = event.follows_silence ? Origin::silence : Origin::outside,
                   .ordinal = event.ordinal};
     if (event.cause != no_event) {

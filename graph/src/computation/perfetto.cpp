@@ -33,7 +33,7 @@ std::string to_perfetto(const Computation& computation) {
                    node == 0 ? "\n" : ",\n", node + 1, node);  // Process 0 is the kernel's.
   }
   for (EventId id = 0; id < computation.events.size(); ++id) {
-    const Event& event = computation.events[id];
+    const Computation::Event& event = computation.events[id];
     fmt::format_to(out,
                    ",\n"
                    R"({{"ph":"X","name":{0},"pid":{1},"tid":{1},"ts":{2:.3f},"dur":{3:.3f},)"
@@ -50,7 +50,7 @@ std::string to_perfetto(const Computation& computation) {
                      phase, names[event.message_type], id, node + 1, microseconds(time));
     };
     // An arrow has to start inside the slice that it belongs to.
-    const Event& cause = computation.events[event.cause];
+    const Computation::Event& cause = computation.events[event.cause];
     const auto last_moment = std::max(cause.start, cause.end - std::chrono::nanoseconds(1));
     arrow_end(R"("s")", cause.node, std::clamp(event.sent, cause.start, last_moment));
     arrow_end(R"("f","bp":"e")", event.node, event.start);

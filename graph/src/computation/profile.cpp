@@ -8,6 +8,7 @@
 namespace orrery::graph {
 namespace {
 
+using Event = Computation::Event;
 using std::chrono::nanoseconds;
 
 // How much each event counts for, and how much of its cause had passed when it was sent.

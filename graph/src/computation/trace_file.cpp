@@ -37,13 +37,24 @@ void append(std::string& bytes, const Record& record) {
   bytes.append(reinterpret_cast<const char*>(&record), sizeof(Record));
 }
 
+void append_text(std::string& bytes, std::string_view text) {
+  bytes.append(text).append(padded(text.size()) - text.size(), '\0');
+}
+
+std::optional<std::string> take_text(std::string_view& bytes, std::size_t length) {
+  if (bytes.size() < padded(length)) return std::nullopt;
+  std::string text(bytes.substr(0, length));
+  bytes.remove_prefix(padded(length));
+  return text;
+}
+
 // Running out of bytes is how a trace may end. Bytes that make no sense are an error.
 class TraceReader {
  public:
   explicit TraceReader(const std::filesystem::path& file)
       : name_(file.string()), bytes_(read_file<TraceError>(file)) {}
 
-  std::vector<NodeLog> read() {
+  Recording read() {
     std::string_view rest = bytes_;
     const auto header = take<TraceHeader>(rest);
     if (!header || header->magic != TraceHeader().magic) {
@@ -54,6 +65,8 @@ class TraceReader {
       throw TraceError(fmt::format("{} is a trace of version {}, and this Orrery reads version {}",
                                    name_, header->version, TraceHeader().version));
     }
+    const std::optional<std::string> fabric = take_text(rest, header->fabric_length);
+    require(fabric.has_value(), rest, "it ends within its header");
     std::vector<NodeLog> logs;
     while (const auto block = peek<BlockHeader>(rest)) {
       if (logs.empty()) nodes_ = std::min(block->nodes, max_nodes);
@@ -63,11 +76,12 @@ class TraceReader {
       logs.resize(nodes_);
       rest.remove_prefix(sizeof(BlockHeader));
       read_records(rest, logs[block->node]);
-      while (!rest.empty() && !starts_block(rest))
+      while (!rest.empty() && !starts_block(rest)) {
         rest.remove_prefix(std::min<std::size_t>(8, rest.size()));
+      }
     }
     if (logs.empty()) logs.emplace_back();
-    return logs;
+    return {fabric.value_or(""), std::move(logs)};
   }
 
  private:
@@ -103,11 +117,9 @@ class TraceReader {
         log.complete = true;
         return false;
       case RecordKind::name: {
-        const auto name = take<NameRecord>(rest);
-        if (rest.size() < name->padded_length()) return false;
-        log.names.emplace_back(rest.substr(0, name->length));
-        rest.remove_prefix(name->padded_length());
-        return true;
+        const auto name = take_text(rest, take<NameRecord>(rest)->length);
+        if (name) log.names.push_back(*name);
+        return name.has_value();
       }
       case RecordKind::event: {
         const auto event = take<EventRecord>(rest);
@@ -143,22 +155,29 @@ class TraceReader {
 
 }  // namespace
 
-std::vector<NodeLog> detail::read_logs(const std::filesystem::path& file) {
+Recording detail::read_recording(const std::filesystem::path& file) {
   return TraceReader(file).read();
 }
 
-Computation read_trace(const std::filesystem::path& file) { return merge(read_logs(file)); }
+std::string detail::head_of_trace(std::string_view fabric) {
+  std::string bytes;
+  append(bytes, TraceHeader{.fabric_length = static_cast<std::uint32_t>(fabric.size())});
+  append_text(bytes, fabric);
+  return bytes;
+}
+
+Computation read_trace(const std::filesystem::path& file) {
+  return merge(read_recording(file).logs);
+}
 
 std::string to_trace(const Computation& computation) {
-  std::string bytes;
-  append(bytes, TraceHeader{});
+  std::string bytes = head_of_trace("");
   int node = 0;
   for (const NodeLog& log : split(computation)) {
     append(bytes, BlockHeader{.node = node++, .nodes = computation.nodes});
     for (const std::string& name : log.names) {
-      const NameRecord record{.length = static_cast<std::uint32_t>(name.size())};
-      append(bytes, record);
-      bytes.append(name).append(record.padded_length() - name.size(), '\0');
+      append(bytes, NameRecord{.length = static_cast<std::uint32_t>(name.size())});
+      append_text(bytes, name);
     }
     for (const EventRecord& event : log.events) append(bytes, event);
     if (log.complete) append(bytes, FarewellRecord{});

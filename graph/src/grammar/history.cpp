@@ -10,6 +10,8 @@
 namespace orrery::graph {
 namespace {
 
+using Event = Computation::Event;
+
 // The ids of what one event made. Its ordinals count the new actors first, then the messages.
 struct Products {
   ActorId first_actor = 0;

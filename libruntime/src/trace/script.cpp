@@ -18,7 +18,11 @@ const InputRecord* Script::Part::next_input() const {
 }
 
 Script::Script(const std::filesystem::path& file) : file_(file.string()) {
-  std::vector<NodeLog> logs = read_logs(file);
+  auto [fabric, logs] = read_recording(file);
+  fabric_text_ = std::move(fabric);
+  if (!fabric_text_.empty()) {
+    fabric_ = graph::parse_fabric(fabric_text_, static_cast<int>(logs.size()));
+  }
   const graph::Computation computation = merge(logs);
   is_complete_ = computation.complete;
   for (NodeLog& log : logs) parts_.push_back({.log = std::move(log)});

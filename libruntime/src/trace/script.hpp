@@ -1,9 +1,11 @@
 #pragma once
 
 #include <orrery/graph/detail/trace_format.hpp>
+#include <orrery/graph/fabric.hpp>
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,11 +29,14 @@ class Script {
     std::function<std::string()> first_held;  ///< Tells of a message that waits for its turn.
   };
 
-  /// Throws `graph::TraceError`.
+  /// Throws `std::invalid_argument`.
   explicit Script(const std::filesystem::path& file);
 
   int nodes() const { return static_cast<int>(parts_.size()); }
   Part& part(int node) { return parts_[node]; }
+  /// The modelled network that it was recorded on. Empty, and null, for a real one.
+  const std::string& fabric_text() const { return fabric_text_; }
+  const graph::Fabric* fabric() const { return fabric_ ? &*fabric_ : nullptr; }
   /// If not, nodes go their own way once they have done their parts.
   bool is_complete() const { return is_complete_; }
 
@@ -50,6 +55,8 @@ class Script {
   graph::EventId next_id(int node) const;
 
   std::string file_;
+  std::string fabric_text_;
+  std::optional<graph::Fabric> fabric_;
   std::vector<Part> parts_;
   bool is_complete_ = true;
 };

@@ -30,7 +30,8 @@ const HandlerId stamped_handler = register_handler(
      .message = &typeid(TracedMessage),
      .route = Route::node});
 
-Tracer::Tracer(Node& node, const std::filesystem::path& file, Script* script) : node_(node) {
+Tracer::Tracer(Node& node, const std::filesystem::path& file, Script* script)
+    : node_(node), script_(script) {
   if (!file.empty()) writer_.emplace(file, node.id, node.count);
   if (script != nullptr) replayer_ = std::make_unique<Replayer>(node, *script);
 }
@@ -94,6 +95,8 @@ void Tracer::end_input() {
 }
 
 void Tracer::enter_root() { enter(node_.running, {.name = "start"}); }
+
+void Tracer::enter_stamped(const Stamp& cause) { enter(node_.running, {cause}); }
 
 void Tracer::enter_handler(const Envelope& envelope) {
   // Each element that a broadcast reaches gets the same stamp, on a message of another type.

@@ -43,8 +43,12 @@ class Tracer {
   /// Delivers a message whose turn has come.
   void take(const Envelope& stamped);
 
-  // These three begin an event, and `leave` ends it. They nest.
+  /// For the next message of the running actor.
+  Stamp stamp(HandlerId handler, std::size_t bytes);
+
+  // These begin an event, and `leave` ends it. They nest.
   void enter_root();
+  void enter_stamped(const Stamp& cause);
   void enter_handler(const Envelope& envelope);
   void enter_coroutine(const Waiter& waiter);
   void leave();
@@ -64,6 +68,8 @@ class Tracer {
 
   /// Whether a recording decides what happens next, and so timers do not fire by themselves.
   bool is_replaying() const;
+  /// Null unless the job is a replay, even of a recording that has run out.
+  const Script* script() const { return script_; }
   /// On node 0, when nothing is in flight.
   void at_silence(bool is_awaited);
   /// The node has ended in good order.
@@ -76,7 +82,6 @@ class Tracer {
     const char* name = "silence";
   };
 
-  Stamp stamp(HandlerId handler, std::size_t bytes);
   void begin_input(Source source, const Occasion& occasion);
   void end_input();
   void enter(const Context& context, const Occasion& occasion);
@@ -88,6 +93,7 @@ class Tracer {
   std::uint32_t number(const std::string& name);
 
   Node& node_;
+  const Script* script_;
   std::optional<TraceWriter> writer_;
   std::unique_ptr<Replayer> replayer_;
 

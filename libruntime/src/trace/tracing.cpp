@@ -12,7 +12,7 @@ Tracing::Tracing(Options& options) {
   if (!options.replay.empty()) {
     try {
       script_ = std::make_unique<Script>(options.replay);
-    } catch (const graph::TraceError& error) {
+    } catch (const std::invalid_argument& error) {
       throw UsageError(fmt::format("--replay: {}", error.what()));
     }
     if (options.nodes != 0 && options.nodes != script_->nodes()) {
@@ -21,6 +21,9 @@ Tracing::Tracing(Options& options) {
     }
     options.nodes = script_->nodes();
     options.transport = Transport::emulated_switch;
+    fabric_ = script_->fabric_text();
+  } else if (options.transport == Transport::emulated_switch) {
+    fabric_ = options.fabric.empty() ? "crossbar" : options.fabric;
   }
   if (options.trace.empty()) return;
   std::error_code unrelated;
@@ -32,7 +35,7 @@ Tracing::Tracing(Options& options) {
 }
 
 void Tracing::create_file() const {
-  if (!file_.empty()) create_trace(file_);
+  if (!file_.empty()) create_trace(file_, fabric_);
 }
 
 Tracing::~Tracing() = default;
@@ -40,5 +43,20 @@ Tracing::~Tracing() = default;
 void Tracing::attach(Node& node) const {
   if (!file_.empty() || script_) node.tracer = std::make_unique<Tracer>(node, file_, script_.get());
 }
+
+const graph::Fabric* planned_fabric() {
+  const Node& node = Node::current();
+  const Script* const script = node.tracer ? node.tracer->script() : nullptr;
+  return script != nullptr ? script->fabric() : node.endpoint.modelled_fabric();
+}
+
+bool is_traced() { return Node::current().tracer != nullptr; }
+
+Stamp make_stamp(HandlerId handler, std::size_t bytes) {
+  return Node::current().tracer->stamp(handler, bytes);
+}
+
+TracedEvent::TracedEvent(const Stamp& stamp) { Node::current().tracer->enter_stamped(stamp); }
+TracedEvent::~TracedEvent() { Node::current().tracer->leave(); }
 
 }  // namespace orrery::detail

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 
 namespace orrery::detail {
 
@@ -25,6 +26,7 @@ class Tracing {
 
  private:
   std::filesystem::path file_;
+  std::string fabric_;  ///< Empty for a real network.
   std::unique_ptr<Script> script_;
 };
 

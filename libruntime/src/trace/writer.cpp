@@ -25,13 +25,13 @@ constexpr std::size_t largest_block = std::size_t{1} << 20U;
 
 }  // namespace
 
-void create_trace(const std::filesystem::path& file) {
+void create_trace(const std::filesystem::path& file, std::string_view fabric) {
   if (exists(file) && !is_regular_file(file)) {
     throw UsageError(fmt::format("--trace: {} is not a regular file", file.string()));
   }
-  const TraceHeader header;
+  const std::string head = head_of_trace(fabric);
   std::ofstream stream(file, std::ios::binary);
-  if (!stream.write(reinterpret_cast<const char*>(&header), sizeof header).flush()) {
+  if (!stream.write(head.data(), std::ssize(head)).flush()) {
     throw UsageError(fmt::format("--trace: cannot write {}: {}", file.string(),
                                  std::generic_category().message(errno)));
   }
@@ -93,7 +93,7 @@ std::byte* TraceWriter::append_bytes(std::span<const std::byte> record) {
 
 void TraceWriter::append_name(std::string_view name) {
   const NameRecord head{.length = static_cast<std::uint32_t>(name.size())};
-  std::vector<std::byte> record(sizeof head + head.padded_length());
+  std::vector<std::byte> record(sizeof head + padded(name.size()));
   std::memcpy(record.data(), &head, sizeof head);
   std::ranges::copy(std::as_bytes(std::span(name)), record.data() + sizeof head);
   append_bytes(record);

@@ -9,7 +9,7 @@
 namespace orrery::detail {
 
 /// Makes `file` an empty trace, before any node starts. Throws `UsageError` if it cannot be one.
-void create_trace(const std::filesystem::path& file);
+void create_trace(const std::filesystem::path& file, std::string_view fabric);
 
 /// Appends one node's records to a trace that other nodes are appending to as well.
 ///

@@ -14,25 +14,6 @@ namespace orrery::graph {
 using EventId = std::uint32_t;
 inline constexpr EventId no_event = UINT32_MAX;
 
-/// An actor takes a message. That consumes the message and one version of the actor.
-struct Event {
-  std::uint32_t actor = 0;         ///< In `Computation::actors`.
-  std::uint32_t actor_type = 0;    ///< In `Computation::names`. For a grammar, the state it leaves.
-  std::uint32_t message_type = 0;  ///< In `Computation::names`.
-  int node = 0;
-  EventId cause = no_event;   ///< The event that sent the message, if one did.
-  std::uint32_t ordinal = 0;  ///< Which of that event's messages it is, from 0.
-  std::uint64_t bytes = 0;
-  std::chrono::nanoseconds sent{};
-  std::chrono::nanoseconds start{};
-  std::chrono::nanoseconds end{};
-  /// It began because the whole job had fallen silent, and so follows every event before it.
-  bool follows_silence = false;
-
-  std::chrono::nanoseconds duration() const { return end - start; }
-  bool operator==(const Event&) const = default;
-};
-
 /// What a run did, as an acyclic graph: each event follows its cause, and its actor's last event.
 struct Computation {
   /// What the run called an actor.
@@ -44,6 +25,25 @@ struct Computation {
     std::int32_t home = 0;           ///< The node that it was created on.
 
     auto operator<=>(const Actor&) const = default;
+  };
+
+  /// An actor takes a message. That consumes the message and one version of the actor.
+  struct Event {
+    std::uint32_t actor = 0;         ///< In `actors`.
+    std::uint32_t actor_type = 0;    ///< In `names`. For a grammar, the state it leaves.
+    std::uint32_t message_type = 0;  ///< In `names`.
+    int node = 0;
+    EventId cause = no_event;   ///< The event that sent the message, if one did.
+    std::uint32_t ordinal = 0;  ///< Which of that event's messages it is, from 0.
+    std::uint64_t bytes = 0;
+    std::chrono::nanoseconds sent{};
+    std::chrono::nanoseconds start{};
+    std::chrono::nanoseconds end{};
+    /// It began because the whole job had fallen silent, and so follows every event before it.
+    bool follows_silence = false;
+
+    std::chrono::nanoseconds duration() const { return end - start; }
+    bool operator==(const Event&) const = default;
   };
 
   /// An event's actor by type and position in `actors`, such as `Worker#3`.

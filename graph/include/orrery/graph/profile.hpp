@@ -12,7 +12,7 @@ namespace orrery::graph {
 struct Profile {
   /// Some events, the time spent in their handlers, and the size of their messages.
   struct Load {
-    void add(const Event& event);
+    void add(const Computation::Event& event);
 
     std::uint64_t events = 0;
     std::chrono::nanoseconds time{};

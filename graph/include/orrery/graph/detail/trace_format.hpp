@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // The layout of a trace file: a header, then blocks, each of which holds records of one node.
@@ -13,10 +14,14 @@ namespace orrery::graph::detail {
 
 static_assert(std::endian::native == std::endian::little, "traces are little-endian");
 
+/// A text is followed by zeros up to a multiple of 8 bytes.
+constexpr std::size_t padded(std::size_t length) { return (length + 7) / 8 * 8; }
+
+/// Followed by the text of the fabric, if the run was on the switch.
 struct TraceHeader {
   std::array<char, 8> magic{'O', 'R', 'R', 'T', 'R', 'A', 'C', 'E'};
   std::uint32_t version = 1;
-  std::uint32_t unused = 0;
+  std::uint32_t fabric_length = 0;
 };
 
 /// A block ends at a record of kind `none`, or at the next block. A reader finds that by its magic,
@@ -30,12 +35,10 @@ struct BlockHeader {
 /// The first word of a record. It is written last, so that a crash leaves no half of a record.
 enum class RecordKind : std::uint32_t { none, name, event, farewell, input, clock };
 
-/// Followed by the text, and zeros up to a multiple of 8 bytes. A node numbers its names from 0.
+/// Followed by the text. A node numbers its names from 0.
 struct NameRecord {
   RecordKind kind = RecordKind::name;
   std::uint32_t length = 0;
-
-  std::size_t padded_length() const { return (std::size_t{length} + 7) / 8 * 8; }
 };
 
 /// Says that a node came to its end in good order.
@@ -97,7 +100,15 @@ struct NodeLog {
   bool complete = false;
 };
 
-std::vector<NodeLog> read_logs(const std::filesystem::path& file);
+/// All that a file holds.
+struct Recording {
+  std::string fabric;
+  std::vector<NodeLog> logs;
+};
+
+Recording read_recording(const std::filesystem::path& file);
+/// The bytes that come before the first block.
+std::string head_of_trace(std::string_view fabric);
 
 /// Joins the logs into one graph. An event whose cause is missing ends its node's log.
 Computation merge(const std::vector<NodeLog>& logs);

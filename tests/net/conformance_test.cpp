@@ -117,29 +117,58 @@ TEST_CASE("floods sent from handlers, two-way and round a ring, do not deadlock"
 TEST_CASE("a stalled receiver holds up nobody else, and its sender can see the backlog") {
   constexpr std::size_t count = 3000;
   const auto body = pattern(1000, 2);
-  run_everywhere({3}, [&](Endpoint& endpoint) {
-    if (endpoint.node() == 0) {
-      for (std::size_t index = 0; index < count; ++index) endpoint.send(1, bytes_of(index), body);
-      expect(endpoint.backlog(1) > 0, "what has no room is counted");
-      expect(endpoint.backlog(1) < 2 * count * body.size(), "the backlog is no more than was sent");
-      expect(endpoint.backlog() == endpoint.backlog(1), "the total is the sum");
-      expect(endpoint.backlog(2) == 0, "other destinations have none");
-      for (int trip = 0; trip < 20; ++trip) {
-        endpoint.send(2, {});
-        receive(endpoint, 1);
+  // Node 1 stalls for as long as it is told, and node 2 echoes. An empty message ends each.
+  const auto stall = [&](Endpoint& endpoint) {
+    std::size_t next = 0;
+    bool ended = false;
+    Handler handler([&](int, Bytes message) {
+      if (message.empty()) {
+        ended = true;
+      } else if (message.size() == sizeof(Time)) {
+        const auto length = value_in<Time>(message);
+        endpoint.has_virtual_time() ? endpoint.charge(length) : std::this_thread::sleep_for(length);
+      } else {
+        expect(value_in<std::size_t>(message) == next++ % count, "order is kept");
       }
-      Handler none([](int, Bytes) { expect(false, "nothing more arrives"); });
-      serve_until(endpoint, none, [&] { return endpoint.backlog() == 0; });
-    } else if (endpoint.node() == 1) {
-      while (endpoint.now() < 200ms)
-        endpoint.has_virtual_time() ? endpoint.charge(50ms) : std::this_thread::sleep_for(5ms);
-      std::size_t next = 0;
-      receive(endpoint, count, [&](int, Bytes message) {
-        expect(value_in<std::size_t>(message) == next++, "order is kept");
+    });
+    serve_until(endpoint, handler, [&] { return ended; });
+    expect(next != 0 && next % count == 0, "everything arrives");
+  };
+  const auto echo = [](Endpoint& endpoint) {
+    for (bool ended = false; !ended;) {
+      receive(endpoint, 1, [&](int, Bytes message) {
+        ended = message.empty();
+        if (!ended) endpoint.send(0, message);
       });
-    } else if (endpoint.node() == 2) {
-      receive(endpoint, 20, [&](int, Bytes) { endpoint.send(0, {}); });
     }
+  };
+  // False if the stall was over too soon to show anything, as it may be on a busy machine.
+  const auto outlasts_others = [&](Endpoint& endpoint, Time length) {
+    const Time end = endpoint.now() + length;
+    endpoint.send(1, bytes_of(length));
+    for (std::size_t index = 0; index < count; ++index) endpoint.send(1, bytes_of(index), body);
+    const std::size_t backlog = endpoint.backlog(1);
+    expect(backlog < 2 * count * body.size(), "the backlog is no more than was sent");
+    expect(endpoint.backlog(2) == 0 && endpoint.backlog() == backlog, "others have none");
+    for (int trip = 0; trip < 20; ++trip) {
+      endpoint.send(2, bytes_of(trip));
+      receive(endpoint, 1);
+    }
+    const bool in_time = endpoint.now() < end;
+    expect(!in_time || backlog > 0, "what has no room is counted");
+    Handler none([](int, Bytes) { expect(false, "nothing more arrives"); });
+    serve_until(endpoint, none, [&] { return endpoint.backlog() == 0; });
+    return in_time;
+  };
+  run_everywhere({3}, [&](Endpoint& endpoint) {
+    if (endpoint.node() == 1) stall(endpoint);
+    if (endpoint.node() == 2) echo(endpoint);
+    if (endpoint.node() != 0) return;
+    for (Time length = 100ms; !outlasts_others(endpoint, length); length *= 4) {
+      expect(length < 5s, "another pair gets on during a stall");
+    }
+    endpoint.send(1, {});
+    endpoint.send(2, {});
   });
 }
 

@@ -169,21 +169,28 @@ TEST_CASE("another thread wakes a node") {
 }
 
 TEST_CASE("nodes that outnumber their cores do not spin") {
+  // A fresh node that may spin does so for 500 µs in each of its first four waits.
+  const NodeMain node_main = [](Endpoint& endpoint) {
+    if (endpoint.node() == 0) {
+      std::this_thread::sleep_for(10ms);
+      Time least = Time::max();
+      for (int wait = 0; wait < 4; ++wait) {
+        const Time before = processor_time();
+        endpoint.wait(endpoint.now() + 2ms);
+        least = std::min(least, processor_time() - before);
+      }
+      expect(least < 250us, "a wait sleeps at once");
+    }
+    pass_token(endpoint, 300);
+  };
   cpu_set_t before;
   REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
-  // A hop that spun would take all of a 500 µs spin, since the next node cannot run meanwhile.
-  const NodeMain node_main = [](Endpoint& endpoint) {
-    pass_token(endpoint, 10);
-    const Time start = processor_time();
-    pass_token(endpoint, 500);
-    expect((processor_time() - start) / 500 < 150us, "a hop takes little processor time");
-  };
-  run_on_both(8, node_main);
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(sched_getcpu(), &one);
-  REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
-  run_on_both(2, node_main);
+  for (const auto& [nodes, cores] : {std::pair{8, 2}, {2, 1}}) {
+    cpu_set_t fewer = before;
+    for (int core = 0; CPU_COUNT(&fewer) > cores; ++core) CPU_CLR(core, &fewer);
+    REQUIRE(sched_setaffinity(0, sizeof fewer, &fewer) == 0);
+    run_on_both(nodes, node_main);
+  }
   sched_setaffinity(0, sizeof before, &before);
 }
 
@@ -272,6 +279,13 @@ TEST_CASE("shm needs neither process_vm_readv nor membarrier") {
   const Outcome outcome = run({peer_program(), "denied"});
   if (outcome.status == 77) skip("this host has no seccomp filters");
   CHECK(outcome.status == 0);
+}
+
+TEST_CASE("short messages need no allocation and no system call") {
+  const Outcome outcome = run({peer_program(), "frugal"});
+  if (outcome.status == 77) skip("this host has no seccomp filters");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.err.empty());
 }
 
 TEST_CASE("16 nodes run with a /dev/shm of one page") {

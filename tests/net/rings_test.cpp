@@ -76,6 +76,33 @@ TEST_CASE("a short message is read where it was written") {
   }
 }
 
+TEST_CASE("long messages go through the pool one at a time, and give their buffers back") {
+  const auto segment = make_segment(2, {.ring_bytes = 64 << 10, .pool_bytes = 128 << 10});
+  RingEndpoint sender(segment, 0, false);
+  RingEndpoint receiver(segment, 1, false);
+  const auto is_in_pool = [&](Bytes message) {
+    return message.data() > segment->pool().data() &&
+           message.data() < std::to_address(segment->pool().end());
+  };
+  std::vector<bool> pooled;
+  Handler handler([&](int, Bytes message) {
+    CHECK(same(message, pattern(message.size(), pooled.size())));
+    pooled.push_back(is_in_pool(message));
+  });
+  std::size_t sent = 0;
+  const auto pass = [&](std::initializer_list<std::size_t> sizes) {
+    for (const std::size_t size : sizes) sender.send(1, {}, pattern(size, sent++));
+    while (pooled.size() < sent) sender.poll(handler), receiver.poll(handler);
+  };
+  pass({128 << 10});
+  pass({100'000, 100'000});
+  pass({(128 << 10) + 1});
+  pass({128 << 10});
+  const RawBuffer whole_pool = sender.allocate(128 << 10);
+  pass({128 << 10});
+  CHECK(pooled == std::vector{true, true, false, false, true, false});
+}
+
 TEST_CASE("a poll looks at a few busy peers, and at none that is silent") {
   constexpr int nodes = 70;
   const auto segment = make_segment(nodes, {.ring_bytes = 16 << 10});
@@ -110,6 +137,44 @@ TEST_CASE("messages after one whose receiver threw still arrive") {
                       "expected that it throws");
     receive(endpoint, 1, [&](int, Bytes message) { CHECK(same(message, pattern(size, 2))); });
   }
+}
+
+TEST_CASE("a long message whose placing threw is skipped whole") {
+  struct Refuser : Handler {
+    using Handler::Handler;
+    std::byte* place(int /*source*/, Bytes head, std::size_t /*body_size*/) override {
+      expect(head.empty(), "it throws");
+      return nullptr;
+    }
+  };
+  RingEndpoint endpoint(make_segment(1), 0, false);
+  endpoint.send(0, bytes_of(1), pattern(100'000, 1));
+  endpoint.send(0, {}, pattern(100'000, 2));
+  int arrived = 0;
+  Refuser refuser([&](int, Bytes message) {
+    ++arrived;
+    CHECK(same(message, pattern(100'000, 2)));
+  });
+  CHECK_THROWS_WITH(endpoint.poll(refuser), "expected that it throws");
+  serve_until(endpoint, refuser, [&] { return arrived == 1; });
+}
+
+TEST_CASE("credit that came with a message whose receiver threw ends a wait") {
+  using namespace std::chrono_literals;
+  const auto segment = make_segment(2, {.ring_bytes = 1024});
+  RingEndpoint sender(segment, 0, false);
+  RingEndpoint receiver(segment, 1, false);
+  for (int trip = 0; trip < 20; ++trip) {  // Enough to be watched, and so leave the doorbell alone.
+    receiver.send(0, {}, {});
+    receive(sender, 1);
+  }
+  while (sender.backlog() == 0) sender.send(1, {}, {});
+  receive(receiver, 1);
+  receiver.send(0, {}, {});
+  CHECK_THROWS(receive(sender, 1, [](int, Bytes) { expect(false, "it throws"); }));
+  const Time deadline = sender.now() + 10s;
+  sender.wait(deadline);
+  CHECK(sender.now() < deadline);
 }
 
 TEST_CASE("an endpoint refuses calls that make no sense") {

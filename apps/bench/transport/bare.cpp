@@ -89,6 +89,9 @@ class FloorLink {
   void receive(Word number) {
     const Line& line = lines_[(1 - rank_) * length + ++received_ % length];
     while (line.stamp.load(std::memory_order_acquire) != received_) {
+#ifdef __x86_64__
+      __builtin_ia32_pause();
+#endif
     }
     check({}, number, {&line.word, 1});
   }

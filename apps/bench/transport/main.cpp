@@ -11,13 +11,14 @@
 #include "contestant.hpp"
 #include "harness/report.hpp"
 #include "io/line_plot.hpp"
+#include "scale.hpp"
 
 namespace bench::transport {
 namespace {
 
 constexpr std::uint64_t kib = 1024;
 constexpr std::uint64_t mib = kib * kib;
-constexpr int rounds = 21;
+constexpr int rounds = 31;
 
 Command mpi_with(const std::string& setting, Mpi mpi) {
   Command command = under_mpi(mpi, 2, "transport_mpi", {});
@@ -76,6 +77,8 @@ void measure(Report& report) {
   mpi_row("1 KiB latency, 99th percentile", {}, ping_pong(kib, Pattern::tail));
   mpi_row("64 KiB, 99th percentile", {}, ping_pong(64 * kib, Pattern::tail));
   mpi_row("1 MiB, 99th percentile", {}, {.pattern = Pattern::tail, .size = mib, .count = 200});
+  mpi_row("64 KiB into the receiver's memory", {}, ping_pong(64 * kib, Pattern::placed));
+  mpi_row("1 MiB into the receiver's memory", {}, ping_pong(mib, Pattern::placed));
   mpi_row("64 KiB, rewritten each time", {}, ping_pong(64 * kib, Pattern::ping_pong, true));
   mpi_row("1 MiB, rewritten each time", {}, ping_pong(mib, Pattern::ping_pong, true));
   mpi_row("1 MiB as a Buffer, rewritten each time", {}, ping_pong(mib, Pattern::buffers, true));
@@ -140,6 +143,7 @@ int main(int argc, char** argv) {
     }
     bench::Report report(argc, argv);
     bench::transport::measure(report);
+    bench::transport::measure_scale(report);
     return report.finish();
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -10,6 +10,7 @@ enum class Pattern : std::uint32_t {
   tail,     ///< A ping-pong that times each trip, and reports the 99th percentile.
   stream,   ///< One way, as fast as it goes.
   windows,  ///< A stream of non-blocking sends and receives, where there are such.
+  placed,   ///< A ping-pong into the receiver's own memory, as MPI's always is.
   buffers   ///< A ping-pong of `Buffer`s, where there are such.
 };
 

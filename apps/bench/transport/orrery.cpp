@@ -51,7 +51,8 @@ class EndpointLink : public Receiver {
 /// Sends from ordinary memory.
 class CopyLink : public EndpointLink<CopyLink> {
  public:
-  CopyLink(Endpoint& endpoint, const Order& order) : EndpointLink(endpoint, order), out_(order) {}
+  CopyLink(Endpoint& endpoint, const Order& order)
+      : EndpointLink(endpoint, order), out_(order), in_(order) {}
 
   void send(Word number) {
     if (order_.size == sizeof number) {
@@ -59,7 +60,7 @@ class CopyLink : public EndpointLink<CopyLink> {
       endpoint_.commit();
     } else {
       compose(order_, number, out_.words());
-      endpoint_.send(peer_, std::as_bytes(out_.words()));
+      endpoint_.send(peer_, {}, std::as_bytes(out_.words()));
     }
     if (number % 64 == 63 && order_.pattern == Pattern::stream) drain_backlog();
   }
@@ -69,8 +70,14 @@ class CopyLink : public EndpointLink<CopyLink> {
           {reinterpret_cast<const Word*>(message.data()), message.size() / sizeof(Word)});
   }
 
+  std::byte* place(int /*source*/, Bytes /*head*/, std::size_t /*body_size*/) override {
+    return order_.pattern == Pattern::placed ? std::as_writable_bytes(in_.words()).data() : nullptr;
+  }
+  void placed(int source, Bytes /*head*/) override { receive(source, std::as_bytes(in_.words())); }
+
  private:
   Memory out_;
+  Memory in_;
 };
 
 /// Passes one buffer to and fro.

@@ -21,6 +21,7 @@ std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two) {
 Channel::Channel(const Segment& segment, int node, int peer)
     : slot_count_(segment.geometry().slot_count),
       area_size_(segment.geometry().area_size),
+      pool_(segment.pool().data()),
       in_(segment.ring(peer, node)),
       next_(in_.slots),
       publish_credit_at_(slot_count_ / 4),
@@ -35,14 +36,17 @@ Channel::Channel(const Segment& segment, int node, int peer)
 
 bool Channel::read_credit() {
   const std::uint64_t published = out_.control->consumed.load();
-  if (published <= credit_) return false;
+  if (published <= credit_) {
+    stalled_credit_ = credit_;
+    return false;
+  }
   credit_ = published;
   return true;
 }
 
 bool Channel::ask_for_room() {
   out_.control->wants_room.store(true);
-  return out_.control->consumed.load() <= credit_ && !peer_has_closed();
+  return std::max(out_.control->consumed.load(), credit_) == stalled_credit_ && !peer_has_closed();
 }
 
 void Channel::publish_credit() {
@@ -91,9 +95,27 @@ void Channel::publish_area(std::size_t size, LongMessage part_of) {
   stamp(in_area, std::exchange(area_head_, round_up(claimed_position_ + size, line)));
 }
 
+bool Channel::admits_pooled(std::size_t size, std::size_t fragments) {
+  const auto has_credit = [&] {
+    return credit_ >= pooled_until_ && sent_ - credit_ + fragments <= slot_count_;
+  };
+  return size <= 2 * area_size_ && (has_credit() || (read_credit() && has_credit()));
+}
+
+void Channel::publish_pooled(std::size_t offset, std::size_t size, LongMessage part_of) {
+  const Extent extent{offset, size, part_of};
+  std::memcpy(slot_at(out_, sent_).payload, &extent, sizeof extent);
+  stamp(in_area, area_head_);
+  pooled_until_ = sent_;
+}
+
 Arrival Channel::peek_area() {
   Extent extent;
   std::memcpy(&extent, next_->payload, sizeof extent);
+  if (const LongMessage& message = extent.part_of; message.buffer != 0) {
+    if (extent.position + extent.size == message.size) publish_credit_at_ = 0;
+    return {.bytes = {pool_ + message.buffer + extent.position, extent.size}, .part_of = message};
+  }
   const std::byte* const bytes = in_.area + (extent.position & (area_size_ - 1));
   for (std::uint64_t offset = 0; offset < std::min(extent.size, prefetched); offset += line) {
     __builtin_prefetch(bytes + offset);

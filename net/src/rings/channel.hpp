@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 
+#include "host/processor.hpp"
 #include "rings/segment.hpp"
 
 namespace orrery::net {
@@ -15,6 +16,9 @@ namespace orrery::net {
 struct LongMessage {
   std::uint64_t size = 0;
   std::uint64_t head_size = 0;
+  /// The offset of the pool's buffer in which its fragments lie side by side, or 0 if they pass
+  /// through the ring's area. The last fragment hands the buffer over.
+  std::uint64_t buffer = 0;
 };
 
 /// What one slot brings.
@@ -59,7 +63,13 @@ class Channel {
   std::byte* claim_fragment(std::size_t size);
   void publish_area(std::size_t size, LongMessage part_of);
 
-  /// Has the peer ring when it frees room. False if there is no need, because it just has.
+  /// Whether a message can go through the pool now. Only one does at a time, and of at most twice
+  /// the area, so that the rings' budget also bounds what the pool holds for them.
+  bool admits_pooled(std::size_t size, std::size_t fragments);
+  /// Announces a fragment of the message that was admitted, at `offset` in its buffer.
+  void publish_pooled(std::size_t offset, std::size_t size, LongMessage part_of);
+
+  /// Has the peer ring when it frees room. False if it has freed some since a claim last failed.
   bool ask_for_room();
   bool peer_has_closed() const { return out_.control->closed.load(); }
 
@@ -84,6 +94,9 @@ class Channel {
     }
   }
 
+  /// Takes the next slot from the peer, which polls it, while an answer is still being worked out.
+  void prepare_answer() const { prefetch_for_writing(&slot_at(out_, sent_)); }
+
   /// Tells the peer whether it can leave the doorbell alone. Relaxed: a peer that is late to see
   /// `true` rings once too often, and `false` is followed by `fence_others`.
   void set_watched(bool watched) const {
@@ -101,7 +114,7 @@ class Channel {
   static constexpr std::uint64_t in_area = 127;
 
   struct Extent {
-    std::uint64_t position;  ///< In bytes since the area's first use, as all positions are.
+    std::uint64_t position;  ///< In bytes since the area's first use, or from a buffer's start.
     std::uint64_t size;
     LongMessage part_of;
   };
@@ -114,15 +127,6 @@ class Channel {
     return (sequence & slot_count_) == 0 ? lap_bit : 0;
   }
 
-  /// Lets a stream of messages fetch several lines at once, where stores would fetch them in turn.
-  static void prefetch_for_writing(const Slot* slot) {
-#ifdef __x86_64__
-    asm("prefetchw %0" : : "m"(*slot));
-#else
-    __builtin_prefetch(slot, 1);
-#endif
-  }
-
   void stamp(std::uint64_t size, std::uint64_t area_start) {
     // Releases the payload, and the reads of the slots for which it gives credit.
     slot_at(out_, sent_)
@@ -130,7 +134,8 @@ class Channel {
                      std::memory_order_release);
     area_starts_[sent_ & (slot_count_ - 1)] = area_start;
     ++sent_;
-    prefetch_for_writing(&slot_at(out_, sent_ + 8));
+    // A stream so fetches many lines at once, where its stores would fetch them in turn.
+    prefetch_for_writing(&slot_at(out_, sent_ + 32));
     // The stamp has to be visible before `watched` is read. A fence here would wait for the slot's
     // cache line, message by message, so the receiver fences this thread when it stops watching.
     std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -149,18 +154,20 @@ class Channel {
 
   std::uint64_t slot_count_;
   std::uint64_t area_size_;
+  const std::byte* pool_;
 
   Ring in_;
   const Slot* next_;
   std::uint64_t next_lap_ = lap_bit;
   std::uint64_t consumed_ = 0;
   std::uint64_t publish_credit_at_;
-  std::uint64_t area_credited_ =
-      0;  ///< How far the area had been read when that was last hastened.
+  std::uint64_t area_credited_ = 0;  ///< The area's position when it last made credit due.
 
   Ring out_;
   std::uint64_t sent_ = 0;
-  std::uint64_t credit_ = 0;  ///< How many of the slots sent are known to be consumed.
+  std::uint64_t credit_ = 0;          ///< How many of the slots sent are known to be consumed.
+  std::uint64_t stalled_credit_ = 0;  ///< `credit_` when a claim last failed.
+  std::uint64_t pooled_until_ = 0;    ///< `sent_` after the last fragment in the pool.
   std::uint64_t area_head_ = 0;
   std::uint64_t area_floor_ = 0;  ///< Nothing before this position is in use.
   std::uint64_t claimed_position_ = 0;

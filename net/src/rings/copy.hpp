@@ -5,14 +5,13 @@
 #include <cstring>
 #include <span>
 
+#include "host/processor.hpp"
+
 namespace orrery::net {
 
 /// Copies into or out of a ring, and returns the end of the copy.
-///
-/// Above 2 KiB `memcpy` turns to `rep movsb`, which on some processors is several times slower than
-/// its vector loop, for lines in another core's cache or at unlucky alignments.
 inline std::byte* copy_shared(std::span<const std::byte> from, std::byte* to) {
-  constexpr std::size_t piece = 2048;
+  const std::size_t piece = has_slow_string_moves() ? 2048 : from.size();
   while (!from.empty()) {
     std::size_t size = std::min(piece, from.size());
     asm("" : "+r"(size));  // Knowing the bound, g++ would put `rep movs` inline.

@@ -9,7 +9,7 @@ namespace orrery::net {
 namespace {
 
 /// Short enough that the receiver's copy starts early, long enough to pay for a slot.
-constexpr std::size_t preferred_fragment = 4 << 10;
+constexpr std::size_t preferred_fragment = 16 << 10;
 constexpr std::size_t parcel_size = 16 << 10;
 
 Outbox::Storage uninitialised(std::size_t size) {
@@ -43,8 +43,12 @@ void Outbox::send(Bytes head, Bytes body, const std::function<void()>* returned)
     return;
   }
 
-  const LongMessage message{.size = size, .head_size = head.size()};
   flush();
+  if (send_through_pool(head, body)) {
+    if (returned != nullptr) (*returned)();
+    return;
+  }
+  const LongMessage message{.size = size, .head_size = head.size()};
   stream_copy(head, message);
   if (returned != nullptr) {
     append({.unsent = body, .part_of = message, .returned = *returned});
@@ -59,6 +63,29 @@ void Outbox::send(Storage& storage, std::size_t size) {
   if (size <= largest_whole()) return send(message, {});
   append({.unsent = message, .part_of = {size, size}, .storage = std::move(storage)});
   flush();
+}
+
+// The message lies in one piece, so a receiver that does not place it reads it with no second copy.
+bool Outbox::send_through_pool(Bytes head, Bytes body) {
+  const std::size_t size = head.size() + body.size();
+  const std::size_t step = std::clamp(size / 16, preferred_fragment, 4 * preferred_fragment);
+  if (!empty() || !channel_.admits_pooled(size, size / step + 2)) return false;
+  RawBuffer buffer = pool_.allocate(size);
+  if (!pool_.holds(buffer)) return false;
+
+  std::byte* const start = buffer.data();
+  const LongMessage message{size, head.size(), pool_.hand_over(std::move(buffer)).offset};
+  std::size_t offset = 0;
+  for (Bytes rest : {head, body}) {
+    while (!rest.empty()) {
+      const Bytes fragment = rest.first(std::min(step, rest.size()));
+      copy_shared(fragment, start + offset);
+      channel_.publish_pooled(offset, fragment.size(), message);
+      offset += fragment.size();
+      rest = rest.subspan(fragment.size());
+    }
+  }
+  return true;
 }
 
 // While the ring is full, the time goes into saving the bytes from the far end. The two copies meet

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "rings/channel.hpp"
+#include "rings/pool.hpp"
 
 namespace orrery::net {
 
@@ -17,7 +18,7 @@ class Outbox {
   using Bytes = std::span<const std::byte>;
   using Storage = std::unique_ptr<std::byte[]>;
 
-  explicit Outbox(Channel& channel) : channel_(channel) {}
+  Outbox(Channel& channel, Pool& pool) : channel_(channel), pool_(pool) {}
 
   bool empty() const { return backlog_ == 0; }
   std::size_t backlog() const { return backlog_; }
@@ -53,12 +54,14 @@ class Outbox {
   std::size_t fragment_size() const;
   std::byte* append_whole(std::size_t size);
   void append(Parcel parcel);
+  bool send_through_pool(Bytes head, Bytes body);
   void stream_copy(Bytes bytes, LongMessage part_of);
   std::size_t write_fragments(Bytes bytes, LongMessage part_of);
   std::size_t write_whole(Bytes records);
 
   std::size_t backlog_ = 0;
   Channel& channel_;
+  Pool& pool_;
   std::list<Parcel> parcels_;
 };
 

@@ -6,6 +6,8 @@
 #include <bit>
 #include <utility>
 
+#include "host/processor.hpp"
+
 namespace orrery::net {
 namespace {
 
@@ -36,7 +38,7 @@ RingEndpoint::RingEndpoint(std::shared_ptr<const Segment> segment, int node, boo
       may_spin_(may_spin) {
   peers_.reserve(node_count());
   for (int peer = 0; peer < node_count(); ++peer) {
-    peers_.push_back(std::make_unique<Peer>(*segment_, node, peer));
+    peers_.push_back(std::make_unique<Peer>(*segment_, *pool_, node, peer));
   }
   watched_.reserve(most_watched);
   segment_->node(node).accepts_fences = accept_remote_fences(segment_->sharing());
@@ -134,7 +136,7 @@ std::size_t RingEndpoint::poll(Receiver& receiver) {
     if (peer->channel.has_arrival()) delivered += drain(*peer, receiver);
   }
   if (callers_ != 0 || doorbell_.has_callers()) delivered += poll_unwatched(receiver);
-  // Last, because arrivals bring credit, and `wait` only looks for credit that is newer still.
+  // Last, because arrivals bring credit.
   if (!congested_.empty()) flush();
   if (++polls_ == 0) [[unlikely]] {
     review_watched();
@@ -216,7 +218,10 @@ void RingEndpoint::stop_watching(std::size_t keep) {
 
 bool RingEndpoint::has_news() const {
   for (const Peer* peer : watched_) {
-    if (peer->channel.has_arrival()) return true;
+    if (peer->channel.has_arrival()) {
+      peer->channel.prepare_answer();
+      return true;
+    }
   }
   return doorbell_.has_callers() || doorbell_.has_signals();
 }
@@ -246,7 +251,8 @@ bool RingEndpoint::spin(HostClock::time_point deadline) {
   const Time length = vain_spins_ < 4 || vain_spins_ % 8 == 0 ? full_spin : short_spin;
   std::optional<HostClock::time_point> end;
   for (;;) {
-    for (int look = 0; look < 1024; ++look) {
+    for (int look = 0; look < 128; ++look) {
+      relax();
       if (has_news()) {
         vain_spins_ = 0;
         return true;

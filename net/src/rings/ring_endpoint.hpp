@@ -59,10 +59,11 @@ class RingEndpoint final : public Endpoint {
 
  private:
   struct Peer {
-    Peer(const Segment& segment, int node, int peer) : channel(segment, node, peer) {}
+    Peer(const Segment& segment, Pool& pool, int node, int peer)
+        : channel(segment, node, peer), outbox(channel, pool), assembly(pool) {}
 
     Channel channel;
-    Outbox outbox{channel};
+    Outbox outbox;
     Assembly assembly;
     std::size_t arrivals = 0;  ///< Since the last review if watched, else since it last was.
     bool watched = false;

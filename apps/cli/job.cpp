@@ -11,8 +11,9 @@ Summary run_job(const Invocation& invocation,
   } catch (const orrery::JobFailed&) {
     throw;  // It names the flags already.
   } catch (...) {
-    if (const auto network = runtime.switch_report())
+    if (const auto network = runtime.switch_report()) {
       warn("to repeat this run: " + network->repeat_flags);
+    }
     throw;
   }
   for (const std::string& warning : runtime.warnings()) warn(warning);

@@ -33,14 +33,24 @@ void declare(CLI::App& app, const Option& option) {
   if (option.repeatable) added->take_all()->allow_extra_args(positional);
 }
 
+/// Its own, or else the first of each command below it.
+std::vector<std::string> examples_of(const Command& command) {
+  if (!command.examples.empty()) return command.examples;
+  std::vector<std::string> examples;
+  for (const Command& below : command.subcommands) {
+    const std::vector<std::string> own = examples_of(below);
+    if (!own.empty()) examples.push_back(own.front());
+  }
+  return examples;
+}
+
 /// Declares `command` and all below it. Parsing then points `chosen` at the one to run.
 void declare(CLI::App& app, const Command& command, const Command& shared, const Command*& chosen) {
   for (const Option& option : command.options) declare(app, option);
-  std::string footer = command.action ? "Runtime:\n" + orrery::options_help() + '\n' : "";
-  if (!command.examples.empty()) {
-    footer += fmt::format("Examples:\n  {}\n", fmt::join(command.examples, "\n  "));
-  }
-  app.footer(footer);
+  app.set_version_flag("--version", "orrery " ORRERY_VERSION, "Print the version and exit");
+  app.footer(fmt::format("{}Examples:\n  {}\n",
+                         command.action ? "Runtime:\n" + orrery::options_help() + '\n' : "",
+                         fmt::join(examples_of(command), "\n  ")));
   app.require_subcommand(0, 1);
   for (const Command& below : command.subcommands) {
     declare(*app.add_subcommand(below.name, below.purpose)->group("Commands"), below, shared,
@@ -50,6 +60,28 @@ void declare(CLI::App& app, const Command& command, const Command& shared, const
     for (const Option& option : shared.options) declare(app, option);
     app.callback([&] { chosen = &command; });
   }
+}
+
+/// A word that was not understood is named first, since it may be why something else is missing.
+std::string complaint(const CLI::App& program, const CLI::ParseError& error) {
+  const CLI::App* app = &program;
+  std::string command = app->get_name();
+  while (!app->get_subcommands().empty()) {
+    app = app->get_subcommands().front();
+    command += ' ' + app->get_name();
+  }
+  std::vector<std::string> strays = program.remaining(true);
+  std::erase(strays, "--");
+  std::string cause = error.what();
+  if (!strays.empty()) {
+    const bool has_commands = !app->get_subcommands(nullptr).empty();
+    cause = fmt::format("{} '{}'",
+                        strays.front().starts_with('-') ? "unknown option"
+                        : has_commands                  ? "unknown command"
+                                                        : "unexpected argument",
+                        strays.front());
+  }
+  return fmt::format("{}; see {} --help", cause, command);
 }
 
 void print(const std::string& text) {
@@ -68,7 +100,6 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   shared.flag("--json", invocation.json, "Print the result as one JSON object");
 
   CLI::App app(program.purpose, program.name);
-  app.set_version_flag("--version", program.name + " " ORRERY_VERSION);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   const Command* chosen = nullptr;
   declare(app, program, shared, chosen);
@@ -79,7 +110,7 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
-    throw apps::InputError(fmt::format("{}; see --help", error.what()));
+    throw apps::InputError(complaint(app, error));
   }
   if (chosen == nullptr) {
     fmt::print(stderr, "{}", app.help());

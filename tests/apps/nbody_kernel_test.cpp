@@ -69,8 +69,9 @@ std::vector<typename L::Sum> kernel_sums(const std::vector<Body>& bodies, double
   for (std::size_t i = 0; i < bodies.size(); ++i) {
     items[i].position = bodies[i].position.as<Real>();
     items[i].mass = static_cast<Real>(bodies[i].mass);
-    if constexpr (requires { items[i].velocity; })
+    if constexpr (requires { items[i].velocity; }) {
       items[i].velocity = bodies[i].velocity.as<Real>();
+    }
   }
   std::vector<typename L::Sum> sums(items.size());
   const nbody::Party<L> all{items, sums};
@@ -114,6 +115,19 @@ double worst_error(const std::vector<Body>& bodies, double softening,
   return worst.value;
 }
 
+void with_each_instruction_set(const std::function<void()>& check) {
+  orrery::Runtime runtime;
+  runtime.run([&] {
+    for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+      hwy::SetSupportedTargetsForTest(target);
+      INFO(nbody::instruction_set());
+      check();
+    }
+    hwy::SetSupportedTargetsForTest(0);
+    return orrery::Task<>();
+  });
+}
+
 orrery::Task<std::vector<Body>> simulate(const std::vector<Body>& bodies, nbody::Model model) {
   nbody::Simulation simulation = co_await nbody::Simulation::start(bodies, model);
   while (!simulation.has_reached(1)) co_await simulation.advance_towards(1);
@@ -127,16 +141,10 @@ TEST_CASE("every instruction set's kernel agrees with a plain double loop") {
   const double softening = count % 2 == 0 ? 0 : 0.125;
   const std::vector<Body> bodies = cluster(count);
   const std::vector<Truth> truths = double_loop(bodies, softening);
-  orrery::Runtime runtime;
-  runtime.run([&] {
-    for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-      hwy::SetSupportedTargetsForTest(target);
-      INFO(count << " bodies with " << nbody::instruction_set());
-      CHECK(worst_error<double>(bodies, softening, truths) < 8e-15);
-      CHECK(worst_error<float>(bodies, softening, truths) < 5e-6);
-    }
-    hwy::SetSupportedTargetsForTest(0);
-    return orrery::Task<>();
+  INFO(count << " bodies");
+  with_each_instruction_set([&] {
+    CHECK(worst_error<double>(bodies, softening, truths) < 8e-15);
+    CHECK(worst_error<float>(bodies, softening, truths) < 5e-6);
   });
 }
 
@@ -147,17 +155,19 @@ TEST_CASE("a single pair's force in doubles is right to the last few bits") {
   for (std::size_t i = 0; i < probes.size(); ++i) {
     probes[i].position.x = -std::exp(static_cast<double>(i) / 1000 - 25);
   }
-  std::vector<Vector> on_sun(1);
-  std::vector<Vector> on_probes(probes.size());
-  nbody::Kernel<Law>().between({sun, on_sun}, {probes, on_probes});
+  with_each_instruction_set([&] {
+    std::vector<Vector> on_sun(1);
+    std::vector<Vector> on_probes(probes.size());
+    nbody::Kernel<Law>().between({sun, on_sun}, {probes, on_probes});
 
-  Worst worst;
-  for (std::size_t i = 0; i < probes.size(); ++i) {
-    const long double r = probes[i].position.x;
-    worst.add(on_probes[i].x - 1 / (r * r), 1 / (r * r));
-  }
-  CHECK(worst.value < 3 * std::numeric_limits<double>::epsilon());
-  CHECK(on_sun[0] == Vector());
+    Worst worst;
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      const long double r = probes[i].position.x;
+      worst.add(on_probes[i].x - 1 / (r * r), 1 / (r * r));
+    }
+    CHECK(worst.value < 3 * std::numeric_limits<double>::epsilon());
+    CHECK(on_sun[0] == Vector());
+  });
 }
 
 TEST_CASE("blocks on several nodes feel the forces of a plain double loop") {

@@ -66,8 +66,9 @@ TEST_CASE("the figure eight returns after its period") {
   const std::vector<Body> start = nbody::figure_eight().bodies;
   const Result result = integrate(start, flags + " --until 6.32591398");
   CHECK(result["time"] == 6.32591398);
-  for (std::size_t i = 0; i < 3; ++i)
+  for (std::size_t i = 0; i < 3; ++i) {
     CHECK(length(result.bodies[i].position - start[i].position) < 1e-5);
+  }
 }
 
 TEST_CASE("the Benchmarks Game's energies match to nine decimals") {
@@ -148,10 +149,11 @@ TEST_CASE("floats hold a system in metres and kilograms that lies far from the o
 }
 
 TEST_CASE("the same blocks and schedule give the same bits on any nodes and transport") {
-  const std::string job = fmt::format(
-      "nbody --generate plummer --steps 3 {}",
-      GENERATE("--bodies 2500", "--bodies 300 --blocks 8 --schedule cube --precision f32",
-               "--bodies 3 --blocks 6 --integrator hermite"));
+  const std::string job =
+      fmt::format("nbody --generate plummer --steps 3 {}",
+                  GENERATE("--bodies 2500", "--bodies 2500 --blocks 1",
+                           "--bodies 300 --blocks 8 --schedule cube --precision f32",
+                           "--bodies 3 --blocks 6 --integrator hermite"));
   const auto expected = orrery_json(job);
   for (const char* machine : {"--nodes 2 --transport shm", "--nodes 3", "--nodes 5 --transport shm",
                               "--workers 3", "--transport switch --nodes 5 --shuffle 3"}) {
@@ -172,6 +174,13 @@ TEST_CASE("emulated hypercubes and meshes give the bits of threads and report th
     CHECK(summary["virtual_seconds"] > summary["virtual_stepping_seconds"]);
     CHECK(summary["busiest_links"].size() == 5);
   }
+}
+
+TEST_CASE("a run says when it leaves nodes idle") {
+  const std::string job = "nbody --generate plummer --steps 1 --nodes 3";
+  CHECK_THAT(test::orrery(job).err, Contains("only 2 of the 3 nodes") && Contains("--blocks 3"));
+  CHECK(test::orrery(job + " --blocks 3").err.empty());
+  CHECK(test::orrery(job + " --bodies 5").err.empty());
 }
 
 TEST_CASE("a run lands exactly on its end") {
@@ -202,6 +211,9 @@ TEST_CASE("a collision stops the run and names step and body") {
   CHECK_THAT(adaptive.err, Contains("(time 2.22144): body 1 is colliding"));
   CHECK_THAT(test::orrery("nbody --dt 0.01 --until 5", {falling}).err,
              Contains("warning: the energy has changed"));
+
+  const auto fast = folder.write("fast", "1 0 0 0 1e200 0 0\n");
+  CHECK_THAT(test::orrery("nbody --steps 0", {fast}).err, Contains("energy does not fit"));
 }
 
 TEST_CASE("logs and snapshots and pictures record a run without changing it") {
@@ -244,10 +256,12 @@ TEST_CASE("logs and snapshots and pictures record a run without changing it") {
 TEST_CASE("bad usage exits with status 2 and says what is wrong") {
   const auto [line, message] = GENERATE(table<std::string, std::string>({
       {"", "nbody"},
-      {"bodies", "bodies"},
+      {"bodies", "unknown command 'bodies'; see orrery --help"},
       {"nbody", "either a FILE of bodies or --generate"},
       {"nbody absent.txt --dt 1 --steps 1", "absent.txt: No such file"},
-      {"nbody --generate plummer --frobnicate", "--frobnicate"},
+      {"nbody one two", "unexpected argument 'two'; see orrery nbody --help"},
+      {"nbody --generate plummer --out end.csv --log ./end.csv", "name the same file"},
+      {"nbody bodies.csv --log bodies.csv", "--log would replace"},
       {"nbody --generate spiral", "--generate spiral: expected plummer|galaxies|"},
       {"nbody --generate plummer --dt 0", "--dt 0: expected a number above 0"},
       {"nbody --generate plummer --dt nan", "--dt nan: expected"},
@@ -267,10 +281,21 @@ TEST_CASE("bad usage exits with status 2 and says what is wrong") {
   CHECK_THAT(outcome.err, Contains(message));
 }
 
-TEST_CASE("the program tells its version and its options") {
-  CHECK_THAT(test::orrery("--version").out, Catch::Matches("orrery \\d+\\.\\d+\\.\\d+\n"));
-  const test::Outcome help = test::orrery("nbody --help");
+TEST_CASE("every command tells its version and examples and names an unknown option") {
+  const std::string command = GENERATE("", "nbody", "life", "heat", "stereo", "epidemic", "plan",
+                                       "trace", "grammar", "grammar run", "grammar explore");
+  INFO(command);
+  CHECK_THAT(test::orrery(command + " --version").out,
+             Catch::Matches("orrery \\d+\\.\\d+\\.\\d+\n"));
+  const test::Outcome help = test::orrery(command + " --help");
   CHECK(help.status == 0);
-  CHECK_THAT(help.out, Contains("--softening") && Contains("--seed") && Contains("--transport") &&
-                           Contains("Examples:"));
+  CHECK_THAT(help.out, Contains("Examples:\n  orrery " + command));
+  const test::Outcome unknown = test::orrery(command + " --frobnicate");
+  CHECK(unknown.status == 2);
+  CHECK_THAT(unknown.err, Contains("unknown option '--frobnicate'"));
+}
+
+TEST_CASE("a command's help has its own options and the runtime's") {
+  CHECK_THAT(test::orrery("nbody --help").out,
+             Contains("--softening") && Contains("--seed") && Contains("--transport"));
 }

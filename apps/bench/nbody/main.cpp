@@ -42,6 +42,10 @@ class Problem {
     return static_cast<double>(bodies_.size() * (bodies_.size() - 1));
   }
 
+  /// Enough for a round to outlast the first touch of the nodes' memory, and few enough that
+  /// rounding in the velocities does not hide the forces' error.
+  std::int64_t steps() const { return std::llround(std::min(1.1e9 / ordered_pairs(), 1024.0)); }
+
   /// A round that checks what `solve` gives, and leaves its largest relative error in `error`.
   Round checked(std::function<Solution()> solve, Precision precision, double& error) const {
     return [this, solve = std::move(solve), precision, &error] {
@@ -70,12 +74,8 @@ orrery::Task<Solution> take_steps(std::span<const Body> bodies, nbody::Model mod
   while (!simulation.has_reached(1)) co_await simulation.advance_towards(1);
   const orrery::Duration elapsed = std::chrono::steady_clock::now() - start;
 
-  Solution solution{.seconds = elapsed.count() / static_cast<double>(model.end.step)};
   const std::vector<Body> moved = co_await simulation.bodies();
-  for (const Body& body : moved) {
-    solution.accelerations.push_back(body.velocity * (1 / simulation.clock().time));
-  }
-  co_return solution;
+  co_return Solution::after(model.end.step, elapsed.count(), moved);
 }
 
 Round ours(const Problem& problem, const orrery::Options& options, Precision precision,
@@ -85,7 +85,7 @@ Round ours(const Problem& problem, const orrery::Options& options, Precision pre
     const nbody::Model model{.softening = softening,
                              .precision = precision,
                              .dt = instant,
-                             .end = nbody::at_step(std::llround(2.7e8 / problem.ordered_pairs())),
+                             .end = nbody::at_step(problem.steps()),
                              .blocks = blocks,
                              .tour = nbody::default_tour(blocks)};
     orrery::Runtime runtime(options);
@@ -146,6 +146,18 @@ void against_rebound(Report& report, const Problem& problem) {
   report.add(row);
 }
 
+void with_a_handful(Report& report, const Problem& problem) {
+  const std::string name = "one core, f64, 5 bodies";
+  if (!report.wants(name)) return;
+
+  double error = 0;
+  double peer_error = 0;
+  const auto solve = [&] { return plain_leapfrog(problem.bodies(), problem.steps()); };
+  const Peer peer{"plain leapfrog, -O3 -march=native -ffast-math",
+                  problem.checked(solve, Precision::f64, peer_error)};
+  report.add(compare(name, std::nullopt, ours(problem, {}, Precision::f64, error), {peer}, 201));
+}
+
 void against_one_core(Report& report, const Problem& problem, const orrery::Options& options,
                       std::optional<double> target) {
   const std::string name = fmt::format(
@@ -172,6 +184,7 @@ int main(int argc, char** argv) {
   bench::against_plain_loop<double>(report, large, 2.0);
   bench::against_plain_loop<float>(report, large, 1.6);
   bench::against_rebound(report, large);
+  bench::with_a_handful(report, bench::Problem(5));
   bench::against_one_core(report, large, two_nodes, 1.8);
   bench::against_one_core(report, small, two_nodes, 1.8);
   // Last, because a process that has started workers must not fork.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -21,6 +22,16 @@ constexpr double instant = 0x1p-60;
 struct Solution {
   double seconds = 0;  ///< For one step.
   std::vector<nbody::Vector> accelerations;
+
+  /// From the velocities that `steps` instants have left.
+  static Solution after(std::int64_t steps, double seconds, std::span<const nbody::Body> bodies) {
+    const auto count = static_cast<double>(steps);
+    Solution solution{.seconds = seconds / count};
+    for (const nbody::Body& body : bodies) {
+      solution.accelerations.push_back(body.velocity * (1 / (count * instant)));
+    }
+    return solution;
+  }
 };
 
 /// The two usual spellings of m/r³, which a compiler treats differently.
@@ -29,6 +40,9 @@ enum class Spelling { divide, cube_inverse_root };
 /// The plain loop over all ordered pairs, on separate arrays, as the compiler vectorises it.
 template <std::floating_point Real>
 Solution plain_loop(std::span<const nbody::Body> bodies, Spelling spelling);
+
+/// Whole leapfrog steps, each pair once, as one would write them for a handful of bodies.
+Solution plain_leapfrog(std::span<const nbody::Body> bodies, std::int64_t steps);
 
 /// Operations a second in a loop of nothing but independent fused multiply-adds.
 template <std::floating_point Real>

@@ -53,19 +53,40 @@ Solution plain_loop(std::span<const nbody::Body> bodies, Spelling spelling) {
                                       : all_pairs<Real, Spelling::cube_inverse_root>(bodies);
 }
 
+Solution plain_leapfrog(std::span<const nbody::Body> bodies, std::int64_t steps) {
+  std::vector<nbody::Body> moving(bodies.begin(), bodies.end());
+  const double seconds = seconds_of([&] {
+    for (std::int64_t step = 0; step < steps; ++step) {
+      for (std::size_t i = 0; i < moving.size(); ++i) {
+        for (std::size_t j = 0; j < i; ++j) {
+          const nbody::Vector gap = moving[j].position - moving[i].position;
+          const double squared = dot(gap, gap) + softening * softening;
+          const double factor = instant / (squared * std::sqrt(squared));
+          moving[i].velocity += gap * (moving[j].mass * factor);
+          moving[j].velocity -= gap * (moving[i].mass * factor);
+        }
+      }
+      for (nbody::Body& body : moving) body.position += body.velocity * instant;
+    }
+  });
+  return Solution::after(steps, seconds, moving);
+}
+
 template <std::floating_point Real>
 double peak_flops() {
   using Lanes [[gnu::vector_size(vector_bytes)]] = Real;
   constexpr int chains = 12;
   constexpr int rounds = 2'000'000;
   volatile Real opaque = 0.5;
-  Lanes values[chains];
-  for (Lanes& value : values) value = Lanes{} + opaque;
-  const Lanes factor = Lanes{} + opaque;
-  const Lanes term = Lanes{} + opaque;
 
   const double seconds = seconds_of([&] {
+    // Here, so that they can stay in registers.
+    Lanes values[chains];
+    for (Lanes& value : values) value = Lanes{} + opaque;
+    const Lanes factor = Lanes{} + opaque;
+    const Lanes term = Lanes{} + opaque;
     for (int round = 0; round < rounds; ++round) {
+#pragma GCC unroll 12
       for (Lanes& value : values) value = value * factor + term;
     }
     Lanes sum{};

@@ -4,30 +4,21 @@
 #include <array>
 #include <cmath>
 #include <numbers>
-#include <random>
+
+#include <orrery/random.hpp>
 
 namespace nbody {
 namespace {
 
+using orrery::Random;
 using std::numbers::pi;
 
-class Dice {
- public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
-
-  /// Above 0 and below 1. The standard's distributions differ between libraries.
-  double uniform() { return (static_cast<double>(engine_() >> 12) + 0.5) * 0x1p-52; }
-
-  Vector direction() {
-    const double z = 2 * uniform() - 1;
-    const double angle = 2 * pi * uniform();
-    const double across = std::sqrt(1 - z * z);
-    return {across * std::cos(angle), across * std::sin(angle), z};
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
+Vector random_direction(Random& random) {
+  const double z = random.uniform(-1, 1);
+  const double angle = random.uniform(0, 2 * pi);
+  const double across = std::sqrt(1 - z * z);
+  return {across * std::cos(angle), across * std::sin(angle), z};
+}
 
 Vector about_z(Vector v, double angle) {
   return {v.x * std::cos(angle) - v.y * std::sin(angle),
@@ -77,7 +68,7 @@ constexpr double galaxy_softening = 0.15;
 
 /// A core, and an exponential disc of radius 1 on nearly circular orbits. The whole mass is 1.
 void add_galaxy(std::vector<Body>& bodies, std::size_t count, const Body& core,
-                Orientation orientation, Dice& dice) {
+                Orientation orientation, std::uint64_t seed) {
   constexpr double scale = 0.45;
   constexpr double disc_mass = 0.12;
   const auto within = [](double radius) {
@@ -86,15 +77,17 @@ void add_galaxy(std::vector<Body>& bodies, std::size_t count, const Body& core,
 
   bodies.push_back({1 - disc_mass, core.position, core.velocity});
   for (std::size_t star = 1; star < count; ++star) {
+    Random random(seed, bodies.size());
     double radius = 1;
-    while (radius >= 1) radius = -scale * std::log(dice.uniform() * dice.uniform());
+    while (radius >= 1) radius = random.exponential(scale) + random.exponential(scale);
     const double mass_within = 1 - disc_mass + disc_mass * within(radius) / within(1);
     const double speed =
         radius * std::sqrt(mass_within / std::pow(std::hypot(radius, galaxy_softening), 3));
-    const double angle = 2 * pi * dice.uniform();
-    const Body flat{.mass = disc_mass / static_cast<double>(count - 1),
-                    .position = about_z({radius, 0, 0}, angle) + dice.direction() * 0.01,
-                    .velocity = about_z({0, speed, 0}, angle) + dice.direction() * (0.02 * speed)};
+    const double angle = random.uniform(0, 2 * pi);
+    const Body flat{
+        .mass = disc_mass / static_cast<double>(count - 1),
+        .position = about_z({radius, 0, 0}, angle) + random_direction(random) * 0.01,
+        .velocity = about_z({0, speed, 0}, angle) + random_direction(random) * (0.02 * speed)};
     const Body tilted = orientation.place(flat);
     bodies.push_back(
         {tilted.mass, tilted.position + core.position, tilted.velocity + core.velocity});
@@ -128,18 +121,19 @@ constexpr std::array<Planet, 8> planets{{
 // Aarseth, Hénon and Wielen's recipe, without the outermost thousandth of the mass.
 Scenario plummer(std::size_t bodies, std::uint64_t seed) {
   constexpr double scale = 3 * pi / 16;
-  Dice dice(seed);
   Scenario scenario{.bodies = std::vector<Body>(bodies),
                     .model = {.softening = 0.01, .dt = 1.0 / 512, .end = at_time(1)}};
-  for (Body& body : scenario.bodies) {
-    const double radius = 1 / std::sqrt(std::pow(0.999 * dice.uniform(), -2.0 / 3) - 1);
-    double share = dice.uniform();  // Of the speed of escape.
-    while (0.1 * dice.uniform() > share * share * std::pow(1 - share * share, 3.5)) {
-      share = dice.uniform();
+  for (std::size_t i = 0; i < bodies; ++i) {
+    Random random(seed, i);
+    const double radius = 1 / std::sqrt(std::pow(0.999 * random.uniform(), -2.0 / 3) - 1);
+    double share = random.uniform();  // Of the speed of escape.
+    while (random.uniform(0, 0.1) > share * share * std::pow(1 - share * share, 3.5)) {
+      share = random.uniform();
     }
     const double speed = share * std::sqrt(2 / std::hypot(1, radius) / scale);
-    body = {1 / static_cast<double>(bodies), dice.direction() * (radius * scale),
-            dice.direction() * speed};
+    scenario.bodies[i] = {1 / static_cast<double>(bodies),
+                          random_direction(random) * (radius * scale),
+                          random_direction(random) * speed};
   }
   centre(scenario.bodies);
   return scenario;
@@ -148,10 +142,9 @@ Scenario plummer(std::size_t bodies, std::uint64_t seed) {
 Scenario galaxies(std::size_t bodies, std::uint64_t seed) {
   constexpr double pericentre = 1.3;
   const Body apart = on_conic(0, 2, 2 * pericentre, 1, -1.3, -1.9);
-  Dice dice(seed);
   Scenario scenario{.model = {.softening = galaxy_softening, .dt = 0.025, .end = at_time(6.25)}};
-  add_galaxy(scenario.bodies, bodies / 2, {}, {.node = 0, .inclination = 0.2}, dice);
-  add_galaxy(scenario.bodies, bodies - bodies / 2, apart, {.node = 0.3, .inclination = 0.6}, dice);
+  add_galaxy(scenario.bodies, bodies / 2, {}, {.node = 0, .inclination = 0.2}, seed);
+  add_galaxy(scenario.bodies, bodies - bodies / 2, apart, {.node = 0.3, .inclination = 0.6}, seed);
   centre(scenario.bodies);
   return scenario;
 }

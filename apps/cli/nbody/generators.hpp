@@ -17,8 +17,7 @@ struct Scenario {
 /// Equal masses drawn from Plummer's model, in Hénon's units: G = M = 1, and an energy near -1/4.
 Scenario plummer(std::size_t bodies, std::uint64_t seed);
 
-/// Two discs around heavy cores, on a parabolic orbit that draws out tidal tails. At least 2
-/// bodies.
+/// Two or more bodies: discs around heavy cores, on a parabolic orbit that draws out tidal tails.
 Scenario galaxies(std::size_t bodies, std::uint64_t seed);
 
 /// The Sun and eight planets on 1 January 2000, in AU, years and solar masses.

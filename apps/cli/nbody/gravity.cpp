@@ -89,9 +89,11 @@ Task<> Gravity::pulls(const Member& me, std::span<const Body> bodies,
 
 Task<double> Gravity::potential_energy(const Member& me, std::span<const Body> bodies) const {
   double energy = 0;
-  const auto take = [&](std::size_t i, double depth) { energy -= bodies[i].mass * depth / 2; };
+  const auto take = [&](std::size_t i, double depth) {
+    energy -= bodies[i].mass * (depth * units.speed * units.speed) / 2;
+  };
   co_await sum_over_pairs<Depth>(me, bodies, *this, take);
-  co_return energy* units.speed* units.speed;
+  co_return energy;
 }
 
 double Gravity::time_scale(double urgency) const {

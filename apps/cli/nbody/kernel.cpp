@@ -62,19 +62,17 @@ class Sweep {
   }
 
   static void within(Party<L> party, Real softening2) {
-    const std::size_t size = party.size();
-    if (size > tile_visitors) {
-      const std::size_t half = (size / tile_visitors + 1) / 2 * tile_visitors;
-      const std::array halves{party.part(0, half), party.part(half, size - half)};
-      spread(2, [&](std::size_t i) HWY_ATTR { within(halves[i], softening2); });
-      between(halves[1], halves[0], softening2);
+    if (party.size() <= 3 * few) {
+      for (std::size_t row = 1; row < party.size(); ++row) {
+        one_by_one(party.part(row, 1), party.part(0, row), softening2);
+      }
       return;
     }
-    const bool packed = size > 6 * few;
-    if (packed) tile(party, party, Shape::triangle, softening2);
-    for (std::size_t row = 1; row < size; ++row) {
-      const std::size_t done = packed ? row / turn * turn : 0;
-      one_by_one(party.part(row, 1), party.part(done, row - done), softening2);
+    for (std::size_t first = 0; first < party.size(); first += tile_visitors) {
+      const std::size_t end = std::min(first + tile_visitors, party.size());
+      const Party<L> visitors = party.part(first, end - first);
+      tile(visitors, visitors, Shape::triangle, softening2);
+      between(party.part(end, party.size() - end), visitors, softening2);
     }
   }
 
@@ -86,18 +84,18 @@ class Sweep {
   using ItemFields = std::array<Real, std::tuple_size_v<Items>>;
   using SumFields = std::array<Real, std::tuple_size_v<Sums>>;
 
-  /// In a triangle, each row stops before the turn that holds the row itself.
+  /// In a triangle, each row meets only the bodies before it.
   enum class Shape { rectangle, triangle };
 
   // The divider is slow, but works beside the multipliers. Of the two packets of doubles in a turn
-  // of the loop, one divides and one refines an estimate, which keeps both busy. Floats are refined
-  // in fewer steps, so both of theirs are.
+  // of the loop, one divides and one refines an estimate, which keeps both busy. Floats, and the
+  // better estimates of AVX-512, are refined in fewer steps, so there both packets are.
   static constexpr bool cubic = std::same_as<L, Acceleration<Real>>;
   static constexpr bool refines = cubic && HWY_ARCH_X86 && HWY_NATIVE_FMA;
+  static constexpr bool refines_all = refines && (sizeof(Real) == 4 || avx512);
   static constexpr std::size_t ways = cubic ? 2 : 1;
-  static constexpr std::size_t dividing_ways = !refines ? ways : sizeof(Real) == 8 ? 1 : 0;
+  static constexpr std::size_t dividing_ways = refines_all ? 0 : refines ? 1 : ways;
   static constexpr Real gain = refines ? refinement_gain<Real> : 1;
-  static_assert(gain == 1 || dividing_ways == 0, "the divider's results need no gain");
 
   static constexpr std::size_t lanes = hn::MaxLanes(D());
   static constexpr std::size_t turn = ways * lanes;   // Visitors in one turn of the loop.
@@ -105,22 +103,13 @@ class Sweep {
   static constexpr std::size_t few = 4;
   static constexpr std::size_t strip_rows = 128;  // One worker's share.
   static constexpr std::size_t tile_rows = 16 * strip_rows;
-  static constexpr std::size_t tile_visitors = 1024;
+  // AVX-512 outruns the second-level cache, so its visitors must stay in the first.
+  static constexpr std::size_t tile_visitors = avx512 ? 4096 / sizeof(Real) : 1024;
 
-  static void spread(std::size_t count, const auto& work) {
-    const auto some = [&](std::size_t begin, std::size_t end) HWY_ATTR {
-      for (std::size_t i = begin; i < end; ++i) work(i);
-    };
-    if (count == 1) return some(0, 1);
-    orrery::parallel_for(count, some);
-  }
-
-  /// A massless body, far from all others, that fills the last packets.
-  static constexpr ItemFields filler{1 << 30};
-
-  template <class Tag>
-  static HWY_INLINE hn::Vec<Tag> divided(Tag d, hn::Vec<Tag> squared, hn::Vec<Tag> root) {
-    return hn::Set(d, 1) / (cubic ? squared * root : root);
+  /// The factor that `add_pair` takes, over `divisor`.
+  template <class Vec>
+  static HWY_INLINE Vec divided(Vec squared, Vec root, Real divisor) {
+    return hn::Set(hn::DFromV<Vec>(), 1 / divisor) / (cubic ? squared * root : root);
   }
 
   template <class Struct, class Tag>
@@ -149,7 +138,7 @@ class Sweep {
       const auto b = broadcast(d, others.items[j]);
       auto on_b = broadcast(d, others.sums[j]);
       const auto squared = squared_distance(a, b, hn::Set(d, softening2));
-      add_pair(L(), a, b, divided(d, squared, hn::Sqrt(squared)), on_a, on_b);
+      add_pair(L(), a, b, divided(squared, hn::Sqrt(squared), 1), on_a, on_b);
       others.sums[j] = first_lanes(on_b);
     }
     one.sums[0] = first_lanes(on_a);
@@ -157,7 +146,7 @@ class Sweep {
 
   /// Each strip of rows has sums of its own for the visitors, and these are added in a fixed order.
   static void tile(Party<L> own, Party<L> visitors, Shape shape, Real softening2) {
-    const std::size_t packets = (visitors.size() + turn - 1) / turn * ways;
+    const std::size_t packets = (visitors.size() + lanes - 1) / lanes;
     const std::size_t strips = (own.size() + strip_rows - 1) / strip_rows;
     const auto items = hwy::AllocateAligned<Items>(packets + lookahead);
     const auto sums = hwy::AllocateAligned<Sums>(packets * strips);
@@ -166,21 +155,23 @@ class Sweep {
     for (std::size_t packet = 0; packet < packets + lookahead; ++packet) {
       items[packet] = pack(visitors, packet * lanes);
     }
-    spread(strips, [&](std::size_t strip) HWY_ATTR {
-      const std::span strip_sums(&sums[strip * packets], packets);
-      for (Sums& packet : strip_sums) packet = broadcast(D(), typename L::Sum());
-      const std::size_t end = std::min(own.size(), (strip + 1) * strip_rows);
-      for (std::size_t row = strip * strip_rows; row < end; ++row) {
-        const std::size_t count = shape == Shape::triangle ? row / turn * ways : packets;
-        own.sums[row] += sweep(own.items[row], items.get(), strip_sums.first(count), softening2);
+    orrery::parallel_for(strips, [&](std::size_t first, std::size_t last) HWY_ATTR {
+      for (Sums& packet : std::span(&sums[first * packets], (last - first) * packets)) {
+        packet = broadcast(D(), typename L::Sum());
+      }
+      const std::size_t end = std::min(own.size(), last * strip_rows);
+      for (std::size_t row = first * strip_rows; row < end; ++row) {
+        own.sums[row] += sweep(own.items[row], items.get(), &sums[row / strip_rows * packets],
+                               shape == Shape::triangle ? row : visitors.size(), softening2);
       }
     });
     for (std::size_t packet = 0; packet < packets; ++packet) {
       Sums total = sums[packet];
       for (std::size_t strip = 1; strip < strips; ++strip) {
         HWY_UNROLL(8)
-        for (std::size_t i = 0; i < total.size(); ++i)
+        for (std::size_t i = 0; i < total.size(); ++i) {
           total[i] += sums[strip * packets + packet][i];
+        }
       }
       unpack(total, visitors, packet * lanes);
     }
@@ -191,7 +182,7 @@ class Sweep {
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const ItemFields fields = first + lane < party.size()
                                     ? std::bit_cast<ItemFields>(party.items[first + lane])
-                                    : filler;
+                                    : ItemFields();
       for (std::size_t i = 0; i < fields.size(); ++i) columns[i][lane] = fields[i];
     }
     Items packet;
@@ -230,12 +221,12 @@ class Sweep {
     HWY_INLINE void take_root(std::size_t way) {
       squared[way] = measured[way];
       root[way] =
-          way < dividing_ways ? hn::Sqrt(squared[way]) : estimate_inverse_root(D(), squared[way]);
+          way < dividing_ways ? hn::Sqrt(squared[way]) : estimate_inverse_root(squared[way]);
     }
 
     HWY_INLINE void invert(std::size_t way) {
-      factor[way] = way < dividing_ways ? divided(D(), squared[way], root[way])
-                                        : refined_inverse_cube(D(), squared[way], root[way]);
+      factor[way] = way < dividing_ways ? divided(squared[way], root[way], gain)
+                                        : refined_inverse_cube(squared[way], root[way]);
     }
 
     HWY_INLINE void add(std::size_t way, const Items& packet, Sums& packet_sums) {
@@ -243,9 +234,10 @@ class Sweep {
     }
   };
 
+  /// One row against the first `count` visitors.
   static HWY_INLINE typename L::Sum sweep(const typename L::Item& own,
-                                          const Items* HWY_RESTRICT items, std::span<Sums> sums,
-                                          Real softening2) {
+                                          const Items* HWY_RESTRICT items, Sums* HWY_RESTRICT sums,
+                                          std::size_t count, Real softening2) {
     Pipeline pipeline;
     pipeline.own = broadcast(D(), own);
     pipeline.own_sums = broadcast(D(), typename L::Sum());
@@ -257,7 +249,8 @@ class Sweep {
       if (packet >= ways) pipeline.take_root(packet % ways);
       pipeline.measure(packet % ways, items[packet]);
     }
-    for (std::size_t packet = 0; packet < sums.size(); packet += ways) {
+    const std::size_t whole = count / turn * ways;
+    for (std::size_t packet = 0; packet < whole; packet += ways) {
       HWY_UNROLL(2)
       for (std::size_t way = 0; way < ways; ++way) {
         pipeline.add(way, items[packet + way], sums[packet + way]);
@@ -265,6 +258,15 @@ class Sweep {
         pipeline.take_root(way);
         pipeline.measure(way, items[packet + way + lookahead]);
       }
+    }
+    // The factors of the next turn are ready too. Those of the lanes past the end may be anything.
+    HWY_UNROLL(2)
+    for (std::size_t way = 0; way < ways; ++way) {
+      const std::size_t first = (whole + way) * lanes;
+      if (first >= count) break;
+      pipeline.factor[way] =
+          hn::IfThenElseZero(hn::FirstN(D(), count - first), pipeline.factor[way]);
+      pipeline.add(way, items[whole + way], sums[whole + way]);
     }
 
     Sums total;

@@ -37,38 +37,69 @@ HWY_INLINE V squared_distance(const std::array<V, N>& a, const std::array<V, N>&
   return squared;
 }
 
-/// 1/sqrt(squared) to 11 bits or more. Highway estimates it for floats only.
-template <class D>
-HWY_INLINE hn::Vec<D> estimate_inverse_root(D d, hn::Vec<D> squared) {
-  if constexpr (std::same_as<hn::TFromD<D>, float>) {
+// Highway estimates 1/sqrt for floats only. AVX-512 can do it for doubles, and to 14 bits.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+constexpr bool avx512 = true;
+
+HWY_INLINE hn::Vec512<double> estimate_inverse_root(hn::Vec512<double> squared) {
+  return {_mm512_maskz_rsqrt14_pd(0xff, squared.raw)};
+}
+#else
+constexpr bool avx512 = false;
+#endif
+
+/// 1/sqrt(squared) to 11 bits or more.
+template <class V>
+HWY_INLINE V estimate_inverse_root(V squared) {
+  if constexpr (std::same_as<hn::TFromV<V>, float>) {
     return hn::ApproximateReciprocalSqrt(squared);
   } else {
-    const hn::Rebind<float, D> floats;
+    const hn::DFromV<V> d;
+    const hn::Rebind<float, decltype(d)> floats;
     return hn::PromoteTo(d, hn::ApproximateReciprocalSqrt(hn::DemoteTo(floats, squared)));
   }
 }
 
-/// What `refined_inverse_cube` must be multiplied by. It is applied to whole sums, not to pairs.
-template <class Real>
-constexpr Real refinement_gain = std::same_as<Real, float> ? 1.5 : 1;
-
-/// 1/r³ from r² and an estimate y of 1/r, as y³(1 - e)^(-3/2) with e = 1 - r²y², |e| < 7.4e-4.
-template <class D>
-HWY_INLINE hn::Vec<D> refined_inverse_cube(D d, hn::Vec<D> squared, hn::Vec<D> y) {
-  const auto y2 = y * y;
-  if constexpr (std::same_as<hn::TFromD<D>, float>) {
-    return y2 * y * hn::NegMulAdd(squared, y2, hn::Set(d, 5.0F / 3));  // (1 + 3e/2) / gain.
+/// The binomial series of (1 - e)^(-3/2), highest power first, for the e that an estimate leaves.
+/// The first term that is left out is folded into the others, and then costs under 1e-16.
+template <std::floating_point Real>
+constexpr auto correction = [] {
+  if constexpr (std::same_as<Real, float>) {
+    return std::array{1.5, 1.0};
+  } else if constexpr (avx512) {
+    constexpr double range2 = 0x1p-26;  // Of e².
+    return std::array{35.0 / 16, 15.0 / 8 + 315.0 / 128 * range2 * 0.83, 1.5, 1.0};
   } else {
-    // An estimate has 24 bits, so y² is exact and e is rounded once. These are the binomial series
-    // with its fifth-order term folded in by Chebyshev's economisation, which leaves under 4e-17.
     constexpr double range2 = 7.4e-4 * 7.4e-4;
     constexpr double fifth = 693.0 / 256;
-    const auto e = hn::NegMulAdd(squared, y2, hn::Set(d, 1));
-    auto series =
-        hn::MulAdd(e, hn::Set(d, 315.0 / 128), hn::Set(d, 35.0 / 16 + fifth * range2 * 5 / 4));
-    series = hn::MulAdd(series, e, hn::Set(d, 15.0 / 8));
-    series = hn::MulAdd(series, e, hn::Set(d, 1.5 - fifth * range2 * range2 * 5 / 16));
-    return y2 * y * hn::MulAdd(series, e, hn::Set(d, 1));
+    return std::array{315.0 / 128, 35.0 / 16 + fifth * range2 * 5 / 4, 15.0 / 8,
+                      1.5 - fifth * range2 * range2 * 5 / 16, 1.0};
+  }
+}();
+
+/// What `refined_inverse_cube` must be multiplied by. To apply the leading coefficient to whole
+/// sums saves each pair a multiplication.
+template <std::floating_point Real>
+constexpr auto refinement_gain = static_cast<Real>(correction<Real>[0]);
+
+/// 1/r³ from r² and an estimate y of 1/r, as y³(1 - e)^(-3/2) with e = 1 - r²y².
+template <class V>
+HWY_INLINE V refined_inverse_cube(V squared, V y) {
+  using Real = hn::TFromV<V>;
+  constexpr auto series = correction<Real>;
+  const auto all = [](double value)
+                       HWY_ATTR { return hn::Set(hn::DFromV<V>(), static_cast<Real>(value)); };
+  const V y2 = y * y;  // For doubles this is exact, since an estimate has 24 bits at most.
+  if constexpr (series.size() == 2) {
+    return y2 * y * hn::NegMulAdd(squared, y2, all(1 + series[1] / series[0]));
+  } else {
+    const V e = hn::NegMulAdd(squared, y2, all(1));
+    V sum = e + all(series[1] / series[0]);
+    HWY_UNROLL(3)
+    for (std::size_t i = 2; i < series.size(); ++i) {
+      sum = hn::MulAdd(sum, e, all(series[i] / series[0]));
+    }
+    return y2 * y * sum;
   }
 }
 

@@ -71,8 +71,9 @@ Places usual_places(const Table& table) {
   if (numeric.size() == 8 && layout.columns[numeric[0]].content == Content::whole_numbers) {
     numeric.erase(numeric.begin());
   }
-  if (numeric.size() == 5)
+  if (numeric.size() == 5) {
     return {numeric[0], numeric[1], numeric[2], {}, numeric[3], numeric[4], {}};
+  }
   if (numeric.size() != quantities) {
     table.fail(layout.first_line,
                fmt::format("{} columns of numbers{}, and no header to say what they are; {}",

@@ -130,8 +130,9 @@ std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, st
   if (!outputs.snapshots.empty()) {
     recorders.push_back(std::make_unique<Snapshots>(outputs.snapshots, outputs.frames));
   }
-  if (!outputs.picture.empty())
+  if (!outputs.picture.empty()) {
     recorders.push_back(std::make_unique<Picture>(outputs.picture, bodies));
+  }
   if (!outputs.animation.empty()) {
     recorders.push_back(std::make_unique<Animation>(outputs.animation, outputs.frames));
   }

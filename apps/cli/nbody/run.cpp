@@ -115,18 +115,27 @@ class Run {
   orrery::Duration runtime_stepping_{};
 };
 
+void warn_of_idle_nodes(const Scenario& scenario, int nodes) {
+  constexpr std::size_t fair_share = 16;  // With fewer bodies a node, more blocks would not help.
+  if (scenario.model.blocks >= nodes || scenario.bodies.size() < fair_share * nodes) return;
+  cli::warn(fmt::format("only {0} of the {1} nodes will have work; to use all, give --blocks {1}",
+                        scenario.model.blocks, nodes));
+}
+
 }  // namespace
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   const Scenario scenario = prepare(settings, invocation.seed);
   return cli::run_job(invocation, [&](orrery::Runtime& runtime) {
+    warn_of_idle_nodes(scenario, runtime.node_count());
     Run run(scenario, settings.outputs);
     cli::Summary summary = runtime.run([&] { return run.perform(); });
     if (runtime.switch_report()) {
       summary.add("virtual_stepping_seconds", run.runtime_stepping().count());
     }
-    if (!settings.outputs.picture.empty())
+    if (!settings.outputs.picture.empty()) {
       summary.add("picture", settings.outputs.picture.string());
+    }
     return summary;
   });
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <filesystem>
 
 #include "cli/nbody/read_bodies.hpp"
 #include "io/input_error.hpp"
@@ -14,11 +15,28 @@ void refuse_if(bool wrong, const std::string& cause) {
   if (wrong) throw apps::InputError(cause);
 }
 
+/// `--out` may replace the table that was read, to carry a system on; nothing else may share a
+/// file.
+void refuse_shared_files(const Settings& settings) {
+  namespace fs = std::filesystem;
+  const auto same = [](const fs::path& a, const fs::path& b) {
+    std::error_code unknown;
+    return !a.empty() && !b.empty() && !fs::is_other(a, unknown) &&
+           fs::weakly_canonical(fs::absolute(a), unknown) ==
+               fs::weakly_canonical(fs::absolute(b), unknown);
+  };
+  const Outputs& outputs = settings.outputs;
+  refuse_if(same(outputs.log, outputs.state), "--log and --out name the same file");
+  refuse_if(same(outputs.log, settings.file.value_or("")),
+            "--log would replace the table of bodies");
+}
+
 Scenario generate(const Settings& settings, std::uint64_t seed) {
   refuse_if(!settings.columns.empty(),
             "--columns describes a FILE, and does not go with --generate");
-  if (settings.generator == Generator::plummer)
+  if (settings.generator == Generator::plummer) {
     return plummer(settings.bodies.value_or(1024), seed);
+  }
   if (settings.generator == Generator::galaxies) {
     refuse_if(settings.bodies == 1, "two galaxies need --bodies 2 or more");
     return galaxies(settings.bodies.value_or(10'000), seed);
@@ -47,6 +65,7 @@ Scenario prepare(const Settings& settings, std::uint64_t seed) {
             "--bodies goes only with --generate plummer or galaxies");
   refuse_if(settings.accuracy && (settings.dt || !hermite),
             "--accuracy goes only with --integrator hermite, without --dt");
+  refuse_shared_files(settings);
 
   Scenario scenario = settings.file ? read(settings) : generate(settings, seed);
   Model& model = scenario.model;

@@ -1,7 +1,10 @@
 #include "cli/nbody/simulation.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 namespace nbody {
 
@@ -81,6 +84,11 @@ Task<Totals> Simulation::totals() const {
   const std::vector<Totals> parts = co_await blocks_.run(&Block::totals);
   Totals sum;
   for (const Totals& part : parts) sum += part;
+  if (!std::isfinite(sum.energy())) {
+    throw std::runtime_error(fmt::format(
+        "step {}: the energy does not fit in a double; use smaller numbers, in larger units",
+        clock_.step));
+  }
   co_return sum;
 }
 

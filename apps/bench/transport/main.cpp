@@ -6,6 +6,7 @@
 #include <fstream>
 #include <iostream>
 #include <list>
+#include <map>
 #include <string_view>
 
 #include "contestant.hpp"
@@ -110,19 +111,23 @@ void plot(const std::filesystem::path& folder) {
   bandwidth.title = "Bandwidth of one message";
   bandwidth.y = {"GB/s"};
 
-  for (std::uint64_t size = 8; size <= 4 * mib; size *= 2) {
-    std::vector<std::vector<double>> times(runners.size());
-    for (std::size_t turn = 0; turn < 9 * runners.size(); ++turn) {
-      const auto [contestant, pattern] = runners[turn % runners.size()];
-      Order order = ping_pong(size, pattern);
-      order.count = std::min<std::uint64_t>(order.count, 1000);
-      times[turn % runners.size()].push_back(contestant->run(order));
+  // Sweeps over all sizes, and the lower quartile, keep a move of the cores from bending a curve.
+  std::map<std::pair<std::size_t, std::uint64_t>, std::vector<double>> samples;
+  for (int sweep = 0; sweep < 12; ++sweep) {
+    for (std::uint64_t size = 8; size <= 4 * mib; size *= 2) {
+      for (std::size_t runner = 0; runner < runners.size(); ++runner) {
+        Order order = ping_pong(size, runners[runner].second);
+        order.count = std::min<std::uint64_t>(order.count, 500);
+        samples[{runner, size}].push_back(runners[runner].first->run(order));
+      }
     }
-    for (std::size_t runner = 0; runner < runners.size(); ++runner) {
-      const auto bytes = static_cast<double>(size);
-      latency.curves[runner].points.push_back({bytes, median(times[runner]) * 1e6});
-      bandwidth.curves[runner].points.push_back({bytes, bytes / median(times[runner]) / 1e9});
-    }
+  }
+  for (auto& [point, times] : samples) {
+    std::ranges::sort(times);
+    const double seconds = times[times.size() / 4];
+    const auto bytes = static_cast<double>(point.second);
+    latency.curves[point.first].points.push_back({bytes, seconds * 1e6});
+    bandwidth.curves[point.first].points.push_back({bytes, bytes / seconds / 1e9});
   }
   for (const auto& [name, drawing] : {std::pair{"latency", latency}, {"bandwidth", bandwidth}}) {
     const std::filesystem::path path = folder / ("transport-" + std::string(name) + ".svg");

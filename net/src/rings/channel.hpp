@@ -30,7 +30,8 @@ struct Arrival {
 /// One node's end of the two rings between it and a peer.
 ///
 /// A payload lies in its slot if it fits, and otherwise in the ring's area, which is used in the
-/// order of the slots. Payloads never cover a stamp, so stale bytes cannot pass for one.
+/// order of the slots, or in a buffer of the pool. Payloads never cover a stamp, so stale bytes
+/// cannot pass for one.
 ///
 /// The sender may use a slot again once it has credit for it. Every stamp carries the credit for
 /// the opposite ring. The receiver also publishes it after each quarter of the slots or the area,

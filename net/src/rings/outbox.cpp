@@ -68,7 +68,7 @@ void Outbox::send(Storage& storage, std::size_t size) {
 // The message lies in one piece, so a receiver that does not place it reads it with no second copy.
 bool Outbox::send_through_pool(Bytes head, Bytes body) {
   const std::size_t size = head.size() + body.size();
-  const std::size_t step = std::clamp(size / 16, preferred_fragment, 4 * preferred_fragment);
+  const std::size_t step = std::clamp(size / 8, preferred_fragment, 8 * preferred_fragment);
   if (!empty() || !channel_.admits_pooled(size, size / step + 2)) return false;
   RawBuffer buffer = pool_.allocate(size);
   if (!pool_.holds(buffer)) return false;

@@ -66,8 +66,7 @@ std::vector<pid_t> processes_of(const test::Process& program) {
 
 bool is_running(pid_t process) {
   std::error_code gone;
-  std::filesystem::read_symlink("/proc/" + std::to_string(process) + "/exe", gone);
-  return !gone;
+  return !std::filesystem::read_symlink("/proc/" + std::to_string(process) + "/exe", gone).empty();
 }
 
 TEST_CASE("a killed node, or Ctrl-C, ends every node") {

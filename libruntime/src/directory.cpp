@@ -15,6 +15,14 @@ namespace {
 constexpr std::size_t longest_run = 64;
 constexpr std::size_t longest_in_run = 1024;
 
+inline void call(const Handler& handler, void* object, const Envelope& envelope) {
+  try {
+    handler.run(object, envelope);
+  } catch (...) {
+    handler_threw(request_in(envelope));
+  }
+}
+
 }  // namespace
 
 inline Directory::Entry* Directory::find(HostId id) {
@@ -40,11 +48,7 @@ inline void* Directory::find_object(Entry& entry, std::uint32_t index) {
 
 inline void Directory::run_untraced(void* object, const Envelope& envelope) {
   const Context outer = node_.start_running(envelope.to, envelope.handler);
-  try {
-    handlers[envelope.handler].run(object, envelope);
-  } catch (...) {
-    handler_threw(request_in(envelope));
-  }
+  call(handlers[envelope.handler], object, envelope);
   node_.running = outer;
 }
 
@@ -103,20 +107,22 @@ std::size_t Directory::deliver_run(Bytes& records, int source) {
     __builtin_prefetch(objects[length], 1);
   }
 
-  for (std::size_t done = 0; done < length;) {
-    const auto header = decode<RecordHeader>(records);
-    envelope.to.index = header.index;
+  Node& node = node_;
+  const Context outer = node.start_running(envelope.to, envelope.handler);
+  std::size_t done = 0;
+  bool undisturbed = true;
+  for (const std::byte* record = records.data(); done < length && undisturbed; record += stride) {
+    const auto header = decode<RecordHeader>({record, stride});
+    node.running.actor.index = envelope.to.index = header.index;
     envelope.sender = header.sender;
-    envelope.payload = records.subspan(sizeof header, envelope.payload.size());
-    records = records.subspan(stride);
-    run_untraced(objects[done++], envelope);
-    if (!node_.settled() || !entry->elements.empty()) {
-      run_limit_ = done;
-      return done;
-    }
+    envelope.payload = {record + sizeof header, envelope.payload.size()};
+    call(handler, objects[done++], envelope);
+    undisturbed = node.settled() && entry->elements.empty();
   }
-  run_limit_ = std::min(2 * run_limit_, longest_run);
-  return length;
+  node.running = outer;
+  records = records.subspan(done * stride);
+  run_limit_ = undisturbed ? std::min(2 * run_limit_, longest_run) : done;
+  return done;
 }
 
 void Directory::deliver_without_host(Entry* entry, const Envelope& envelope) {

@@ -98,7 +98,8 @@ bool Flow::has_room(const Address& actor) {
 Task<> Flow::room(const Address& actor) {
   Marks& marks = marks_[actor.node];
   const std::uint64_t sent = node_.outbox.bytes_sent_to(actor.node);
-  if (sent - marks.last_at >= window) {
+  // A node polls only while its producer waits, so for its own actors that is made to wait sooner.
+  if (sent - marks.last_at >= (actor.node == node_.id ? window / 8 : window)) {
     marks.last_at = sent;
     ++marks.unreturned;
     tell(actor.node, Mark{});

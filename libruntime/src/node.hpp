@@ -75,7 +75,7 @@ class Node final : net::Receiver {
   /// Returns who was running. An address has just been written field by field, and to copy it in
   /// one piece would stall the processor for longer than most handlers take.
   Context start_running(const Address& actor, HandlerId handler) {
-    const Context outer = running;
+    const Context outer{running.actor, running.handler};
     running.actor.host = actor.host;
     running.actor.index = actor.index;
     running.handler = handler;

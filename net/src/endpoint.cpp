@@ -7,7 +7,7 @@ namespace orrery::net {
 void Endpoint::send(int destination, std::span<const std::byte> head,
                     std::span<const std::byte> body) {
   std::byte* const message = reserve(destination, head.size() + body.size());
-  std::copy(body.begin(), body.end(), std::copy(head.begin(), head.end(), message));
+  std::ranges::copy(body, std::ranges::copy(head, message).out);
   commit();
 }
 

@@ -33,7 +33,7 @@ void send_by(std::size_t way, Endpoint& endpoint, int destination, Bytes message
   if (way % 3 == 0) {
     std::byte* const place = endpoint.reserve(destination, message.size());
     expect(std::bit_cast<std::uintptr_t>(place) % 8 == 0, "a reservation is aligned");
-    std::copy(message.begin(), message.end(), place);
+    std::ranges::copy(message, place);
     endpoint.commit();
   } else if (way % 3 == 1) {
     endpoint.send(destination, message);

@@ -171,7 +171,7 @@ void PortEngine::serve_write(int source, const Header& header, std::span<const s
         region ? access.check(region->rights, region->memory.size()) : Status::no_region;
   }
   if (peer.write_status == Status::done && bytes.size() <= header.size - peer.written) {
-    std::copy(bytes.begin(), bytes.end(), region->memory.data() + header.offset + peer.written);
+    std::ranges::copy(bytes, region->memory.data() + header.offset + peer.written);
     peer.written += bytes.size();
   }
   if (!header.is_last) return;

@@ -30,7 +30,11 @@ void declare(CLI::App& app, const Option& option) {
   };
   CLI::Option* const added = app.add_option(option.name, CLI::callback_t(assign_all), option.help);
   added->type_name(option.placeholder)->required(option.required);
-  if (option.repeatable) added->take_all()->allow_extra_args(positional);
+  if (option.repeatable) {
+    added->take_all()->allow_extra_args(positional);
+  } else if (!positional) {
+    added->take_last();  // As the runtime's flags do.
+  }
 }
 
 /// Its own, or else the first of each command below it.
@@ -56,10 +60,8 @@ void declare(CLI::App& app, const Command& command, const Command& shared, const
     declare(*app.add_subcommand(below.name, below.purpose)->group("Commands"), below, shared,
             chosen);
   }
-  if (command.action) {
-    for (const Option& option : shared.options) declare(app, option);
-    app.callback([&] { chosen = &command; });
-  }
+  for (const Option& option : shared.options) declare(app, option);
+  if (command.action) app.callback([&] { chosen = &command; });
 }
 
 /// A word that was not understood is named first, since it may be why something else is missing.
@@ -73,7 +75,9 @@ std::string complaint(const CLI::App& program, const CLI::ParseError& error) {
   std::vector<std::string> strays = program.remaining(true);
   std::erase(strays, "--");
   std::string cause = error.what();
-  if (!strays.empty()) {
+  if (error.get_name() == "ArgumentMismatch" && cause.ends_with(" missing")) {
+    cause = cause.substr(0, cause.find(':')) + " needs a value";
+  } else if (!strays.empty()) {
     const bool has_commands = !app->get_subcommands(nullptr).empty();
     cause = fmt::format("{} '{}'",
                         strays.front().starts_with('-') ? "unknown option"

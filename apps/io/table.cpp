@@ -74,20 +74,31 @@ bool Table::next() {
     check_row();
     return true;
   }
+  if (has_read_numbers_) refuse_doubtful_commas();
+  return false;
+}
+
+void Table::refuse_doubtful_commas() const {
   if (comma_line_ != 0 && commas_may_group_ && layout_.separator != ';') {
     fail(comma_line_, fmt::format("the comma in '{}' may mark decimals or thousands; save the "
                                   "table with decimal points and no grouping",
                                   first_comma_));
   }
-  return false;
+  const TableLayout::Column& last = layout_.columns[layout_.numeric_reach - 1];
+  if (layout_.separator == ',' && layout_.header_line != 0 && point_line_ == 0 &&
+      comma_line_ == 0 && last.heading.empty() && last.content == TableLayout::Content::whole_numbers) {
+    fail(layout_.first_line,
+         "this row has more numbers than the header has names, and some of its commas may mark "
+         "decimals; name every column, or save the table with decimal points");
+  }
 }
 
 void Table::check_row() const {
   const Fields& fields = rows_.fields();
   // Text at the end of a row may come and go; a number more or less would shift the others.
   if (fields.size() != layout_.columns.size() && numeric_reach(fields) != layout_.numeric_reach) {
-    fail(line(), fmt::format("this row has {} fields, where the table has {}", fields.size(),
-                             layout_.columns.size()));
+    fail(line(), fmt::format("this row has {} field{}, where the table has {}", fields.size(),
+                             fields.size() == 1 ? "" : "s", layout_.columns.size()));
   }
   if (fields[0].size() >= 5 && fields[0].size() <= 7 && fields[0][0] > '9') {
     const std::string label = plain_name(fields[0]);
@@ -98,6 +109,7 @@ void Table::check_row() const {
 double Table::number(std::size_t column) {
   const std::optional<double> value = parse_number(field(column));
   if (!value) fail_at(column, "is not a finite number");
+  has_read_numbers_ = true;
   check_decimal_mark(column);
   return *value;
 }

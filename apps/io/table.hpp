@@ -49,6 +49,7 @@ class Table {
   [[noreturn]] void fail_at(std::size_t column, std::string_view cause) const;
   void check_row() const;
   void check_decimal_mark(std::size_t column);
+  void refuse_doubtful_commas() const;
 
   std::string name_;
   std::string text_;
@@ -56,6 +57,7 @@ class Table {
   TableLayout layout_;
   RowSplitter rows_;
 
+  bool has_read_numbers_ = false;  // As opposed to ids, which have no decimals.
   // Where numbers with each decimal mark were first seen; 0 until then.
   std::size_t point_line_ = 0;
   std::size_t comma_line_ = 0;

@@ -123,7 +123,13 @@ class Surveyor {
 
   /// Whether a row above the first sound one is data, to be reported, rather than a title or units.
   bool is_damaged(const Row& row) const {
-    if (row.numbers == 0 || row.line <= layout_.header_line) return false;
+    if (row.fields.empty() || row.line <= layout_.header_line) return false;
+    const auto sound_at = [&](char separator) {
+      const Sample alone = take_sample(row.text, separator, format_.least_numbers);
+      return alone.width == sample_.width && alone.rows[0].numbers + 1 >= layout_.numeric_reach;
+    };
+    if (std::ranges::any_of(separators, sound_at)) return true;
+    if (row.numbers == 0) return false;
     const std::size_t fields = filled(row.fields);
     return layout_.header_line != 0 || (row.numbers >= 2 && 2 * row.numbers > fields) ||
            (row.fields.size() == sample_.width && fields >= format_.least_numbers &&

@@ -165,7 +165,9 @@ TEST_CASE("the same blocks and schedule give the same bits on any nodes and tran
 }
 
 TEST_CASE("emulated hypercubes and meshes give the bits of threads and report their traffic") {
-  const std::string job = "nbody --generate plummer --bodies 640 --blocks 64 --steps 1";
+  const std::string job =
+      fmt::format("nbody --generate plummer --bodies 640 --steps 1 {}",
+                  GENERATE("--blocks 64", "--blocks 32 --schedule cube"));
   const auto expected = orrery_json(job);
   for (const char* fabric : {"hypercube:6", "mesh:4x6"}) {
     const auto summary = orrery_json(fmt::format("{} --transport switch --fabric {}", job, fabric));
@@ -181,6 +183,21 @@ TEST_CASE("a run says when it leaves nodes idle") {
   CHECK_THAT(test::orrery(job).err, Contains("only 2 of the 3 nodes") && Contains("--blocks 3"));
   CHECK(test::orrery(job + " --blocks 3").err.empty());
   CHECK(test::orrery(job + " --bodies 5").err.empty());
+}
+
+TEST_CASE("a run says when a table is flat for want of names") {
+  const test::ScratchFolder folder;
+  const auto table = folder.write("table", "m x y h vx vy w\n1 2 3 4 5 6 7\n");
+  CHECK_THAT(test::orrery("nbody --steps 0", {table}).err, Contains("flat; columns 4, 7 are"));
+}
+
+TEST_CASE("bodies sent to standard output join what is already there") {
+  const test::ScratchFolder folder;
+  const auto output = folder.write("output", "earlier\n");
+  test::run({"/bin/sh", "-c", R"("$0" nbody --generate figure-eight --out /dev/stdout >>"$1")",
+             test::in_build_tree("bin/orrery"), output});
+  CHECK_THAT(test::read_file(output),
+             Catch::StartsWith("earlier\nmass,x,") && Contains("state hash"));
 }
 
 TEST_CASE("a run lands exactly on its end") {
@@ -212,7 +229,7 @@ TEST_CASE("a collision stops the run and names step and body") {
   CHECK_THAT(test::orrery("nbody --dt 0.01 --until 5", {falling}).err,
              Contains("warning: the energy has changed"));
 
-  const auto fast = folder.write("fast", "1 0 0 0 1e200 0 0\n");
+  const auto fast = folder.write("fast", "1e300 0 0 0 1e10 0 0\n");
   CHECK_THAT(test::orrery("nbody --steps 0", {fast}).err, Contains("energy does not fit"));
 }
 
@@ -259,6 +276,7 @@ TEST_CASE("bad usage exits with status 2 and says what is wrong") {
       {"bodies", "unknown command 'bodies'; see orrery --help"},
       {"nbody", "either a FILE of bodies or --generate"},
       {"nbody absent.txt --dt 1 --steps 1", "absent.txt: No such file"},
+      {"--json nbody --dt", "--dt needs a value"},
       {"nbody one two", "unexpected argument 'two'; see orrery nbody --help"},
       {"nbody --generate plummer --out end.csv --log ./end.csv", "name the same file"},
       {"nbody bodies.csv --log bodies.csv", "--log would replace"},

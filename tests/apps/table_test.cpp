@@ -123,6 +123,8 @@ TEST_CASE("a bad or ambiguous table is refused by line and cause") {
       {"1 0 0 0 0 0 0\n-1 1 0 0 0 0 0\n", ":2: the mass, -1 in column 1, is negative"},
       {"1;1.234;0;0;0;0;0\n1;1,5;0;0;0;0;0\n", ":2: '1,5' has a comma, but a number on line 1"},
       {"1\t1,234\t0\t0\t0\t0\t0\n", "may mark decimals or thousands"},
+      {"m,x,y,vx,vy\n1,5,2,0,3,0,4,0,5,25\n", ":2: this row has more numbers than the header"},
+      {"1 0 0 0 0 0 0\n1,1,0,0,0,0,0\n1,2,0,0,0,0,0\n", ":1: this row has 1 field,"},
       {"name,m,x,y,vx,vy\nA,1,1,1,1,1\nTotal,1,2,2,2,2\n", ":3: this is a row of totals"},
       {"1 1 2 3 0 0 0\n1 0 0 0 0 0 0\n\n2 1 2 3 1 1 1\n",
        ":4: this body is at the same place as the one on line 1"},
@@ -167,6 +169,7 @@ TEST_CASE("edge lists keep their 64-bit ids") {
   CHECK(read_edges("# Nodes: 4 Edges: 2\r\n18446744073709551615\t9007199254740993\r\n0\t1\r\n") ==
         edges);
   CHECK(read_edges("a,b\n18446744073709551615,9007199254740993\n0,1\n") == edges);
+  CHECK(read_edges("source,target\n18446744073709551615,9007199254740993,7\n0,1,7\n") == edges);
   CHECK(read_edges("Target;Source\n9007199254740993;18446744073709551615\n1;0\n") == edges);
   CHECK_THROWS_WITH(read_edges("1 2\n3 -4\n"),
                     Contains("edges:2: '-4' in column 2 is not a whole"));
@@ -177,5 +180,5 @@ TEST_CASE("rows far beyond those that settle the layout are read and checked") {
   std::string text;
   for (int row = 0; row < 100'000; ++row) text += fmt::format("{},{}\n", row, row + 1);
   CHECK(read_edges(text).at(99'999).second == 100'000);
-  CHECK_THROWS_WITH(read_edges(text + "5\n"), Contains("edges:100001: this row has 1 fields"));
+  CHECK_THROWS_WITH(read_edges(text + "5\n"), Contains("edges:100001: this row has 1 field,"));
 }

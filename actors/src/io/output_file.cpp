@@ -15,8 +15,10 @@ namespace fs = std::filesystem;
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   std::error_code absent;
   const fs::file_status status = fs::status(path_, absent);
-  if (fs::exists(status) && !fs::is_regular_file(status)) {
-    stream_ = std::fopen(path_.c_str(), "wbe");
+  // Standard output may have been sent to a file, which is then not ours to replace or rewind.
+  const bool standard_output = path_ == "/dev/stdout";
+  if (standard_output || (fs::exists(status) && !fs::is_regular_file(status))) {
+    stream_ = standard_output ? fdopen(dup(STDOUT_FILENO), "wb") : std::fopen(path_.c_str(), "wbe");
     if (stream_ == nullptr) fail(errno);
     return;
   }

@@ -81,13 +81,11 @@ orrery::Task<Solution> take_steps(std::span<const Body> bodies, nbody::Model mod
 Round ours(const Problem& problem, const orrery::Options& options, Precision precision,
            double& error) {
   const auto solve = [&problem, options, precision] {
-    const int blocks = nbody::default_blocks(problem.bodies().size());
     const nbody::Model model{.softening = softening,
                              .precision = precision,
                              .dt = instant,
                              .end = nbody::at_step(problem.steps()),
-                             .blocks = blocks,
-                             .tour = nbody::default_tour(blocks)};
+                             .blocks = nbody::default_blocks(problem.bodies().size())};
     orrery::Runtime runtime(options);
     return runtime.run([&] { return take_steps(problem.bodies(), model); });
   };

@@ -1,12 +1,14 @@
-// Predicts the time of one force evaluation on the switch's hypercube, with one block a node.
+// Predicts the time of one force evaluation on one of the switch's fabrics, with one block a node.
 
 #include <fmt/core.h>
 
-#include <cstdio>
+#include <exception>
 #include <string>
+#include <vector>
 
 #include <orrery/runtime.hpp>
 
+#include "cli/command.hpp"
 #include "cli/nbody/generators.hpp"
 #include "cli/nbody/simulation.hpp"
 
@@ -23,23 +25,20 @@ orrery::Task<double> evaluate_forces(const nbody::Scenario& scenario) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4) {
-    fmt::print(stderr,
-               "usage: nbody_scaling BODIES LARGEST_DIMENSION startup=TIME,bandwidth=RATE\n");
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() != 3 || (words[1] != "ring" && words[1] != "cube")) {
+    fmt::print(stderr, "usage: nbody_scaling BODIES ring|cube FABRIC\n");
     return 2;
   }
-  nbody::Scenario scenario = nbody::plummer(std::stoul(argv[1]), 1);
-  fmt::print("nodes,ring_seconds,cube_seconds\n");
-  for (int dimension = 1; dimension <= std::stoi(argv[2]); ++dimension) {
-    const auto seconds_on = [&](orrery::Tour tour) {
-      scenario.model.blocks = 1 << dimension;
-      scenario.model.tour = tour;
-      orrery::Runtime runtime({.transport = orrery::Transport::emulated_switch,
-                               .fabric = fmt::format("hypercube:{},{}", dimension, argv[3])});
-      return runtime.run([&] { return evaluate_forces(scenario); });
-    };
-    fmt::print("{},{:.4g},{:.4g}\n", 1 << dimension, seconds_on(orrery::Tour::ring),
-               seconds_on(orrery::Tour::cube));
-    std::fflush(stdout);
+  try {
+    nbody::Scenario scenario = nbody::plummer(cli::integer(1)(words[0]), 1);
+    orrery::Runtime runtime({.transport = orrery::Transport::emulated_switch, .fabric = words[2]});
+    scenario.model.blocks = runtime.node_count();
+    scenario.model.tour = words[1] == "ring" ? orrery::Tour::ring : orrery::Tour::cube;
+    const double seconds = runtime.run([&] { return evaluate_forces(scenario); });
+    fmt::print("{} nodes, {}: {:.4g} ms\n", runtime.node_count(), words[1], seconds * 1e3);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "nbody_scaling: {}\n", error.what());
+    return 1;
   }
 }

@@ -49,7 +49,7 @@ void declare_method(cli::Command& command, Settings& settings) {
   command.option("--blocks B", settings.blocks, cli::small_integer(1, 65536),
                  "Actors that share the bodies; no more nodes than this have work");
   command.choice<Tour>("--schedule", settings.tour, {{"ring", Tour::ring}, {"cube", Tour::cube}},
-                       "How blocks meet: around a ring, or on all channels of a binary cube");
+                       "How blocks meet: around a ring (default), or on all channels of a cube");
 }
 
 void declare_outputs(cli::Command& command, Outputs& outputs) {

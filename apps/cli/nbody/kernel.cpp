@@ -289,7 +289,7 @@ const AllLoops* all_loops() {
   return &loops;
 }
 
-const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+const char* target_name() { return avx512 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
 
 }  // namespace nbody::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -40,9 +40,4 @@ int default_blocks(std::size_t bodies) {
   return static_cast<int>(std::bit_floor(std::max(rough, 1U)));
 }
 
-orrery::graph::Tour default_tour(int blocks) {
-  const bool cube = blocks >= 256 && std::has_single_bit(static_cast<unsigned>(blocks));
-  return cube ? orrery::graph::Tour::cube : orrery::graph::Tour::ring;
-}
-
 }  // namespace nbody

@@ -51,6 +51,5 @@ struct Units {
 
 /// Few enough that a meeting of two blocks outweighs its message, and enough to share out.
 int default_blocks(std::size_t bodies);
-orrery::graph::Tour default_tour(int blocks);
 
 }  // namespace nbody

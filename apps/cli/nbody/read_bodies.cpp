@@ -1,6 +1,6 @@
 #include "cli/nbody/read_bodies.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +8,7 @@
 #include <optional>
 #include <tuple>
 
+#include "cli/command.hpp"
 #include "io/table.hpp"
 
 namespace nbody {
@@ -43,6 +44,18 @@ apps::TableFormat body_format(std::string_view columns) {
   return format;
 }
 
+/// A system without z is flat, unless its z goes by a name that we do not know.
+void warn_of_skipped_numbers(const Table& table, const Places& places) {
+  std::vector<std::size_t> skipped;
+  for (std::size_t column = 0; column < table.layout().columns.size(); ++column) {
+    const bool numeric = table.layout().columns[column].content > Content::text;
+    if (numeric && std::ranges::count(places, std::optional(column)) == 0) skipped.push_back(column + 1);
+  }
+  if (skipped.size() < 2) return;
+  cli::warn(fmt::format("no columns are named z and vz, so the system is flat; columns {} are skipped",
+                        fmt::join(skipped, ", ")));
+}
+
 Places named_places(const Table& table, const apps::TableFormat& format) {
   Places places;
   for (std::size_t quantity = 0; quantity < quantities; ++quantity) {
@@ -54,6 +67,7 @@ Places named_places(const Table& table, const apps::TableFormat& format) {
     table.fail(table.layout().header_line,
                fmt::format("no column is named {}; {}", format.columns[quantity].front(), remedy));
   }
+  if (flat) warn_of_skipped_numbers(table, places);
   return places;
 }
 

@@ -79,7 +79,7 @@ Scenario prepare(const Settings& settings, std::uint64_t seed) {
   if (settings.until) model.end = at_time(*settings.until);
 
   model.blocks = settings.blocks.value_or(default_blocks(scenario.bodies.size()));
-  model.tour = settings.tour.value_or(default_tour(model.blocks));
+  model.tour = settings.tour.value_or(model.tour);
   refuse_if(
       model.tour == orrery::graph::Tour::cube && !std::has_single_bit(unsigned(model.blocks)),
       fmt::format("--schedule cube needs --blocks to be a power of two, not {}", model.blocks));

@@ -115,7 +115,7 @@ std::vector<std::uint8_t> Sky::draw(std::span<const Body> bodies) const {
   }
   Plate sharp = crowd ? stars : stars.blurred(unit);
   for (std::size_t i = bodies.size(); i < trails_.size(); ++i) {
-    sharp.add_line(pixel_of(trails_[i - bodies.size()]), pixel_of(trails_[i]), 0.6);
+    sharp.add_line(pixel_of(trails_[i - bodies.size()]), pixel_of(trails_[i]), 1.2);
   }
   const Plate glow = stars.blurred(2 * unit);
   const Plate haze = stars.blurred(8 * unit);

@@ -6,14 +6,39 @@
 
 namespace orrery::detail {
 
+inline KeyedTable::Listed* KeyedTable::find_among_few(const Address& actor, const Key& key) {
+  for (Listed& listed : few_) {
+    if (*listed.key == key && *listed.actor == actor) return &listed;
+  }
+  return nullptr;
+}
+
+inline bool KeyedTable::list(const Address& actor, const Key& key, KeyedWaiter& waiter) {
+  if (find_among_few(actor, key) != nullptr) return false;
+  if (few_.size() == few_.capacity()) return others_.emplace(Place{actor, key}, &waiter).second;
+  if (!others_.empty() && others_.contains({actor, key})) return false;
+  few_.push_back({&actor, &key, &waiter});
+  return true;
+}
+
+KeyedWaiter* KeyedTable::take_waiter(const Address& actor, const Key& key) {
+  KeyedWaiter* waiter = nullptr;
+  if (Listed* const listed = find_among_few(actor, key)) {
+    waiter = std::exchange(*listed, few_.back()).waiter;
+    few_.pop_back();
+  } else if (const auto found = others_.find({actor, key}); found != others_.end()) {
+    waiter = found->second;
+    others_.erase(found);
+  }
+  return waiter;
+}
+
 void KeyedTable::arrive(const Envelope& envelope) {
-  const Place place{envelope.to, decode<Key>(envelope.payload)};
-  if (const auto found = waiters_.find(place); found != waiters_.end()) {
-    KeyedWaiter* const waiter = found->second;
-    waiters_.erase(found);
+  const auto key = decode<Key>(envelope.payload);
+  if (KeyedWaiter* const waiter = take_waiter(envelope.to, key)) {
     waiter->arrive(envelope);
   } else if (!node_.directory.has_ended(envelope.to)) {
-    node_.flow.hold(early_[place], envelope);
+    node_.flow.hold(early_[{envelope.to, key}], envelope);
   } else if (node_.locations.is_away(envelope.to)) {
     node_.locations.pass_on(envelope);
   } else {
@@ -22,10 +47,9 @@ void KeyedTable::arrive(const Envelope& envelope) {
 }
 
 bool KeyedTable::expect(const Address& actor, const Key& key, KeyedWaiter& waiter) {
-  const Place place{actor, key};
-  const auto found = early_.empty() ? early_.end() : early_.find(place);
+  const auto found = early_.empty() ? early_.end() : early_.find({actor, key});
   if (found == early_.end()) {
-    if (waiters_.emplace(place, &waiter).second) return true;
+    if (list(actor, key, waiter)) return true;
     throw std::logic_error("two receives wait at once for " + waiter.awaited());
   }
   waiter.arrive(node_.flow.release(found->second));

@@ -2,6 +2,7 @@
 
 #include <orrery/keyed.hpp>
 
+#include <boost/container/static_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <functional>
@@ -16,9 +17,10 @@ class KeyedTable {
   explicit KeyedTable(Node& node) : node_(node) {}
 
   void arrive(const Envelope& envelope);
-  /// Gives `waiter` a value that came early, or else lists it and returns true.
+  /// Gives `waiter` a value that came early, or else lists it and returns true. `actor` and `key`
+  /// have to stay for as long as it is listed.
   bool expect(const Address& actor, const Key& key, KeyedWaiter& waiter);
-  void withdraw(const Address& actor, const Key& key) { waiters_.erase({actor, key}); }
+  void withdraw(const Address& actor, const Key& key) { take_waiter(actor, key); }
 
   /// Hands over the values that wait for an actor, or for all of a host.
   void take_early(const Address& actor, const std::function<void(const Envelope&)>& take);
@@ -37,8 +39,20 @@ class KeyedTable {
     }
   };
 
+  struct Listed {
+    const Address* actor;
+    const Key* key;
+    KeyedWaiter* waiter;
+  };
+
+  Listed* find_among_few(const Address& actor, const Key& key);
+  bool list(const Address& actor, const Key& key, KeyedWaiter& waiter);
+  KeyedWaiter* take_waiter(const Address& actor, const Key& key);
+
   Node& node_;
-  boost::unordered_flat_map<Place, KeyedWaiter*> waiters_;
+  /// Most nodes have no more waiters than this, and a scan of so few is quicker than a hash.
+  boost::container::static_vector<Listed, 4> few_;
+  boost::unordered_flat_map<Place, KeyedWaiter*> others_;
   boost::unordered_flat_map<Place, Mailbox> early_;
 };
 

@@ -66,15 +66,20 @@ Task<> check_plain(Member me, Collective collective, int root, Choice choice, co
   const Numbers& of_each = data.of_each;
   Numbers one(length);
   Numbers all(of_each.size());
+  Numbers in_place = for_each;
   bool right = false;
   switch (collective) {
     case Collective::all_to_all_broadcast:
       co_await me.all_gather(own, all, choice);
-      right = all == of_each;
+      std::ranges::copy(own, in_place.begin() + rank * length);
+      co_await me.all_gather(std::span(in_place).subspan(rank * length, length), in_place, choice);
+      right = all == of_each && in_place == all;
       break;
     case Collective::complete_exchange:
       co_await me.complete_exchange(for_each, all, choice);
-      right = all == joined(me.size(), [&](int from) { return block(from, rank, length); });
+      co_await me.complete_exchange(in_place, in_place, choice);
+      right = all == joined(me.size(), [&](int from) { return block(from, rank, length); }) &&
+              in_place == all;
       break;
     case Collective::broadcast:
       co_await me.broadcast(own, one, root, choice);

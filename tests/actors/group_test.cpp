@@ -42,7 +42,7 @@ Task<> count_on_a_mesh() {
 
 Task<> count_on_a_cyclic_array() {
   const Array<Counter> array = co_await spawn_array<Counter>(Layout::cyclic(5), 1);
-  const Group<Counter> group = co_await make_group(array, Mesh{1, 5});
+  const Group<Counter> group = co_await make_group(array);
   const auto places = co_await group.run(&Counter::add_all, 0);
   CHECK(places.at(4) == std::array{0, 4, 1});
   EXPECT(co_await array[3].ask<Ask>() == 10);
@@ -195,8 +195,6 @@ TEST_CASE("arguments that do not fit are refused") {
              Contains("7 elements is not 4 blocks"));
   CHECK_THAT(refusal([](const Member& me, Ints in, Ints out) { return me.all_gather(in, out); }),
              Contains("output has 8 elements, but has to hold 4 block(s) of 8"));
-  CHECK_THAT(refusal([](const Member& me, Ints in, Ints) { return me.complete_exchange(in, in); }),
-             Contains("overlap"));
   CHECK_THAT(refusal([](const Member& me, Ints in, Ints) { return me.broadcast(in, in, 4); }),
              Contains("the root is 4"));
   CHECK_THAT(refusal([](const Member& me, Ints in, Ints out) {

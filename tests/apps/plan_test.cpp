@@ -64,7 +64,7 @@ TEST_CASE("on a 16x16 mesh the pick is within a tenth of the best emulated excha
 TEST_CASE("the emulated cube meets its formula, and is nearly d times as fast as the ring") {
   constexpr double startup = 100e-9;
   constexpr double per_byte = 1 / 100e6;
-  for (int d = 2; d <= 8; ++d) {
+  for (int d = 1; d <= 8; ++d) {
     const int bytes = 1100 * d + 1;
     const auto seconds = by_name(
         test::orrery_json(fmt::format("plan all-to-all-broadcast --emulate --bytes {} --fabric "

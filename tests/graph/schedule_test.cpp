@@ -58,7 +58,9 @@ TEST_CASE("every candidate of every collective is sound, at 1 to 17 members and 
           CAPTURE(members, kind, root);
           REQUIRE_NOTHROW(check(schedule));
           for (int member = 0; member < members; ++member) {
-            REQUIRE_FALSE(detail::part_of(schedule, member).reads_input_late);
+            const detail::Part part = detail::part_of(schedule, member);
+            // Those that are commonly called in place should need no copy for it.
+            if (kind == static_cast<int>(Collective::all_reduce)) REQUIRE(part.works_in_place);
           }
         }
       }
@@ -239,8 +241,8 @@ TEST_CASE("a part says when its input has to outlast its output") {
         if (step == 2 && member == 0) moves.send(2, std::array{Block{0}, Block{1}});
       });
   REQUIRE_NOTHROW(check(late));
-  CHECK(detail::part_of(late, 0).reads_input_late);
-  CHECK_FALSE(detail::part_of(late, 2).reads_input_late);
+  CHECK_FALSE(detail::part_of(late, 0).works_in_place);
+  CHECK(detail::part_of(late, 2).works_in_place);
 }
 
 TEST_CASE("shapes and parameters that make no sense are refused") {

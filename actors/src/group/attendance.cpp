@@ -39,7 +39,7 @@ class Steward {
     MembershipPointer& membership = memberships_[rank];
     if (!membership) {
       membership =
-          std::make_shared<Membership>(roster_, rank, group, std::make_shared<std::uint64_t>());
+          Membership::make(roster_, rank, group, std::make_shared<std::uint64_t>());
     }
     return membership;
   }

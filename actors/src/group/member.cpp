@@ -45,12 +45,12 @@ Task<Member> Member::split(int colour, int key) const {
       Mesh{1, static_cast<int>(members.size())}, [members](int rank) { return members[rank]; },
       parent->roster().speed());
   const auto new_rank = static_cast<int>(std::ranges::find(applicants, own) - applicants.begin());
-  co_return Member(std::make_shared<detail::Membership>(std::move(roster), new_rank, context,
+  co_return Member(detail::Membership::make(std::move(roster), new_rank, context,
                                                         parent->balance()));
 }
 
 Task<> Member::barrier() const {
-  return detail::play_barrier(membership_, membership_->next_operation());
+  return detail::play_barrier(*membership_, membership_->next_operation());
 }
 
 Task<double> Member::exact_sum(std::span<const double> terms) const {

@@ -25,6 +25,19 @@ std::uint64_t first_operation(std::uint64_t context) {
 
 }  // namespace
 
+Role::Role(const graph::Schedule& its_schedule, int rank, std::optional<std::size_t> its_candidate)
+    : schedule(its_schedule),
+      part(graph::detail::part_of(schedule, rank)),
+      tag(stir(std::hash<std::string>{}(schedule.name()), schedule.goal().root)),
+      candidate(its_candidate) {}
+
+MembershipPointer Membership::make(std::shared_ptr<Roster> roster, int rank, std::uint64_t context,
+                                   std::shared_ptr<std::uint64_t> balance) {
+  boost::intrusive_ptr share(
+      new Membership(std::move(roster), rank, context, std::move(balance)));
+  return {share.detach(), [](const Membership* counted) { intrusive_ptr_release(counted); }};
+}
+
 Membership::Membership(std::shared_ptr<Roster> roster, int rank, std::uint64_t context,
                        std::shared_ptr<std::uint64_t> balance)
     : roster_(std::move(roster)),
@@ -53,19 +66,19 @@ bool Membership::is_due_to_pause(graph::Collective collective, std::size_t block
   return due;
 }
 
-std::shared_ptr<const Role> Membership::role_in(const Intent& intent, std::size_t block_bytes,
+RolePointer Membership::role_in(const Intent& intent, std::size_t block_bytes,
                                                 bool whole) {
   if (intent.schedule != nullptr) return given_role(intent, whole);
   LastPick& last = last_picks_[static_cast<std::size_t>(intent.collective)];
   if (!last.role || last.block_bytes != block_bytes || last.whole != whole ||
-      last.role->schedule.goal().root != intent.root) {
-    last = {block_bytes, whole,
+      last.root != intent.root) {
+    last = {block_bytes, intent.root, whole,
             picked_role(intent, roster_->pick(intent.collective, block_bytes, whole))};
   }
   return last.role;
 }
 
-std::shared_ptr<const Role> Membership::given_role(const Intent& intent, bool whole) {
+RolePointer Membership::given_role(const Intent& intent, bool whole) {
   const graph::Schedule& schedule = *intent.schedule;
   const graph::Goal& goal = schedule.goal();
   if (goal.collective != intent.collective || goal.members != size() || goal.root != intent.root) {
@@ -79,11 +92,11 @@ std::shared_ptr<const Role> Membership::given_role(const Intent& intent, bool wh
         "schedule '{}' cuts blocks into pieces, which only works on ranges of plain elements",
         schedule.name()));
   }
-  const auto known = std::ranges::find(roles_, schedule, &Role::schedule);
+  const auto known = std::ranges::find_if(roles_, [&](const auto& role) { return role->schedule == schedule; });
   return known != roles_.end() ? *known : learn(schedule, std::nullopt);
 }
 
-std::shared_ptr<const Role> Membership::picked_role(const Intent& intent, std::size_t candidate) {
+RolePointer Membership::picked_role(const Intent& intent, std::size_t candidate) {
   const auto known = std::ranges::find_if(roles_, [&](const auto& role) {
     const graph::Goal& goal = role->schedule.goal();
     return role->candidate == candidate && goal.collective == intent.collective &&
@@ -93,12 +106,10 @@ std::shared_ptr<const Role> Membership::picked_role(const Intent& intent, std::s
   return learn(roster_->candidate(intent.collective, intent.root, candidate), candidate);
 }
 
-std::shared_ptr<const Role> Membership::learn(const graph::Schedule& schedule,
+RolePointer Membership::learn(const graph::Schedule& schedule,
                                               std::optional<std::size_t> candidate) {
-  const std::uint64_t tag = stir(std::hash<std::string>{}(schedule.name()), schedule.goal().root);
   if (roles_.size() == most_roles) roles_.erase(roles_.begin());
-  return roles_.emplace_back(std::make_shared<Role>(
-      Role{schedule, graph::detail::part_of(schedule, rank_), tag, candidate}));
+  return roles_.emplace_back(new Role(schedule, rank_, candidate));
 }
 
 std::unique_ptr<Workspace> Membership::borrow_workspace() {

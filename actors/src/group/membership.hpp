@@ -3,6 +3,9 @@
 #include <orrery/detail/collective.hpp>
 #include <orrery/graph/detail/part.hpp>
 
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -15,20 +18,29 @@ namespace orrery::detail {
 
 struct Workspace;
 
+/// For what every call takes a share in. An atomic count would wait until the message just sent has
+/// left the core, and nothing here leaves its node.
+template <class T>
+using Counted = boost::intrusive_ref_counter<T, boost::thread_unsafe_counter>;
+
 /// A schedule, with one member's part in it.
-struct Role {
+struct Role : Counted<Role> {
+  Role(const graph::Schedule& its_schedule, int rank, std::optional<std::size_t> its_candidate);
+
   graph::Schedule schedule;
   graph::detail::Part part;
   std::uint64_t tag = 0;                 ///< A hash of the schedule's name and root.
   std::optional<std::size_t> candidate;  ///< Which one it is, if it was picked.
 };
 
+using RolePointer = boost::intrusive_ptr<const Role>;
+
 /// All that one member of one group keeps from call to call.
-class Membership {
+class Membership : public Counted<Membership> {
  public:
   /// Members of a group that is split off add to their parent's `balance`.
-  Membership(std::shared_ptr<Roster> roster, int rank, std::uint64_t context,
-             std::shared_ptr<std::uint64_t> balance);
+  static MembershipPointer make(std::shared_ptr<Roster> roster, int rank, std::uint64_t context,
+                                std::shared_ptr<std::uint64_t> balance);
   Membership(const Membership&) = delete;
   Membership& operator=(const Membership&) = delete;
   ~Membership();
@@ -58,7 +70,7 @@ class Membership {
   bool is_due_to_pause(graph::Collective collective, std::size_t block_bytes);
 
   /// With `whole`, blocks cannot be cut into pieces. Throws for a schedule with another goal.
-  std::shared_ptr<const Role> role_in(const Intent& intent, std::size_t block_bytes, bool whole);
+  RolePointer role_in(const Intent& intent, std::size_t block_bytes, bool whole);
 
   std::unique_ptr<Workspace> borrow_workspace();
   void give_back(std::unique_ptr<Workspace> workspace) noexcept;
@@ -66,13 +78,17 @@ class Membership {
  private:
   struct LastPick {
     std::size_t block_bytes = 0;
+    int root = 0;
     bool whole = false;
-    std::shared_ptr<const Role> role;
+    RolePointer role;
   };
 
-  std::shared_ptr<const Role> given_role(const Intent& intent, bool whole);
-  std::shared_ptr<const Role> picked_role(const Intent& intent, std::size_t candidate);
-  std::shared_ptr<const Role> learn(const graph::Schedule& schedule,
+  Membership(std::shared_ptr<Roster> roster, int rank, std::uint64_t context,
+             std::shared_ptr<std::uint64_t> balance);
+
+  RolePointer given_role(const Intent& intent, bool whole);
+  RolePointer picked_role(const Intent& intent, std::size_t candidate);
+  RolePointer learn(const graph::Schedule& schedule,
                                     std::optional<std::size_t> candidate);
 
   std::shared_ptr<Roster> roster_;
@@ -83,7 +99,7 @@ class Membership {
   std::uint64_t weight_;
   std::shared_ptr<std::uint64_t> balance_;
   std::size_t bytes_since_pause_ = 0;
-  std::vector<std::shared_ptr<const Role>> roles_;  ///< The oldest first.
+  std::vector<RolePointer> roles_;  ///< The oldest first.
   std::array<LastPick, collective_count> last_picks_;
   std::unique_ptr<Workspace> spare_workspaces_;  ///< A linked list.
 };

@@ -16,16 +16,16 @@ Key key_for(std::uint64_t operation, int source, const Action& action) {
 
 }  // namespace
 
-Arrival::Arrival(Performance& performance, Transfer transfer)
-    : KeyedWaiter(key_for(performance.operation_, transfer.action->peer, *transfer.action),
+Arrival::Arrival(Performance& performance, const Action& action, std::size_t size, std::size_t offset)
+    : KeyedWaiter(key_for(performance.operation_, action.peer, action),
                   keyed_handler<RawBytes>, name_of(performance.signature_.verb())),
       performance_(performance),
-      transfer_(transfer) {}
+      transfer_{&action, size, offset} {}
 
 void Arrival::accept(Bytes message) { performance_.take_chunk(transfer_, message); }
 
 Performance::Performance(Membership& membership, std::uint64_t operation, Signature signature)
-    : membership_(membership),
+    : membership_(&membership),
       operation_(operation),
       signature_(signature),
       workspace_(membership.borrow_workspace()) {
@@ -35,7 +35,7 @@ Performance::Performance(Membership& membership, std::uint64_t operation, Signat
 Performance::~Performance() {
   forget_arrivals();
   workspace_->departures.clear();
-  membership_.give_back(std::move(workspace_));
+  membership_->give_back(std::move(workspace_));
 }
 
 void Performance::begin(const Part& part, Memory& memory) {
@@ -43,7 +43,8 @@ void Performance::begin(const Part& part, Memory& memory) {
   memory_ = &memory;
   next_action_ = 0;
   const std::size_t grain = memory.grain();
-  chunk_size_ = grain == 0 || membership_.is_emulated()
+  sized_ = grain != 0;
+  chunk_size_ = !sized_ || membership_->is_emulated()
                     ? std::numeric_limits<std::size_t>::max()
                     : std::max(grain, preferred_chunk / grain * grain);
 }
@@ -85,8 +86,8 @@ void Performance::start_sending(const Action& action) {
 void Performance::send_chunk(Transfer& transfer) {
   const Action& action = *transfer.action;
   const std::size_t size = std::min(chunk_size_, transfer.size - transfer.offset);
-  post_bytes(membership_.roster().member(action.peer),
-             key_for(operation_, membership_.rank(), action), sizeof signature_ + size,
+  post_bytes(membership_->roster().member(action.peer),
+             key_for(operation_, membership_->rank(), action), sizeof signature_ + size,
              [&](std::span<std::byte> message) {
                memory_->pack(part_->runs_of(action), transfer.offset,
                              message.subspan(encode(signature_, message.data())));
@@ -103,22 +104,22 @@ void Performance::finish_sending() {
 
 void Performance::expect(const Action& action) {
   const Runs runs = part_->runs_of(action);
-  Transfer transfer{&action};
-  if (memory_->grain() != 0) {
-    transfer.size = memory_->message_size(action.operand != 0 ? runs.first(1) : runs);
-  }
+  const std::size_t size = sized_ ? memory_->message_size(action.operand != 0 ? runs.first(1) : runs) : 0;
+  await_chunk(action, size, 0);
+}
+
+void Performance::await_chunk(const Action& action, std::size_t size, std::size_t offset) {
   auto& arrivals = workspace_->arrivals;
   if (expected_ == arrivals.size()) arrivals.push_back(std::make_unique<std::optional<Arrival>>());
-  arrivals[expected_++]->emplace(*this, transfer).start();
+  arrivals[expected_++]->emplace(*this, action, size, offset).start();
 }
 
 void Performance::take_chunk(Transfer& transfer, Bytes message) {
   const Action& action = *transfer.action;
   const auto theirs = decode<Signature>(message);
-  if (theirs != signature_) throw_mismatch(membership_.rank(), signature_, action.peer, theirs);
+  if (theirs != signature_) throw_mismatch(membership_->rank(), signature_, action.peer, theirs);
   const Bytes chunk = message.subspan(sizeof theirs);
-  if (chunk.size() != std::min(chunk_size_, transfer.size - transfer.offset) &&
-      memory_->grain() != 0) {
+  if (sized_ && chunk.size() != std::min(chunk_size_, transfer.size - transfer.offset)) {
     throw_schedules_differ();
   }
   if (action.operand != 0) {
@@ -140,9 +141,9 @@ Arrival* Performance::next_arrival() {
       if (!transfer.done()) send_chunk(transfer);
     }
     for (std::size_t i = 0; i < round; ++i) {
-      const Transfer transfer = (*arrivals[i])->transfer();
-      arrivals[i]->reset();
-      if (!transfer.done()) arrivals[expected_++]->emplace(*this, transfer).start();
+      const Transfer& transfer = (*arrivals[i])->transfer();
+      if (!transfer.done()) await_chunk(*transfer.action, transfer.size, transfer.offset);
+      if (expected_ <= i) arrivals[i]->reset();
     }
   }
   return awaited_ < expected_ ? &**arrivals[awaited_++] : nullptr;

@@ -54,7 +54,7 @@ struct Transfer {
 /// The next chunk that a performance expects. It is unpacked from wherever the transport has it.
 class Arrival final : public KeyedWaiter {
  public:
-  Arrival(Performance& performance, Transfer transfer);
+  Arrival(Performance& performance, const Action& action, std::size_t size, std::size_t offset);
 
   const Transfer& transfer() const { return transfer_; }
 
@@ -92,6 +92,7 @@ struct Workspace {
   std::vector<std::unique_ptr<std::optional<Arrival>>> arrivals;
   std::vector<Transfer> departures;
   Scratch scratch;
+  Scratch input_copy;
   std::vector<Parcel> parcels;
   Part part;  ///< For a call that writes its part as it goes.
   std::unique_ptr<Workspace> next_spare;
@@ -126,16 +127,18 @@ class Performance {
   void send_chunk(Transfer& transfer);
   void finish_sending();
   void expect(const Action& action);
+  void await_chunk(const Action& action, std::size_t size, std::size_t offset);
   void take_chunk(Transfer& transfer, Bytes message);
   Arrival* next_arrival();
   void forget_arrivals();
 
-  Membership& membership_;
+  boost::intrusive_ptr<Membership> membership_;
   std::uint64_t operation_;
   Signature signature_;
   std::unique_ptr<Workspace> workspace_;
   const Part* part_ = nullptr;
   Memory* memory_ = nullptr;
+  bool sized_ = false;  ///< Whether a receiver knows the size of its message.
   std::size_t chunk_size_ = 0;
   std::size_t next_action_ = 0;
   std::size_t expected_ = 0;

@@ -12,22 +12,35 @@ namespace {
 
 using graph::Collective;
 
+/// The input itself, or a copy in `spare` if writing the output would spoil it.
+const std::byte* safe_input(const PlainBlocks& blocks, const Part& part, Scratch& spare) {
+  const Bytes in = blocks.input;
+  const Bytes out = blocks.output;
+  const bool overlap = std::less{}(in.data(), out.data() + out.size()) &&
+                       std::less{}(out.data(), in.data() + in.size());
+  if (!overlap || part.input_slots == 0 || part.output_slots == 0) return in.data();
+  if (part.works_in_place && in.data() == out.data()) return in.data();
+  std::ranges::copy(in, spare.at_least(in.size()));
+  return spare.data();
+}
+
 /// Slots that lie in the caller's input and output, and in scratch memory.
 class PlainMemory final : public Memory {
  public:
   PlainMemory(const PlainBlocks& blocks, std::size_t block_bytes, const Part& part,
-              Scratch& scratch)
-      : blocks_(blocks),
+              Workspace& workspace)
+      : input_(safe_input(blocks, part, workspace.input_copy)),
+        output_(blocks.output.data()),
+        fold_(blocks.fold),
+        grain_(fold_.apply != nullptr ? blocks.element_size : 1),
         pieces_(part.pieces),
         block_bytes_(block_bytes),
         piece_bytes_(block_bytes) {
-    if (pieces_ > 1) piece_bytes_ = (block_bytes / grain() + pieces_ - 1) / pieces_ * grain();
-    scratch_ = scratch.at_least(part.scratch_slots * piece_bytes_);
+    if (pieces_ > 1) piece_bytes_ = (block_bytes / grain_ + pieces_ - 1) / pieces_ * grain_;
+    scratch_ = workspace.scratch.at_least(part.scratch_slots * piece_bytes_);
   }
 
-  std::size_t grain() const override {
-    return blocks_.fold.apply != nullptr ? blocks_.element_size : 1;
-  }
+  std::size_t grain() const override { return grain_; }
 
   std::size_t message_size(Runs runs) const override {
     std::size_t size = 0;
@@ -49,19 +62,19 @@ class PlainMemory final : public Memory {
 
   void fold_in(Runs operands, int operand, std::size_t offset, Bytes chunk) override {
     const std::byte* arrived = chunk.data();
-    if (reinterpret_cast<std::uintptr_t>(arrived) & (blocks_.fold.alignment - 1)) {
+    if (reinterpret_cast<std::uintptr_t>(arrived) & (fold_.alignment - 1)) {
       unpack(operands.subspan(operand, 1), offset, chunk);
       arrived = source(operands[operand]) + offset;
     }
     const std::byte* const held = source(operands[operand == 1 ? 2 : 1]) + offset;
-    blocks_.fold.apply(blocks_.fold.op, target(operands[0]) + offset, operand == 1 ? arrived : held,
+    fold_.apply(fold_.op, target(operands[0]) + offset, operand == 1 ? arrived : held,
                        operand == 1 ? held : arrived, chunk.size());
   }
 
   void compute(Action::Kind kind, Runs operands) override {
     const Run& into = operands[0];
     if (kind == Action::Kind::fold) {
-      blocks_.fold.apply(blocks_.fold.op, target(into), source(operands[1]), source(operands[2]),
+      fold_.apply(fold_.op, target(into), source(operands[1]), source(operands[2]),
                          size_of(into));
     } else if (source(operands[1]) != target(into)) {
       std::copy_n(source(operands[1]), size_of(into), target(into));
@@ -95,13 +108,16 @@ class PlainMemory final : public Memory {
   }
 
   std::byte* target(const Run& run) const {
-    return (run.area == Area::output ? blocks_.output.data() : scratch_) + offset_of(run);
+    return (run.area == Area::output ? output_ : scratch_) + offset_of(run);
   }
   const std::byte* source(const Run& run) const {
-    return run.area == Area::input ? blocks_.input.data() + offset_of(run) : target(run);
+    return run.area == Area::input ? input_ + offset_of(run) : target(run);
   }
 
-  const PlainBlocks& blocks_;
+  const std::byte* input_;
+  std::byte* output_;
+  Fold fold_;
+  std::size_t grain_;
   int pieces_;
   std::size_t block_bytes_;
   std::size_t piece_bytes_;
@@ -113,12 +129,13 @@ std::size_t block_bytes_of(Collective collective, const PlainBlocks& blocks, int
     return blocks.output.size();
   }
   if (collective != Collective::complete_exchange) return blocks.input.size();
-  if (blocks.input.size() % (blocks.element_size * members) != 0) {
+  const std::size_t bytes = blocks.input.size() / (blocks.element_size * members) * blocks.element_size;
+  if (bytes * members != blocks.input.size()) {
     throw std::invalid_argument(
         fmt::format("complete exchange: an input of {} elements is not {} blocks of one size",
                     blocks.input.size() / blocks.element_size, members));
   }
-  return blocks.input.size() / members;
+  return bytes;
 }
 
 void check_ranges(const Intent& intent, const PlainBlocks& blocks, std::size_t block_bytes,
@@ -132,18 +149,18 @@ void check_ranges(const Intent& intent, const PlainBlocks& blocks, std::size_t b
   };
   check_size("input", blocks.input, part.input_slots);
   check_size("output", blocks.output, part.output_slots);
-  if (part.input_slots == 0 || part.output_slots == 0) return;
+}
 
-  const Bytes in = blocks.input;
-  const Bytes out = blocks.output;
-  const bool overlap = std::less{}(in.data(), out.data() + out.size()) &&
-                       std::less{}(out.data(), in.data() + in.size());
-  const bool may_coincide = !part.reads_input_late && (blocks.fold.apply != nullptr ||
-                                                       intent.collective == Collective::broadcast);
-  if (overlap && !(may_coincide && in.data() == out.data())) {
-    throw std::invalid_argument(
-        fmt::format("{}: the input and the output overlap", name_of(intent.collective)));
-  }
+/// Reads `intent` and `blocks` only before its first wait.
+Task<> perform(Membership& membership, std::uint64_t operation, Verb verb, const Intent& intent,
+               const PlainBlocks& blocks, std::size_t block_bytes) {
+  const RolePointer role = membership.role_in(intent, block_bytes, false);
+  check_ranges(intent, blocks, block_bytes, role->part);
+
+  Performance performance(membership, operation, {verb, block_bytes, stir(role->tag, intent.type)});
+  PlainMemory memory(blocks, block_bytes, role->part, performance.workspace());
+  performance.begin(role->part, memory);
+  while (Arrival* arrival = performance.advance()) co_await *arrival;
 }
 
 Task<> play_with_pause(Task<> collective, Task<> pause) {
@@ -153,33 +170,26 @@ Task<> play_with_pause(Task<> collective, Task<> pause) {
 
 }  // namespace
 
-Task<> play_phase(MembershipPointer membership, std::uint64_t operation, Verb verb, Intent intent,
-                  PlainBlocks blocks) {
-  const std::size_t block_bytes = block_bytes_of(intent.collective, blocks, membership->size());
-  const std::shared_ptr<const Role> role = membership->role_in(intent, block_bytes, false);
-  check_ranges(intent, blocks, block_bytes, role->part);
-
-  Performance performance(*membership, operation,
-                          {verb, block_bytes, stir(role->tag, intent.type)});
-  PlainMemory memory(blocks, block_bytes, role->part, performance.workspace().scratch);
-  performance.begin(role->part, memory);
-  while (Arrival* arrival = performance.advance()) co_await *arrival;
+Task<> play_phase(Membership& membership, std::uint64_t operation, Verb verb, const Intent& intent,
+                  const PlainBlocks& blocks) {
+  return perform(membership, operation, verb, intent, blocks,
+                 block_bytes_of(intent.collective, blocks, membership.size()));
 }
 
-Task<> play_barrier(MembershipPointer membership, std::uint64_t operation) {
+Task<> play_barrier(Membership& membership, std::uint64_t operation) {
   // Nobody can finish a reduction that everyone has not started, even if it is of nothing.
   const Fold nothing{
       [](const void*, std::byte*, const std::byte*, const std::byte*, std::size_t) {}};
-  return play_phase(std::move(membership), operation, Verb::barrier, {Collective::all_reduce},
+  return play_phase(membership, operation, Verb::barrier, {Collective::all_reduce},
                     {.fold = nothing});
 }
 
 Task<> play(const MembershipPointer& membership, const Intent& intent, const PlainBlocks& blocks) {
   const std::uint64_t operation = membership->next_operation();
+  const std::size_t block_bytes = block_bytes_of(intent.collective, blocks, membership->size());
   Task<> collective =
-      play_phase(membership, operation, verb_for(intent.collective), intent, blocks);
-  Task<> pause = pause_if_due(membership, operation, intent.collective,
-                              block_bytes_of(intent.collective, blocks, membership->size()));
+      perform(*membership, operation, verb_for(intent.collective), intent, blocks, block_bytes);
+  Task<> pause = pause_if_due(*membership, operation, intent.collective, block_bytes);
   return pause.done() ? std::move(collective)
                       : play_with_pause(std::move(collective), std::move(pause));
 }

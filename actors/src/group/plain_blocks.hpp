@@ -5,15 +5,14 @@
 namespace orrery::detail {
 
 /// Plays a collective as one phase of another call.
-Task<> play_phase(MembershipPointer membership, std::uint64_t operation, Verb verb, Intent intent,
-                  PlainBlocks blocks);
+Task<> play_phase(Membership& membership, std::uint64_t operation, Verb verb, const Intent& intent, const PlainBlocks& blocks);
 
-Task<> play_barrier(MembershipPointer membership, std::uint64_t operation);
+Task<> play_barrier(Membership& membership, std::uint64_t operation);
 
 /// A barrier in the second phase of `operation`, if the members are due one.
-inline Task<> pause_if_due(const MembershipPointer& membership, std::uint64_t operation,
+inline Task<> pause_if_due(Membership& membership, std::uint64_t operation,
                            graph::Collective collective, std::size_t block_bytes) {
-  if (!membership->is_due_to_pause(collective, block_bytes)) return {};
+  if (!membership.is_due_to_pause(collective, block_bytes)) return {};
   return play_barrier(membership, operation + 1);
 }
 

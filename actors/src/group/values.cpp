@@ -96,7 +96,7 @@ Task<std::size_t> mean_size(MembershipPointer membership, std::uint64_t operatio
   const std::span bytes = std::as_writable_bytes(std::span(&total, 1));
   const PlainBlocks blocks{bytes, bytes, sizeof total, fold_with<std::size_t>(plus)};
   const Intent intent{Collective::all_reduce};
-  co_await play_phase(membership, operation, verb_for(Collective::complete_exchange), intent,
+  co_await play_phase(*membership, operation, verb_for(Collective::complete_exchange), intent,
                       blocks);
   co_return total / membership->size() / membership->size();
 }
@@ -129,12 +129,12 @@ Part sparse_part(int rank, std::span<const int> destinations, std::span<const in
 
 Task<> play(MembershipPointer membership, Intent intent, Values& values, std::size_t value_size) {
   const std::uint64_t operation = membership->next_operation();
-  Task<> pause = pause_if_due(membership, operation, intent.collective, value_size);
+  Task<> pause = pause_if_due(*membership, operation, intent.collective, value_size);
   if (intent.collective == Collective::complete_exchange && intent.schedule == nullptr &&
       value_size == 0 && membership->size() > 3) {
     value_size = co_await mean_size(membership, operation + 1, values);
   }
-  const std::shared_ptr<const Role> role = membership->role_in(intent, value_size, true);
+  const RolePointer role = membership->role_in(intent, value_size, true);
   const int inputs = role->part.input_slots;
   if (inputs != 0 && values.size() != static_cast<std::size_t>(inputs)) {
     throw std::invalid_argument(fmt::format("{}: there are {} values for {} members",
@@ -160,7 +160,7 @@ Task<std::vector<int>> play_sparse(MembershipPointer membership, std::size_t typ
   }
   const Intent intent{Collective::complete_exchange};
   const PlainBlocks flags{to, from};
-  co_await play_phase(membership, operation + 1, Verb::sparse_exchange, intent, flags);
+  co_await play_phase(*membership, operation + 1, Verb::sparse_exchange, intent, flags);
 
   std::vector<int> senders;
   for (int rank = 0; rank < members; ++rank) {

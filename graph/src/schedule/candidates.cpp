@@ -43,7 +43,7 @@ std::vector<Schedule> candidates(Collective collective, Mesh mesh, int root) {
   }
   const int members = mesh.members();
   const Goal goal{collective, members, root};
-  const bool cubic = members >= 4 && is_power_of_two(members);
+  const bool cubic = members >= 2 && is_power_of_two(members);
   switch (collective) {
     case Collective::all_to_all_broadcast:
       if (!cubic) return {bruck_broadcast(members), tour_broadcast(Tour::ring, members)};

@@ -9,42 +9,10 @@
 #include <utility>
 
 #include "schedule/goal.hpp"
+#include "schedule/reuse.hpp"
 
 namespace orrery::graph::detail {
 namespace {
-
-/// Where a step's one message serves only the fold that follows, folds it as it arrives. That saves
-/// copying it to scratch memory.
-void fold_on_arrival(Part& part) {
-  std::vector<int> uses(part.scratch_slots);
-  for (const Run& run : part.runs) {
-    for (int i = 0; run.area == Area::scratch && i < run.count; ++i) ++uses[run.slot + i];
-  }
-  const auto is = [&](std::size_t action, Action::Kind kind) {
-    return action < part.actions.size() && part.actions[action].kind == kind;
-  };
-  for (std::size_t i = 0; i < part.actions.size(); ++i) {
-    if (!is(i, Action::Kind::receive) || !is(i + 1, Action::Kind::wait) ||
-        !is(i + 2, Action::Kind::fold) || is(i - 1, Action::Kind::receive)) {
-      continue;
-    }
-    Action& receive = part.actions[i];
-    const Action fold = part.actions[i + 2];
-    if (receive.runs != 1) continue;
-    const Run message = part.runs_of(receive).front();
-    const std::span operands = part.runs_of(fold);
-    const auto operand = std::ranges::find(operands, message);
-    if (message.area != Area::scratch || operand == operands.end() ||
-        !std::all_of(&uses[message.slot], &uses[message.slot] + message.count,
-                     [](int count) { return count == 2; })) {
-      continue;
-    }
-    receive.operand = static_cast<std::uint8_t>(operand - operands.begin());
-    receive.first_run = fold.first_run;
-    receive.runs = fold.runs;
-    part.actions.erase(part.actions.begin() + static_cast<std::ptrdiff_t>(i) + 2);
-  }
-}
 
 /// Follows one member's blocks through a schedule, and writes down what to do with its memory.
 class PartWriter {
@@ -78,6 +46,7 @@ class PartWriter {
       if (!find_or_fold(outputs_.at(slot))) fail("lacks " + describe(outputs_.at(slot)));
     }
     fold_on_arrival(part_);
+    part_.works_in_place = works_in_place(part_);
     part_.actions.shrink_to_fit();
     part_.runs.shrink_to_fit();
     return std::move(part_);
@@ -126,12 +95,7 @@ class PartWriter {
   }
 
   std::optional<Run> find_or_fold(Block block) {
-    if (const auto place = held_.find(block); place != held_.end()) {
-      const Block result{0, block.index, outputs_.span};
-      part_.reads_input_late |=
-          place->second.area == Area::input && result.span > 1 && held_.contains(result);
-      return place->second;
-    }
+    if (const auto place = held_.find(block); place != held_.end()) return place->second;
     if (block.span == 1 || !exists(schedule_.goal(), block)) return std::nullopt;
     const auto [left_block, right_block] = parts_of(block);
     const std::optional<Run> left = find_or_fold(left_block);

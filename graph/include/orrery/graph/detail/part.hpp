@@ -47,8 +47,8 @@ struct Part {
   int input_slots = 0;
   int output_slots = 0;
   int scratch_slots = 0;
-  /// Whether a piece of the input is read after that of the output has been written.
-  bool reads_input_late = false;
+  /// Whether the input and the output may be the same memory, slot for slot.
+  bool works_in_place = false;
 
   void add(Action::Kind kind, int peer, int step, std::span<const Run> operands) {
     actions.push_back(

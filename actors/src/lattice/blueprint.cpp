@@ -65,7 +65,7 @@ double growth(const Blueprint& plan, int depth) {
 
 /// Deep halos save messages and trips to memory, but are stored and computed twice.
 int best_depth(const Blueprint& plan) {
-  constexpr double most_growth = 1.1;
+  const double most_growth = plan.fits_in_cache() ? 1.035 : 1.1;
   const int rows_in_cache = plan.world.extent.dimensions() == 3 ? 8 : 32;
   int depth = std::max(1, rows_in_cache / std::max({plan.reach.y, plan.reach.z, 1}));
   while (depth > 1 && growth(plan, depth) > most_growth) --depth;
@@ -97,6 +97,11 @@ bool is_sound(const Extent& extent) {
 
 bool Blueprint::reflects() const {
   return std::ranges::find(tiling.faces, BoundaryKind::reflecting) != tiling.faces.end();
+}
+
+bool Blueprint::fits_in_cache() const {
+  constexpr std::size_t cache_bytes = std::size_t{2} << 20U;
+  return Box{{}, tiling.tile}.cells() * cell.size() <= cache_bytes;
 }
 
 Box Blueprint::with_halo(const Box& tile) const {

@@ -25,6 +25,8 @@ struct Blueprint {
 
   bool passes_messages() const { return message_size != 0; }
   bool reflects() const;
+  /// Whether a tile stays there from one step to the next.
+  bool fits_in_cache() const;
   /// Small tiles are many, and their messages share a trip.
   Pace pace() const { return Box{{}, tiling.tile}.cells() <= 256 ? Pace::batched : Pace::now; }
   /// A tile with its halo, which goes no further beyond a face than one step reads.

@@ -9,16 +9,18 @@
 namespace orrery::detail::lattice {
 namespace {
 
-/// A block's rows are long enough for the prefetcher, and short enough that those of all the steps
-/// under way fit in the second-level cache. What one step writes fits in the first.
-constexpr int block_row_bytes = 4096;
-constexpr int block_bytes = 12288;
+/// A block's rows are long enough to make up for starting each, and short enough that those of all
+/// the steps under way fit in the second-level cache. What one step writes fits in the first.
+constexpr int block_row_bytes = 8192;
+constexpr int block_bytes = 16384;
 constexpr int narrowest_block = 128;
 /// Blocks start on multiples of this along x, so that vectors stay aligned.
 constexpr int column_unit = 8;
 constexpr int cells_checked = 64;
 /// Fewer updates than this are not worth waking a worker for.
 constexpr std::size_t least_share = std::size_t{1} << 16U;
+
+int whole_units(int cells) { return (cells + column_unit - 1) / column_unit * column_unit; }
 
 struct Neighbour {
   Link link;
@@ -139,6 +141,7 @@ class Stencil {
         for (int z = start.z; z < end.z; z += block_.z) {
           const Point corner{x, y, z};
           for (int step = 0; step < steps; ++step) {
+            if (prefetches_) prefetch_after({corner, corner + block_}, step, steps);
             const Box needed = tile_.box.grown(plan_.reach * (steps - 1 - step));
             const Box block = Box{corner, corner + block_}.moved(skew_ * -step);
             compute(within(block & needed, span.slope * step), step);
@@ -148,12 +151,24 @@ class Stencil {
     }
   }
 
+  /// Only a block's first step and its left edge meet new cells, too few in a row for the processor
+  /// to foresee. So each step fetches a share of what the next block will meet.
+  void prefetch_after(const Box& block, int step, int steps) const {
+    Box next = block.moved(plan_.reach);
+    const int advance = block_[last_axis_];
+    next.begin[last_axis_] += advance;
+    next.end[last_axis_] += advance;
+    const int left = block.begin.x - (skew_.x * steps);
+    const int share = whole_units((block.end.x + skew_.x - left + steps - 1) / steps);
+    next.begin.x = left + (share * step);
+    next.end.x = next.begin.x + share;
+    tile_.cells.prefetch(next);
+    tile_.previous.prefetch(next);
+  }
+
   void choose_blocks() {
     const Point size = tile_.cells.box().size();
     const int cell = static_cast<int>(plan_.cell.size());
-    const auto whole_units = [](int cells) {
-      return (cells + column_unit - 1) / column_unit * column_unit;
-    };
     skew_ = {whole_units(plan_.reach.x), plan_.reach.y, plan_.reach.z};
     const int row_bytes = size.y == 1 ? block_bytes : block_row_bytes;
     block_.x = whole_units(std::max(narrowest_block, row_bytes / cell));
@@ -164,6 +179,7 @@ class Stencil {
     }
     block_.y = std::max(size.z > 1 ? 8 : 1, block_bytes / cell / width);
     block_.z = std::max(1, block_.y / size.y);
+    prefetches_ = last_axis_ > 0 && !plan_.fits_in_cache();
   }
 
   StencilWork work_on(const Box& box, Point shift, int step, bool checked) const {
@@ -216,6 +232,7 @@ class Stencil {
   std::vector<Region> images_;  ///< The store, cut where the coordinates wrap around.
   Point block_;
   Point skew_;
+  bool prefetches_ = false;
 };
 
 }  // namespace

@@ -154,6 +154,20 @@ void Store::copy(const Box& part, Point by) {
   });
 }
 
+void Store::prefetch(const Box& part) const {
+  const Box held = part & box_;
+  const Point count = held.size();
+  for_each_sheet(held, [&](Sheet<std::byte> own, std::size_t, int) {
+    for (int y = 0; y < count.y; ++y) {
+      const std::byte* const row = own.first + (y * own.row_stride);
+      for (std::size_t at = 0; at < count.x * own.stride; at += cache_line) {
+        __builtin_prefetch(row + at, 0, 2);
+        asm volatile("");  // Or g++ finds that the loop does nothing.
+      }
+    }
+  });
+}
+
 void Store::copy_from(const Store& other) {
   std::copy_n(other.rows_.row, rows_.slice_stride * box_.size().z, rows_.row);
 }

@@ -39,6 +39,9 @@ class Store {
   /// Copies all of a store of the same box and fields.
   void copy_from(const Store& other);
 
+  /// Has the processor start to fetch whatever of `part` is in the store.
+  void prefetch(const Box& part) const;
+
  private:
   struct Free {
     void operator()(std::byte* memory) const { std::free(memory); }

@@ -110,7 +110,7 @@ HWY_INLINE void update_rows(D d, const Generation& generation, const Patch& patc
 
 template <bool Conway>
 void update_patch(const Generation& generation, const Patch& patch) {
-  constexpr int rows_in_cache = 48;
+  constexpr int rows_in_cache = 64;
   const hn::ScalableTag<std::uint64_t> vector;
   const orrery::Point size = patch.box().size();
   for (int top = 0; top < size.y; top += rows_in_cache) {

@@ -8,12 +8,6 @@ namespace life {
 
 using orrery::Box;
 
-Box around(const Box& one, const Box& other) {
-  if (one.empty() || other.empty()) return one.empty() ? other : one;
-  return {{std::min(one.begin.x, other.begin.x), std::min(one.begin.y, other.begin.y), 0},
-          {std::max(one.end.x, other.end.x), std::max(one.end.y, other.end.y), 1}};
-}
-
 Pattern::Pattern(const Box& box)
     : box_(box), row_words_((box.size().x + 63) / 64), words_(row_words_ * box.size().y) {}
 

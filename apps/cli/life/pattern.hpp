@@ -10,7 +10,11 @@
 namespace life {
 
 /// The least box that holds both, of which either may be empty.
-orrery::Box around(const orrery::Box& one, const orrery::Box& other);
+inline orrery::Box around(const orrery::Box& one, const orrery::Box& other) {
+  if (one.empty() || other.empty()) return one.empty() ? other : one;
+  return {{std::min(one.begin.x, other.begin.x), std::min(one.begin.y, other.begin.y), 0},
+          {std::max(one.end.x, other.end.x), std::max(one.end.y, other.end.y), 1}};
+}
 
 /// The live cells within a box, a bit each. The lowest bit of a word is its leftmost cell.
 class Pattern {

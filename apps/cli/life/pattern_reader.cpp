@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <deque>
 #include <sstream>
 
 #include "cli/command.hpp"
@@ -28,7 +29,8 @@ std::vector<string_view> lines_of(string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::vector<string_view> lines;
   while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    const auto ends_line = [](char letter) { return letter == '\r' || letter == '\n'; };
+    const std::size_t end = std::ranges::find_if(text, ends_line) - text.begin();
     lines.push_back(text.substr(0, end));
     text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
   }
@@ -212,7 +214,7 @@ class PatternReader {
       ended_ = true;
     } else if (letter == 'b' || letter == '.') {
       put(count, false);
-    } else if (string_view("oAxyz").find(letter) != string_view::npos) {
+    } else if (letter == 'o' || letter == 'A' || (letter >= 'x' && letter <= 'z')) {
       put(count, true);  // Old files mark some live cells with x, y and z.
     } else {
       fail_at(letter, "one of two states, b or o");
@@ -245,7 +247,7 @@ class PatternReader {
   std::vector<string_view> lines_;
   std::size_t line_ = 0;
   PatternFile file_;
-  std::vector<Run> runs_;
+  std::deque<Run> runs_;
   Box box_;
   Point cursor_;
   int margin_ = 0;

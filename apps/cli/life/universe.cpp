@@ -1,6 +1,7 @@
 #include "cli/life/universe.hpp"
 
 #include <bit>
+#include <climits>
 
 namespace life {
 namespace {
@@ -13,13 +14,28 @@ using orrery::Task;
 constexpr int widest_margin = 128;
 constexpr int narrowest_margin = 8;
 
-struct LiveCells {
+/// The least and the greatest coordinates of live cells.
+struct Bounds {
+  int left = INT_MAX;
+  int top = INT_MAX;
+  int right = -1;
+  int bottom = -1;
+
+  friend Bounds operator+(const Bounds& a, const Bounds& b) {
+    return {std::min(a.left, b.left), std::min(a.top, b.top), std::max(a.right, b.right),
+            std::max(a.bottom, b.bottom)};
+  }
+};
+
+/// Without a branch, as there is no telling which words of a soup are empty.
+struct BoundsOfWord {
   int word_cells = 64;
 
-  Box operator()(std::uint64_t word, Point at) const {
-    if (word == 0) return {};
-    const int x = at.x * word_cells;
-    return {{x + std::countr_zero(word), at.y, 0}, {x + 64 - std::countl_zero(word), at.y + 1, 1}};
+  Bounds operator()(std::uint64_t word, Point at) const {
+    const int none = -static_cast<int>(word == 0);
+    const int left = (at.x * word_cells) + std::countr_zero(word | (std::uint64_t{1} << 63U));
+    const int right = (at.x * word_cells) + 63 - std::countl_zero(word | 1U);
+    return {(left | none) & INT_MAX, (at.y | none) & INT_MAX, right | none, at.y | none};
   }
 };
 
@@ -99,9 +115,9 @@ Task<> Universe::advance(std::uint64_t steps) {
 }
 
 Task<Box> Universe::live_box() const {
-  const auto both = [](const Box& one, const Box& other) { return around(one, other); };
-  const Box live = co_await lattice_.reduce(LiveCells{packing_.word_cells}, both);
-  co_return live.empty() ? Box{} : live.moved(board_.begin);
+  const Bounds live = co_await lattice_.reduce(BoundsOfWord{packing_.word_cells}, orrery::sum);
+  if (live.right < 0) co_return Box{};
+  co_return Box{{live.left, live.top, 0}, {live.right + 1, live.bottom + 1, 1}}.moved(board_.begin);
 }
 
 Task<Pattern> Universe::pattern() const {

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "harness/report.hpp"
+
+namespace bench::lattice {
+
+/// Heat as a plain rule: its memory, its speed beside MPI, and how its time grows.
+void measure_heat(Report& report);
+/// `orrery life` beside Golly's QuickLife.
+void measure_life(Report& report);
+/// The three kinds of synchronisation, in the switch's virtual time.
+void measure_modes(Report& report);
+
+}  // namespace bench::lattice

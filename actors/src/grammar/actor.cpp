@@ -5,13 +5,52 @@
 
 namespace orrery::detail::grammar {
 
+using graph::detail::Draft;
 using graph::detail::Rule;
 
 namespace {
 
 std::int64_t time_if(bool recording) { return recording ? current_endpoint().now().count() : 0; }
 
+// For so few, a call of `memmove` would take longer.
+void copy_words(std::span<const std::int64_t> from, std::span<std::int64_t, graph::max_fields> to) {
+  for (std::size_t word = 0; word < to.size() && word < from.size(); ++word) to[word] = from[word];
+}
+
+// The array's own `[]` would refuse an element that has yet to be constructed.
+Ref<Actor> actor_at(const Stage& stage, ActorId id) {
+  const auto index = static_cast<std::uint32_t>(id);
+  return RefAccess::make<Ref<Actor>>({stage.array, index, static_cast<int>(index % stage.nodes)});
+}
+
+const auto& letter_in(const Parcel& parcel) { return parcel.letter; }
+
+template <std::size_t Fields>
+const Letter<Fields>& letter_in(const Letter<Fields>& letter) {
+  return letter;
+}
+
+const Parcel& as_parcel(const Parcel& parcel) { return parcel; }
+
+template <std::size_t Fields>
+Parcel as_parcel(const Letter<Fields>& letter) {
+  Parcel parcel{{letter.clock, letter.symbol}};
+  std::ranges::copy(letter.fields, parcel.letter.fields.begin());
+  return parcel;
+}
+
 }  // namespace
+
+std::size_t state_width_of(const graph::detail::Program& program) {
+  std::uint32_t width = 0;
+  const auto widen = [&](const Rule& rule) {
+    width = std::max(width, rule.successor.field_count);
+    for (const auto& creation : rule.creations) width = std::max(width, creation.field_count);
+  };
+  widen(program.start);
+  for (const auto& symbol : program.symbols) std::ranges::for_each(symbol.rules, widen);
+  return width;
+}
 
 // Embeds a right-hand side in the running system.
 class Actor::Sending {
@@ -19,39 +58,45 @@ class Actor::Sending {
   Sending(Actor& actor, ActorId emitter) : actor_(actor), stage_(actor.stage_), emitter_(emitter) {}
 
   ActorId new_actor() {
-    const ActorId id = stage_.left.unused.back();
-    stage_.left.unused.pop_back();
+    Round& left = stage_.left;
+    Stretch& stretch = left.unused.back();
+    const ActorId id = stretch.first++;
+    if (--stretch.count == 0) left.unused.pop_back();
+    --left.unused_count;
     return id;
   }
-  void create(ActorId id, const Label& state) { stage_.array[id].send(Birth{parcel(state)}); }
-  void send(ActorId destination, const Label& label) {
+  void create(ActorId id, Draft state) { post(id, state, true); }
+  void send(ActorId destination, Draft message) {
     --stage_.left.growth;
-    const Ref<Actor> to = stage_.array[destination];
-    const std::size_t fields = stage_.program.symbols[label.symbol].fields.size();
-    if (stage_.recording || fields > 4) {
-      to.send(parcel(label));
-    } else if (fields > 2) {
-      to.send(letter<4>(label));
-    } else {
-      to.send(letter<2>(label));
-    }
+    post(destination, message, false);
   }
-  void become(const Label& state) { actor_.state_ = state; }
+  void become(Draft state) {
+    actor_.state_ = state.stencil.symbol;
+    state.copy_to(actor_.fields());
+  }
   void emit(std::int64_t value) {
     --stage_.left.growth;
     stage_.survey.emissions.push_back({actor_.clock_, {emitter_, value}});
   }
 
  private:
-  Parcel parcel(const Label& label) {
-    if (!stage_.recording) return {actor_.clock_, label};
-    return {actor_.clock_, label, {this_node(), stage_.events_recorded, ordinal_++}, time_if(true)};
+  void post(ActorId destination, Draft draft, bool is_birth) {
+    const Ref<Actor> to = actor_at(stage_, destination);
+    if (stage_.recording || draft.stencil.field_count > 4) {
+      to.send(Parcel{letter<graph::max_fields>(draft, is_birth),
+                     {this_node(), stage_.events_recorded, ordinal_++},
+                     time_if(stage_.recording)});
+    } else if (draft.stencil.field_count > 2) {
+      to.send(letter<4>(draft, is_birth));
+    } else {
+      to.send(letter<2>(draft, is_birth));
+    }
   }
 
   template <std::size_t Fields>
-  Letter<Fields> letter(const Label& label) const {
-    Letter<Fields> result{actor_.clock_, label.symbol};
-    std::copy_n(label.fields.begin(), Fields, result.fields.begin());
+  Letter<Fields> letter(Draft draft, bool is_birth) const {
+    Letter<Fields> result{actor_.clock_, draft.stencil.symbol, is_birth};
+    draft.copy_to(result.fields);
     return result;
   }
 
@@ -62,19 +107,32 @@ class Actor::Sending {
 };
 
 Actor::Actor(Index index, Stage& stage) : stage_(stage), id_(static_cast<std::uint32_t>(index)) {
-  if (!stage.machine) stage.machine.emplace(stage.program);
+  if (!stage.machine) {
+    stage.machine.emplace(stage.program);
+    stage.array = this_array<Actor>().handle().id;
+    stage.nodes = node_count();
+    stage.state_width = state_width_of(stage.program);
+    stage.state_memory = std::make_shared<std::pmr::monotonic_buffer_resource>();
+  }
+  fields_ = std::pmr::polymorphic_allocator<std::int64_t>(stage.state_memory.get())
+                .allocate(stage.state_width);
+  std::ranges::fill(fields(), 0);
   stage.residents.push_back(this);
 }
 
-inline const Rule* Actor::rewrite(const Parcel& message) try {
+inline const Rule* Actor::rewrite(const auto& mail) try {
   if (stage_.paused) [[unlikely]] {
     put_off();
     return nullptr;
   }
-  const Rule* const rule = stage_.machine->match(id_, state_, message.label);
+  const auto& message = letter_in(mail);
+  graph::detail::Machine& machine = *stage_.machine;
+  copy_words(fields(), machine.state_fields());
+  copy_words(message.fields, machine.message_fields());
+  const Rule* const rule = machine.match(id_, state_, message.symbol);
   if (rule == nullptr) return nullptr;
   Round& left = stage_.left;
-  if (left.rewrites == 0 || left.growth < 0 || left.unused.size() < rule->creations.size())
+  if (left.rewrites == 0 || left.growth < 0 || left.unused_count < rule->creations.size())
       [[unlikely]] {
     end_round();
     put_off();
@@ -86,8 +144,8 @@ inline const Rule* Actor::rewrite(const Parcel& message) try {
   clock_ = std::max(clock_, message.clock) + 1;
   const std::int64_t start = time_if(stage_.recording);
   Sending sending(*this, id_);
-  stage_.machine->apply(*rule, sending);
-  if (stage_.recording) record(message, message.label.symbol, start);
+  machine.apply(*rule, sending);
+  if (stage_.recording) record(as_parcel(mail), message.symbol, start);
   return rule;
 } catch (const graph::RewriteError& error) {
   stage_.survey.fault = error.what();
@@ -95,38 +153,54 @@ inline const Rule* Actor::rewrite(const Parcel& message) try {
   return nullptr;
 }
 
-void Actor::on(const Parcel& message) {
-  const Rule* const rule = alive_ ? rewrite(message) : nullptr;
+void Actor::be_born(const auto& mail) {
+  const auto& birth = letter_in(mail);
+  alive_ = true;
+  ++lives_;
+  clock_ = birth.clock;
+  state_ = birth.symbol;
+  for (std::size_t field = 0; field < stage_.state_width; ++field) {
+    fields_[field] = field < birth.fields.size() ? birth.fields[field] : 0;
+  }
+  if (stage_.recording) {
+    record(as_parcel(mail), static_cast<std::uint32_t>(stage_.program.symbols.size() + 1),
+           time_if(true));
+  }
+  if (waiting_) take_waiting();
+}
+
+inline void Actor::take(const auto& mail) {
+  if (letter_in(mail).is_birth) return be_born(mail);
+  const Rule* const rule = alive_ ? rewrite(mail) : nullptr;
   if (rule == nullptr) {
-    waiting_.push_back(message);
-  } else if (rule->has_successor && !waiting_.empty()) {
+    wait(as_parcel(mail));
+  } else if (waiting_ && rule->has_successor) {
     take_waiting();
   }
 }
 
-void Actor::on(const Birth& birth) {
-  alive_ = true;
-  ++lives_;
-  clock_ = birth.state.clock;
-  state_ = birth.state.label;
-  if (stage_.recording) {
-    record(birth.state, static_cast<std::uint32_t>(stage_.program.symbols.size() + 1),
-           time_if(true));
-  }
-  take_waiting();
-}
+void Actor::on(const Letter<2>& letter) { take(letter); }
+void Actor::on(const Letter<4>& letter) { take(letter); }
+void Actor::on(const Parcel& parcel) { take(parcel); }
 
 void Actor::on(Retry /*retry*/) {
   put_off_ = false;
-  take_waiting();
+  if (waiting_) take_waiting();
+}
+
+void Actor::wait(const Parcel& message) {
+  if (!waiting_) waiting_ = std::make_unique<std::list<Parcel>>();
+  waiting_->push_back(message);
 }
 
 void Actor::take_waiting() {
-  for (auto message = waiting_.begin(); message != waiting_.end() && !put_off_;) {
+  std::list<Parcel>& waiting = *waiting_;
+  for (auto message = waiting.begin(); message != waiting.end() && !put_off_;) {
     const Rule* const rule = rewrite(*message);
-    message = rule != nullptr ? waiting_.erase(message) : std::next(message);
-    if (rule != nullptr && rule->has_successor) message = waiting_.begin();
+    message = rule != nullptr ? waiting.erase(message) : std::next(message);
+    if (rule != nullptr && rule->has_successor) message = waiting.begin();
   }
+  if (waiting.empty()) waiting_.reset();
 }
 
 void Actor::put_off() {
@@ -136,11 +210,11 @@ void Actor::put_off() {
 void Actor::record(const Parcel& cause, std::uint32_t message_name, std::int64_t start) const {
   ++stage_.events_recorded;
   stage_.survey.events.push_back(
-      {.actor_type = state_.symbol,
+      {.actor_type = state_,
        .message_type = message_name,
        .origin = cause.origin,
        .actor = {lives_, id_, this_node()},
-       .bytes = sizeof(std::int64_t) * stage_.program.symbols[cause.label.symbol].fields.size(),
+       .bytes = sizeof(std::int64_t) * stage_.program.symbols[cause.letter.symbol].fields.size(),
        .sent = cause.sent,
        .start = start,
        .end = time_if(true)});
@@ -150,39 +224,42 @@ void Actor::record(const Parcel& cause, std::uint32_t message_name, std::int64_t
 void Actor::end_round() {
   stage_.paused = true;
   stage_.survey.ran_out = true;
-  stage_.array[0].send(Pause{});
+  actor_at(stage_, 0).send(Pause{});
 }
 
 // Node 0 passes the first one on.
 void Actor::on(Pause /*pause*/) {
   stage_.paused = true;
   if (std::exchange(stage_.survey.heard_pause, true) || id_ != 0) return;
-  for (int node = 1; node < node_count(); ++node) this_array<Actor>()[node].send(Pause{});
+  for (int node = 1; node < node_count(); ++node) actor_at(stage_, node).send(Pause{});
 }
 
 Survey Actor::on(Survey::Request /*request*/) {
   stage_.paused = true;
   Survey survey = std::exchange(stage_.survey, {});
+  survey.actors.reserve(stage_.residents.size() * (2 + stage_.state_width));
   for (const Actor* actor : stage_.residents) {
     if (!actor->alive_) continue;
-    survey.actors.push_back({actor->id_, actor->state_});
-    for (const Parcel& message : actor->waiting_) {
-      survey.messages.push_back({0, actor->id_, message.label});
+    survey.actors.push_back(actor->id_);
+    survey.actors.push_back(actor->state_);
+    for (const std::int64_t field : actor->fields()) survey.actors.push_back(field);
+    if (!actor->waiting_) continue;
+    for (const Parcel& message : *actor->waiting_) {
+      survey.messages.push_back({0, actor->id_, {message.letter.symbol, message.letter.fields}});
     }
   }
   return survey;
 }
 
 void Actor::on(const Bury& bury) {
-  for (const ActorId id : bury.garbage) stage_.residents[id / node_count()]->alive_ = false;
+  for (const ActorId id : bury.garbage) stage_.residents[id / stage_.nodes]->alive_ = false;
 }
 
 void Actor::on(Round round) {
-  stage_.array = this_array<Actor>();
   stage_.left = std::move(round);
   stage_.paused = stage_.survey.heard_pause;  // A pause can overtake its round.
   if (stage_.left.is_first && id_ == 0) start();
-  for (const ActorId id : std::exchange(stage_.put_off, {})) stage_.array[id].send(Retry{});
+  for (const ActorId id : std::exchange(stage_.put_off, {})) actor_at(stage_, id).send(Retry{});
 }
 
 void Actor::start() try {

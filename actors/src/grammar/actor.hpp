@@ -3,12 +3,15 @@
 // A grammar's actors are the elements of one cyclic array, and an actor's id is its index. A run is
 // a series of rounds. In each, every node has some unused elements and an allowance of rewrites and
 // growth; the first to run out pauses them all, and the root collects garbage and starts the next.
+// An element is constructed when it, or a later one on its node, is first sent something.
 
 #include <orrery/array.hpp>
 #include <orrery/graph/detail/grammar_machine.hpp>
 #include <orrery/graph/detail/trace_format.hpp>
 
 #include <list>
+#include <memory>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,29 +19,24 @@
 namespace orrery::detail::grammar {
 
 using graph::ActorId;
-using graph::Label;
 
 /// A logical time, which grows along every chain of rewrites, and so orders the output.
 using Clock = std::uint64_t;
 
-/// A message with at most `Fields` fields.
+/// A message, or an actor's first state, with at most `Fields` fields.
 template <std::size_t Fields>
 struct Letter {
   Clock clock = 0;
   std::uint32_t symbol = 0;
+  bool is_birth = false;
   std::array<std::int64_t, Fields> fields{};
 };
 
-/// A message or a first state, and where it comes from if history is being recorded.
+/// Any letter, and where it comes from if history is being recorded.
 struct Parcel {
-  Clock clock = 0;
-  Label label;
+  Letter<graph::max_fields> letter;
   graph::detail::Origin origin;
   std::int64_t sent = 0;
-};
-
-struct Birth {
-  Parcel state;
 };
 
 /// Has an actor try its waiting messages again.
@@ -52,9 +50,16 @@ struct Bury {
   std::vector<ActorId> garbage;
 };
 
+/// Consecutive ids.
+struct Stretch {
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+};
+
 struct Round {
   bool is_first = false;
-  std::vector<ActorId> unused;  ///< Taken from the back.
+  std::vector<Stretch> unused;  ///< Taken from the back.
+  std::size_t unused_count = 0;
   std::uint64_t rewrites = 0;
   std::int64_t growth = 0;  ///< In messages and values emitted.
 };
@@ -68,7 +73,8 @@ struct Emission {
 struct Survey {
   struct Request {};
 
-  std::vector<graph::Configuration::Actor> actors;
+  /// For each, by rising id: its id, its state, and as many fields as the widest state has.
+  std::vector<std::int64_t> actors;
   std::vector<graph::Configuration::Message> messages;
   std::vector<Emission> emissions;
   std::vector<graph::detail::EventRecord> events;
@@ -77,6 +83,9 @@ struct Survey {
   bool heard_pause = false;
   std::string fault;
 };
+
+/// The most fields that any state can have in a run.
+std::size_t state_width_of(const graph::detail::Program& program);
 
 class Actor;
 
@@ -88,7 +97,10 @@ struct Stage {
   bool recording = false;
 
   std::optional<graph::detail::Machine> machine;
-  Array<Actor> array;
+  HostId array = 0;
+  std::uint32_t nodes = 1;
+  std::size_t state_width = 0;
+  std::shared_ptr<std::pmr::monotonic_buffer_resource> state_memory;
   std::vector<Actor*> residents;
   Round left;  ///< Of the round's allowance.
   Survey survey;
@@ -104,14 +116,9 @@ class Actor {
  public:
   Actor(Index index, Stage& stage);
 
-  template <std::size_t Fields>
-  void on(const Letter<Fields>& letter) {
-    Parcel parcel{letter.clock, {letter.symbol}};
-    std::ranges::copy(letter.fields, parcel.label.fields.begin());
-    on(parcel);
-  }
-  void on(const Parcel& message);
-  void on(const Birth& birth);
+  void on(const Letter<2>& letter);
+  void on(const Letter<4>& letter);
+  void on(const Parcel& parcel);
   void on(Retry retry);
 
   void on(Pause pause);
@@ -122,8 +129,13 @@ class Actor {
  private:
   class Sending;
 
+  /// These take a `Letter` or a `Parcel`.
+  void take(const auto& mail);
+  void be_born(const auto& mail);
   /// Returns the rule that has taken the message, if any has.
-  const graph::detail::Rule* rewrite(const Parcel& message);
+  const graph::detail::Rule* rewrite(const auto& mail);
+  void wait(const Parcel& message);
+  std::span<std::int64_t> fields() const { return {fields_, stage_.state_width}; }
   void take_waiting();
   void put_off();
   void end_round();
@@ -135,9 +147,10 @@ class Actor {
   std::uint32_t lives_ = 0;  ///< An element is used again once its actor has been collected.
   bool alive_ = false;       ///< A message may overtake the birth, by way of a third node.
   bool put_off_ = false;
+  std::uint32_t state_ = 0;
   Clock clock_ = 0;
-  Label state_;
-  std::list<Parcel> waiting_;
+  std::int64_t* fields_ = nullptr;              ///< The stage's `state_width` of them.
+  std::unique_ptr<std::list<Parcel>> waiting_;  ///< Null if none does.
 };
 
 }  // namespace orrery::detail::grammar

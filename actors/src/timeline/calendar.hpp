@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <memory>
 #include <vector>
 
-#include "timeline/pending.hpp"
+#include "timeline/shelf.hpp"
 
 namespace orrery::detail {
 
@@ -18,57 +17,85 @@ namespace orrery::detail {
 /// empty stretch costs nothing however long it is.
 class Calendar {
  public:
-  explicit Calendar(double tick) : ticks_per_unit_(1 / tick) {}
+  Calendar(Shelf& shelf, double tick) : shelf_(shelf), tick_(tick), ticks_per_unit_(1 / tick) {}
 
   void add(const Pending& event) {
-    const double ticks = event.time * ticks_per_unit_;
-    const std::uint64_t tick = std::max<std::uint64_t>(
-        cursor_, static_cast<std::int64_t>(ticks < last_tick ? ticks : last_tick));
+    const std::uint64_t tick = std::max(cursor_, tick_of(event.time));
     const unsigned level = (63U - std::countl_zero((tick ^ cursor_) | 1U)) / digit_bits;
     const unsigned digit = (tick >> (level * digit_bits)) % radix;
     Bucket& bucket = buckets_[level][digit];
-    if (bucket.room == 0) extend(level, digit);
-    bucket.chunk->events[chunk_events - bucket.room--] = event;
+    shelf_.add(bucket.events, event);
     bucket.earliest = std::min(bucket.earliest, event.time);
+    levels_in_use_ |= 1U << level;
+    digits_in_use_[level] |= std::uint64_t{1} << digit;
   }
 
   /// `never` if it is empty.
-  double earliest() const;
+  double earliest() const {
+    if (levels_in_use_ == 0) return never;
+    const int level = std::countr_zero(levels_in_use_);
+    return buckets_[level][std::countr_zero(digits_in_use_[level])].earliest;
+  }
 
-  /// These move events to the end of `taken`, in no particular order.
-  void take_before(double time, std::vector<Pending>& taken);
-  void take_all(std::vector<Pending>& taken);
+  /// Up to rounding. To take the events before such a time is cheapest.
+  double end_of_tick(double time) const { return static_cast<double>(tick_of(time) + 1) * tick_; }
+
+  // These take events out in no particular order.
+
+  void take_before(double time, std::invocable<const Pending&> auto take) {
+    while (earliest() < time) {
+      shelf_.drain(take_first(), [&](const Pending& event) {
+        if (event.time < time) {
+          take(event);
+        } else {
+          add(event);
+        }
+      });
+    }
+  }
+
+  void take_all(std::vector<Pending>& taken) {
+    const std::uint64_t cursor = cursor_;
+    while (levels_in_use_ != 0) {
+      shelf_.drain(take_first(), [&](const Pending& event) { taken.push_back(event); });
+    }
+    cursor_ = cursor;
+  }
 
  private:
   static constexpr unsigned digit_bits = 6;
   static constexpr unsigned radix = 1U << digit_bits;
   static constexpr unsigned levels = 11;
   static constexpr double last_tick = 0x1p62;
-  static constexpr std::size_t chunk_events = 127;
-
-  struct Chunk {
-    std::array<Pending, chunk_events> events;
-    Chunk* next = nullptr;
-  };
 
   struct Bucket {
-    Chunk* chunk = nullptr;  ///< The newest. Those after it are full.
-    std::size_t room = 0;
+    Shelf::Pile events;
     double earliest = never;
   };
 
-  void extend(unsigned level, unsigned digit);
-  /// Shows `take` the events of the first bucket, which has been emptied by then.
-  template <std::invocable<const Pending&> Take>
-  void drain_first(Take take);
+  std::uint64_t tick_of(double time) const {
+    const double ticks = time * ticks_per_unit_;
+    return static_cast<std::int64_t>(ticks < last_tick ? ticks : last_tick);
+  }
 
+  /// Empties the first bucket, and moves the cursor to its start.
+  Shelf::Pile take_first() {
+    const unsigned level = std::countr_zero(levels_in_use_);
+    const unsigned digit = std::countr_zero(digits_in_use_[level]);
+    digits_in_use_[level] &= digits_in_use_[level] - 1;
+    if (digits_in_use_[level] == 0) levels_in_use_ &= levels_in_use_ - 1;
+    const unsigned shift = level * digit_bits;
+    cursor_ = (((cursor_ >> shift) / radix * radix) + digit) << shift;
+    return std::exchange(buckets_[level][digit], {}).events;
+  }
+
+  Shelf& shelf_;
+  double tick_;
   double ticks_per_unit_;
   std::uint64_t cursor_ = 0;
   unsigned levels_in_use_ = 0;
   std::array<std::uint64_t, levels> digits_in_use_{};
   std::array<std::array<Bucket, radix>, levels> buckets_{};
-  std::vector<std::unique_ptr<Chunk>> chunks_;
-  Chunk* spare_ = nullptr;
 };
 
 }  // namespace orrery::detail

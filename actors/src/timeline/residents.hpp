@@ -10,12 +10,9 @@ namespace orrery::detail {
 
 /// What a timeline keeps for an element, beside its events.
 struct Ledger {
-  static constexpr std::uint32_t none = UINT32_MAX;
-
   std::uint64_t scheduled = 0;
   std::uint64_t handled = 0;
-  double load = 0;                ///< Since the last balancing.
-  std::uint32_t last_due = none;  ///< Starts the list of its events in the open window.
+  double load = 0;  ///< Since the last balancing.
 };
 
 /// Which node each element of a timeline's array lives on, and the ledgers of those that live here.
@@ -28,6 +25,7 @@ class Residents {
   void refresh();
 
   Share& share() const { return *share_; }
+  Index array_size() const { return array_.size; }
   /// The element's address on this node.
   Address address_of(std::uint32_t index) const { return {array_.id, index, node_}; }
   int home_of(std::uint32_t index) const { return array_.placement.node_of(index); }
@@ -43,6 +41,14 @@ class Residents {
       if (const auto found = away_.find(index); found != away_.end()) return found->second;
     }
     return home_of(index);
+  }
+
+  bool are_all_here() const {
+    return array_.placement.nodes == 1 && array_.placement.first_node == node_ && away_.empty();
+  }
+  bool is_here(std::uint32_t index) const {
+    const bool is_plain = away_.empty() && block_size_ == ledgers_.size() && index < array_.size;
+    return is_plain ? in_block(index) : node_of(index) == node_;
   }
 
   // These are for an element that lives here, or has ended here.

@@ -18,44 +18,39 @@ std::size_t size_of(const Pending& event, Bytes box) {
 }  // namespace
 
 Scheduler::Scheduler(const ArrayHandle& array, const TimelineOptions& options)
-    : options_(options), node_(this_node()), residents_(array), calendar_(options.lookahead) {}
+    : options_(options),
+      node_(this_node()),
+      residents_(array),
+      calendar_(shelf_, options.lookahead) {}
 
 inline void Scheduler::keep(Pending event, Bytes box) {
   if (event.boxed()) event.payload = boxes_.put(box);
   calendar_.add(event);
 }
 
-inline void Scheduler::send(int node, const Pending& event, Bytes box) {
-  if (outgoing_.empty()) outgoing_.resize(node_count());
-  Consignment& consignment = outgoing_[node];
-  if (consignment.events.empty()) destinations_.push_back(node);
-  consignment.add(event, box);
-  earliest_outgoing_ = std::min(earliest_outgoing_, event.time);
-}
-
 [[gnu::always_inline]] inline void Scheduler::schedule(const Occasion& occasion, double time,
                                                        Index target, HandlerId handler, bool boxed,
                                                        std::uint64_t word, Bytes box) {
-  const bool own = target == occasion.index;
   // Far enough into a run, adding the lookahead leaves a time as it is.
-  if (!(own ? time >= occasion.time
-            : time >= occasion.time + options_.lookahead && time > occasion.time)) [[unlikely]] {
+  const bool beyond_lookahead = time >= occasion.time + options_.lookahead && time > occasion.time;
+  if (!beyond_lookahead && !(target == occasion.index && time >= occasion.time)) [[unlikely]] {
     refuse(occasion, time, target, handler);
   }
   residents_.check(target);
-  Pending event{time, Pending::stamp_of(ledger_->scheduled++, boxed, handler), occasion.index,
-                static_cast<std::uint32_t>(target), word};
+  const std::uint64_t stamp = Pending::stamp_of(ledger_->scheduled++, boxed, handler);
+  const std::uint64_t payload = boxed ? boxes_.put(box) : word;
+  // One that is made where it is wanted is not copied straight after being written, which stalls.
+  const auto make_event = [=, sender = occasion.index] {
+    return Pending{time, stamp, sender, static_cast<std::uint32_t>(target), payload};
+  };
   if (causes_) [[unlikely]] {
+    const Pending event = make_event();
     causes_->note(event, size_of(event, box), residents_.node_of(event.target));
   }
   if (time < end_) {
-    if (boxed) event.payload = boxes_.put(box);
-    agenda_.push_back(event);
-    std::ranges::push_heap(agenda_, Later{});
-  } else if (const int node = own ? node_ : residents_.node_of(event.target); node == node_) {
-    keep(event, box);
+    agenda_.add(make_event());
   } else {
-    send(node, event, box);
+    unrouted_.emplace_back() = make_event();
   }
 }
 
@@ -93,7 +88,7 @@ void Scheduler::distribute(const Consignment& consignment) {
       if (node == node_) {
         own.add(event, consignment.box_of(event));
       } else {
-        send(node, event, consignment.box_of(event));
+        departures_.add(node, event, consignment.box_of(event));
       }
     };
     if (event.target != whole_host) {
@@ -123,52 +118,49 @@ void Scheduler::accept(const Consignment& consignment) {
   }
 }
 
-std::map<int, Consignment> Scheduler::take_outgoing() {
-  std::map<int, Consignment> outgoing;
-  for (const int node : destinations_) {
-    const Consignment& taken = outgoing[node] = std::exchange(outgoing_[node], {});
-    // The next window is likely to be much like this one.
-    outgoing_[node].events.reserve(taken.events.size() + (taken.events.size() / 8));
+void Scheduler::route() {
+  std::size_t staying = unrouted_.size();
+  std::size_t leaving = 0;
+  if (!residents_.are_all_here()) {
+    // Which way an event goes cannot be predicted, so it is written both ways and counted in one.
+    staying = 0;
+    if (leaving_.size() < unrouted_.size()) leaving_.resize(unrouted_.size());
+    for (const Pending event : unrouted_) {
+      const std::size_t leaves = residents_.is_here(event.target) ? 0 : 1;
+      unrouted_[staying] = leaving_[leaving] = event;
+      staying += 1 - leaves;
+      leaving += leaves;
+    }
   }
-  destinations_.clear();
-  earliest_outgoing_ = never;
-  return outgoing;
+  for (const Pending& event : std::span(leaving_).first(leaving)) {
+    departures_.add(residents_.node_of(event.target), event,
+                    event.boxed() ? boxes_.at(event.payload) : Bytes());
+    if (event.boxed()) boxes_.release(event.payload);
+  }
+  for (const Pending& event : std::span(unrouted_).first(staying)) calendar_.add(event);
+  unrouted_.clear();
 }
 
 void Scheduler::open_window(double start, double limit) {
-  const double end = start + options_.lookahead;
-  end_ = std::min(limit, end > start ? end : std::nextafter(start, never));
+  double end = start + options_.lookahead;
+  if (end == start) end = std::nextafter(start, never);
+  // Keeping in step with the calendar can make more windows. That costs little where one follows
+  // hard on another, or where there is no other node to wait for.
+  const double tick_end = calendar_.end_of_tick(start);
+  const bool in_step = start < end_ + (options_.lookahead / 4) || residents_.are_all_here();
+  if (in_step && tick_end > start) end = std::min(end, tick_end);
+  end_ = std::min(limit, end);
   ++report_.windows;
-  due_.clear();
-  calendar_.take_before(end_, due_);
-  if (due_.size() >= Ledger::none) {
-    throw std::length_error("a window holds too many events for one node");
-  }
-
-  previous_due_.resize(due_.size());
-  visits_.resize(due_.size());
-  std::size_t visits = 0;
-  for (std::uint32_t position = 0; position < due_.size(); ++position) {
-    const std::uint32_t index = due_[position].target;
-    const std::uint32_t previous = std::exchange(residents_.ledger(index).last_due, position);
-    previous_due_[position] = previous;
-    visits_[visits] = index;
-    visits += previous == Ledger::none ? 1 : 0;
-  }
-  visits_.resize(visits);
-  visits_begun_ = 0;
+  agenda_.open(calendar_, end_, residents_.array_size());
 }
 
-inline void Scheduler::fill_agenda(std::uint32_t index) {
-  std::uint32_t position = std::exchange(residents_.ledger(index).last_due, Ledger::none);
-  do {
-    agenda_.push_back(due_[position]);
-    if (agenda_.size() > 1) std::ranges::push_heap(agenda_, Later{});
-    position = previous_due_[position];
-  } while (position != Ledger::none);
-}
-
-inline void Scheduler::handle(const Pending& event, void* element, const Acting& acting) {
+inline void Scheduler::handle(const Pending& event, const Acting& acting) {
+  ledger_ = &residents_.ledger(event.target);
+  void* const element = residents_.object(event.target);
+  if (element == nullptr) [[unlikely]] {
+    ++report_.dropped;
+    return;
+  }
   const Address address = residents_.address_of(event.target);
   acting.become({address, event.handler()});
   Occasion occasion{*this,        element,
@@ -193,60 +185,42 @@ inline void Scheduler::handle(const Pending& event, void* element, const Acting&
   latest_ = std::max(latest_, event.time);
 }
 
-inline bool Scheduler::visit(std::uint32_t index, const Acting& acting) {
-  ledger_ = &residents_.ledger(index);
-  void* const element = residents_.object(index);
-  do {
-    // An element that has called `stop` is busy too, until the node has ended it.
-    if (--events_until_pause_ < 0 || is_busy(residents_.address_of(index))) return false;
-    if (agenda_.size() > 1) std::ranges::pop_heap(agenda_, Later{});
-    const Pending event = agenda_.back();
-    agenda_.pop_back();
-    if (element != nullptr) [[likely]] {
-      handle(event, element, acting);
-    } else {
-      ++report_.dropped;
-    }
-    if (event.boxed()) boxes_.release(event.payload);
-  } while (!agenda_.empty());
-  return true;
-}
-
 bool Scheduler::work() {
   const Acting acting(current_context());
   const bool timed = options_.load == Load::time;
   Duration since = timed ? now() : Duration{};
-  for (;;) {
-    if (agenda_.empty()) {
-      if (visits_begun_ == visits_.size()) return true;
-      fill_agenda(visits_[visits_begun_++]);
+  const Pending* first = nullptr;
+  while ((first = agenda_.first()) != nullptr) {
+    // An element that has called `stop` is busy too, until the node has ended it.
+    if (--events_until_pause_ < 0 || is_busy(residents_.address_of(first->target))) {
+      events_until_pause_ = events_between_pauses;
+      break;
     }
-    const std::uint64_t events = report_.events;
-    const bool finished = visit(agenda_.front().target, acting);
-    if (timed) {
+    const Pending event = agenda_.take(first);
+    handle(event, acting);
+    if (event.boxed()) boxes_.release(event.payload);
+    if (timed) [[unlikely]] {
       const Duration until = now();
       ledger_->load += (until - std::exchange(since, until)).count();
     } else {
-      ledger_->load += static_cast<double>(static_cast<int>(report_.events - events));
-    }
-    if (!finished) {
-      events_until_pause_ = events_between_pauses;
-      return false;
+      ledger_->load += 1;
     }
   }
+  route();
+  return first == nullptr;
 }
 
-std::optional<Address> Scheduler::busy_element() const {
-  const Address address = residents_.address_of(agenda_.front().target);
+std::optional<Address> Scheduler::busy_element() {
+  const Address address = residents_.address_of(agenda_.first()->target);
   return is_busy(address) ? std::optional(address) : std::nullopt;
 }
 
 std::vector<Consignment> Scheduler::withdraw(std::span<const std::uint32_t> indices) {
   std::vector<Consignment> withdrawn(indices.size());
   if (indices.empty()) return withdrawn;
-  due_.clear();
-  calendar_.take_all(due_);
-  for (const Pending& event : due_) {
+  std::vector<Pending> all;
+  calendar_.take_all(all);
+  for (const Pending& event : all) {
     const auto found = std::ranges::lower_bound(indices, event.target);
     if (found == indices.end() || *found != event.target) {
       calendar_.add(event);
@@ -256,7 +230,6 @@ std::vector<Consignment> Scheduler::withdraw(std::span<const std::uint32_t> indi
                                            event.boxed() ? boxes_.at(event.payload) : Bytes());
     if (event.boxed()) boxes_.release(event.payload);
   }
-  due_ = std::vector<Pending>();
   return withdrawn;
 }
 

@@ -2,22 +2,19 @@
 
 #include <orrery/timeline.hpp>
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "timeline/agenda.hpp"
 #include "timeline/calendar.hpp"
 #include "timeline/causes.hpp"
+#include "timeline/departures.hpp"
 #include "timeline/residents.hpp"
 
 namespace orrery::detail {
 
 /// Runs the events of one node, a window at a time.
-///
-/// A window is no longer than the lookahead, so within it no element can affect another. Events are
-/// therefore only grouped by element, and each element takes all of its own, in order, at one
-/// visit. No order is kept between elements, which is what makes this faster than a heap.
 class Scheduler {
  public:
   Scheduler(const ArrayHandle& array, const TimelineOptions& options);
@@ -26,14 +23,15 @@ class Scheduler {
   /// Null unless the job is traced.
   Causes* causes() const { return causes_.get(); }
 
+  Departures& departures() { return departures_; }
+
   /// Takes events for any nodes, or for all.
   void distribute(const Consignment& consignment);
   /// Takes events for this node.
   void accept(const Consignment& consignment);
 
   /// The earliest event that waits here or is to be sent.
-  double earliest() const { return std::min(calendar_.earliest(), earliest_outgoing_); }
-  std::map<int, Consignment> take_outgoing();
+  double earliest() const { return std::min(calendar_.earliest(), departures_.earliest()); }
 
   /// Opens the window from `start`, before which no node has an event, to `limit` at most.
   void open_window(double start, double limit);
@@ -41,7 +39,7 @@ class Scheduler {
   /// so that the node can do its other work, and when it finds an element busy.
   bool work();
   /// The element that `work` is waiting for.
-  std::optional<Address> busy_element() const;
+  std::optional<Address> busy_element();
 
   /// Takes out the events of these elements, which are sorted, while no window is open.
   std::vector<Consignment> withdraw(std::span<const std::uint32_t> indices);
@@ -62,33 +60,28 @@ class Scheduler {
   [[noreturn]] void refuse(const Occasion& occasion, double time, Index target,
                            HandlerId handler) const;
   void keep(Pending event, Bytes box);
-  void send(int node, const Pending& event, Bytes box);
-
-  void fill_agenda(std::uint32_t index);
-  /// Returns false if it has stopped before the end of the agenda.
-  bool visit(std::uint32_t index, const Acting& acting);
-  void handle(const Pending& event, void* element, const Acting& acting);
+  /// Puts what handlers have scheduled in the calendar, or on its way.
+  void route();
+  void handle(const Pending& event, const Acting& acting);
 
   TimelineOptions options_;
   int node_;
   const Handler* handlers_ = handler_table();
   Residents residents_;
+  Shelf shelf_;
   Calendar calendar_;
+  Departures departures_;
   Boxes boxes_;
   std::unique_ptr<Causes> causes_ = is_traced() ? std::make_unique<Causes>() : nullptr;
 
-  std::vector<Consignment> outgoing_;  ///< By node. Empty until there is something to send.
-  std::vector<int> destinations_;
-  double earliest_outgoing_ = never;
-
   // The open window.
   double end_ = 0;
-  std::vector<Pending> due_;
-  std::vector<std::uint32_t> previous_due_;  ///< Links the events of each element.
-  std::vector<std::uint32_t> visits_;
-  std::size_t visits_begun_ = 0;
-  std::vector<Pending> agenda_;  ///< A heap of the events of the element being visited.
-  Ledger* ledger_ = nullptr;     ///< That element's.
+  Agenda agenda_{shelf_};
+  Ledger* ledger_ = nullptr;  ///< The running element's.
+  /// Where an event goes is known last of all. To act on it at once would keep the processor from
+  /// starting on the next handler.
+  std::vector<Pending> unrouted_;
+  std::vector<Pending> leaving_;
   int events_until_pause_ = events_between_pauses;
 
   TimelineReport report_;

@@ -2,6 +2,7 @@
 
 #include <orrery/actor.hpp>
 #include <orrery/detail/location.hpp>
+#include <orrery/keyed.hpp>
 
 #include "timeline/balancer.hpp"
 #include "timeline/migrant.hpp"
@@ -26,6 +27,11 @@ Task<> wait_for_turn(Address element) {
   }
 }
 
+/// So many events for one node do not wait for the end of the window.
+constexpr std::size_t early_consignment = 512;
+
+Key key_of_events_from(int node) { return {.source = static_cast<std::uint64_t>(node)}; }
+
 std::uint32_t index_of(const Move& move) { return static_cast<std::uint32_t>(move.index); }
 
 }  // namespace
@@ -45,14 +51,33 @@ void TimelineNode::on(const Distribute& distribute) {
   scheduler_.distribute(distribute.events);
 }
 
+void TimelineNode::post_events(std::size_t least) {
+  scheduler_.departures().hand_over(least, [this](int node, const Consignment& consignment) {
+    post(this_array<TimelineNode>()[node], key_of_events_from(this_node()), consignment);
+    ++notices_out_[node].consignments;
+  });
+}
+
 Task<double> TimelineNode::synchronise(Member me, bool failed) {
   if (Causes* const causes = scheduler_.causes()) co_await causes->exchange(me);
-  Task<double> earliest = me.all_reduce(failed ? -never : scheduler_.earliest(), minimum);
-  Task<std::map<int, Consignment>> exchange = me.sparse_exchange(scheduler_.take_outgoing());
-  const std::map<int, Consignment> incoming = co_await exchange;
-  scheduler_.residents().refresh();
-  for (const auto& from : incoming) scheduler_.accept(from.second);
-  const double start = co_await earliest;
+  const double earliest = failed ? -never : scheduler_.earliest();
+  notices_out_.resize(me.size());
+  notices_in_.resize(me.size());
+  post_events(1);
+  for (Notice& notice : notices_out_) notice.earliest = earliest;
+  co_await me.complete_exchange(notices_out_, notices_in_);
+  std::ranges::fill(notices_out_, Notice{});
+  scheduler_.departures().forget_earliest();
+
+  double start = never;
+  for (int node = 0; node < me.size(); ++node) {
+    start = std::min(start, notices_in_[node].earliest);
+    for (std::uint64_t left = notices_in_[node].consignments; left > 0; --left) {
+      const Consignment consignment = co_await receive<Consignment>(key_of_events_from(node));
+      scheduler_.residents().refresh();
+      scheduler_.accept(consignment);
+    }
+  }
   scheduler_.residents().refresh();
   co_return start;
 }
@@ -71,6 +96,7 @@ Task<TimelineNode::Outcome> TimelineNode::advance(std::optional<Member> me, doub
     scheduler_.open_window(start, until);
     try {
       while (!scheduler_.work()) {
+        post_events(early_consignment);
         const std::optional<Address> busy = scheduler_.busy_element();
         Task<> pause = busy ? wait_for_turn(*busy) : sleep_for({});
         co_await pause;

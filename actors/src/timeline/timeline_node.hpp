@@ -56,6 +56,14 @@ class TimelineNode {
   Task<std::vector<Move>> propose_moves(Member me);
 
  private:
+  /// What one node tells another at the end of a window.
+  struct Notice {
+    double earliest = 0;
+    std::uint64_t consignments = 0;  ///< That it has posted there since the last notice.
+  };
+
+  /// To each node that has at least so many waiting.
+  void post_events(std::size_t least);
   Task<Outcome> advance(std::optional<Member> me, double until);
   /// Exchanges events, and gives the earliest on any node; or minus infinity if one has failed.
   Task<double> synchronise(Member me, bool failed);
@@ -65,6 +73,8 @@ class TimelineNode {
   HostId array_;
   Scheduler scheduler_;
   Group<TimelineNode> group_;
+  std::vector<Notice> notices_out_;  ///< By node. Empty until there is another to wait for.
+  std::vector<Notice> notices_in_;
 };
 
 }  // namespace orrery::detail

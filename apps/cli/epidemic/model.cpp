@@ -33,6 +33,7 @@ class Person {
 
     if (world_.earliest_sent.empty()) world_.earliest_sent.resize(world_.network.people, INT32_MAX);
     world_.network.find_contacts(static_cast<Rank>(event.index()), world_.contacts);
+    for (const Rank contact : world_.contacts) __builtin_prefetch(&world_.earliest_sent[contact]);
     const std::vector<double>& within = world_.infected_within;
     for (const Rank contact : world_.contacts) {
       const auto success = std::ranges::upper_bound(within, event.rng().uniform());

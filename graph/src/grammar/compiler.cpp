@@ -176,6 +176,7 @@ class Compiler {
     Stencil result{.actor = actor, .symbol = find(symbols, action.symbol)};
     const detail::Symbol& symbol = program_.symbols[result.symbol];
     check_count(symbol, action.arguments.size());
+    result.field_count = static_cast<std::uint32_t>(symbol.fields.size());
     for (std::size_t field = 0; field < symbol.fields.size(); ++field) {
       result.fields[field] =
           expect(type_of(symbol, field), action.arguments[field],

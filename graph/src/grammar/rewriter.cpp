@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 #include <random>
 
@@ -14,14 +15,14 @@ struct InPlace {
   ActorId self;
 
   ActorId new_actor() { return configuration.next_actor++; }
-  void create(ActorId id, const Label& state) {
-    configuration.actors.push_back({id, state, self == Configuration::start_actor});
+  void create(ActorId id, detail::Draft state) {
+    configuration.actors.push_back({id, state.label(), self == Configuration::start_actor});
   }
-  void send(ActorId destination, const Label& label) {
-    configuration.messages.push_back({configuration.next_message++, destination, label});
+  void send(ActorId destination, detail::Draft message) {
+    configuration.messages.push_back({configuration.next_message++, destination, message.label()});
   }
-  void become(const Label& state) {
-    configuration.actors[configuration.find_actor(self)].state = state;
+  void become(detail::Draft state) {
+    configuration.actors[configuration.find_actor(self)].state = state.label();
   }
   void emit(std::int64_t value) { configuration.emissions.push_back({self, value}); }
 };
@@ -41,8 +42,10 @@ Configuration Rewriter::start() {
 
 const detail::Rule* Rewriter::match(const Configuration& configuration,
                                     const Configuration::Message& message) {
-  return machine_.match(message.destination, state_of(configuration, message.destination),
-                        message.label);
+  const Label& state = state_of(configuration, message.destination);
+  std::ranges::copy(state.fields, machine_.state_fields().begin());
+  std::ranges::copy(message.label.fields, machine_.message_fields().begin());
+  return machine_.match(message.destination, state.symbol, message.label.symbol);
 }
 
 bool Rewriter::can_rewrite(const Configuration& configuration,

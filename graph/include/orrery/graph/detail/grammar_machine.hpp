@@ -2,20 +2,38 @@
 
 #include <orrery/graph/detail/grammar_program.hpp>
 
-#include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace orrery::graph::detail {
 
+/// A label whose fields are still in the machine's registers, to be copied straight to where they
+/// are wanted. Those beyond its last are zeros.
+struct Draft {
+  void copy_to(std::span<std::int64_t> fields) const {
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+      fields[field] = registers[stencil.fields[field]];
+    }
+  }
+  Label label() const {
+    Label result{stencil.symbol};
+    copy_to(result.fields);
+    return result;
+  }
+
+  const Stencil& stencil;
+  const std::int64_t* registers;
+};
+
 /// Where a production's right-hand side goes: into a configuration, or out to real actors.
 template <class T>
-concept Embedding = requires(T embedding, ActorId actor, Label label, std::int64_t value) {
+concept Embedding = requires(T embedding, ActorId actor, Draft draft, std::int64_t value) {
   { embedding.new_actor() } -> std::same_as<ActorId>;
-  embedding.create(actor, label);
-  embedding.send(actor, label);
-  embedding.become(label);
+  embedding.create(actor, draft);
+  embedding.send(actor, draft);
+  embedding.become(draft);
   embedding.emit(value);
 };
 
@@ -24,13 +42,15 @@ class Machine {
  public:
   explicit Machine(const Program& program) : program_(&program), registers_(program.registers) {}
 
+  /// The fields of the next handle. Those that its labels do not have need not be set.
+  std::span<std::int64_t, max_fields> state_fields() { return fields_from(state_registers); }
+  std::span<std::int64_t, max_fields> message_fields() { return fields_from(message_registers); }
+
   /// The first rule that takes the handle, or null.
-  const Rule* match(ActorId self, const Label& state, const Label& message) {
+  const Rule* match(ActorId self, std::uint32_t state, std::uint32_t message) {
     registers_[self_register] = self;
-    std::ranges::copy(state.fields, &registers_[state_registers]);
-    std::ranges::copy(message.fields, &registers_[message_registers]);
-    for (const Rule& rule : program_->symbols[state.symbol].rules) {
-      if (rule.message != message.symbol) continue;
+    for (const Rule& rule : program_->symbols[state].rules) {
+      if (rule.message != message) continue;
       if (!rule.guard.empty()) execute(rule.guard);
       if (registers_[rule.verdict] != 0) return &rule;
     }
@@ -52,13 +72,10 @@ class Machine {
   }
 
  private:
-  Label fill(const Stencil& stencil) const {
-    Label label{stencil.symbol};
-    for (std::size_t field = 0; field < max_fields; ++field) {
-      label.fields[field] = registers_[stencil.fields[field]];
-    }
-    return label;
+  std::span<std::int64_t, max_fields> fields_from(Register first) {
+    return std::span(registers_).subspan(first).first<max_fields>();
   }
+  Draft fill(const Stencil& stencil) const { return {stencil, registers_.data()}; }
 
   void execute(const std::vector<Instruction>& code);
   [[noreturn]] void fail(const Instruction& instruction) const;

@@ -46,6 +46,7 @@ struct Instruction {
 struct Stencil {
   Register actor = 0;
   std::uint32_t symbol = 0;
+  std::uint32_t field_count = 0;
   std::array<Register, max_fields> fields{};
 };
 

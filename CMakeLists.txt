@@ -4,6 +4,7 @@ project(orrery VERSION 0.1.0 LANGUAGES CXX
 
 option(ORRERY_BUILD_APPS "Build the orrery program and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ORRERY_WITH_MPI "Run on Open MPI and MPICH, where pkg-config finds them" ON)
 option(ORRERY_WERROR "Treat compiler warnings as errors" OFF)
 set(ORRERY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread or address,undefined")
 
@@ -31,6 +32,7 @@ endif()
 include(GNUInstallDirs)
 include(.cmake/dependencies.cmake)
 include(.cmake/library.cmake)
+include(.cmake/mpi.cmake)
 
 add_subdirectory(graph)
 add_subdirectory(net)

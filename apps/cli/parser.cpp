@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <system_error>
 
+#include <orrery/cluster.hpp>
+
 namespace cli {
 namespace {
 
@@ -96,7 +98,7 @@ void print(const std::string& text) {
 }
 
 int parse_and_run(const Command& program, int argc, const char* const* argv) {
-  Invocation invocation{.runtime = orrery::parse_options(argc, argv)};
+  Invocation invocation{.runtime = orrery::enter_job(argc, argv)};
   invocation.runtime.exit_when_stuck = true;
   Command shared;
   shared.option("--seed N", invocation.seed, unsigned_integer(),

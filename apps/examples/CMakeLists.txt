@@ -15,3 +15,11 @@ foreach(source ${examples})
   add_test(NAME "examples: ${name}" COMMAND bash -o pipefail -c "${command}")
   set_tests_properties("examples: ${name}" PROPERTIES TIMEOUT 120 LABELS examples)
 endforeach()
+
+# This one is an MPI program, built for each MPI. tests/cluster runs it.
+foreach(mpi ${ORRERY_MPIS})
+  add_executable(example_degrees_${mpi} mpi/degrees.cpp)
+  target_link_libraries(example_degrees_${mpi} PRIVATE orrery::orrery ${mpi}::mpi)
+  set_target_properties(example_degrees_${mpi} PROPERTIES
+    OUTPUT_NAME degrees_${mpi} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/examples)
+endforeach()

@@ -45,8 +45,9 @@ std::size_t byte_count(std::string_view text) {
 Transport transport_named(std::string_view name) {
   if (name == "threads") return Transport::threads;
   if (name == "shm") return Transport::shm;
+  if (name == "mpi") return Transport::mpi;
   if (name == "switch") return Transport::emulated_switch;
-  throw UsageError("expected threads, shm or switch");
+  throw UsageError("expected threads, shm, mpi or switch");
 }
 
 struct Flag {
@@ -62,10 +63,12 @@ constexpr std::array flags{
          [](Options& o, std::string_view text) { o.nodes = whole_number(text, 1, 1 << 20); }},
     Flag{"--workers", "ORRERY_WORKERS", "N", "Threads for each node's kernels (1)",
          [](Options& o, std::string_view text) { o.workers = whole_number(text, 1, 1024); }},
-    Flag{"--transport", "ORRERY_TRANSPORT", "NAME", "threads, shm or switch (threads)",
+    Flag{"--transport", "ORRERY_TRANSPORT", "NAME", "threads, shm, mpi or switch (threads; mpi under mpirun)",
          [](Options& o, std::string_view text) { o.transport = transport_named(text); }},
     Flag{"--memory-cap", "ORRERY_MEMORY_CAP", "SIZE", "Messages that may wait on a node (1GB)",
          [](Options& o, std::string_view text) { o.memory_cap = byte_count(text); }},
+    Flag{"--host-timeout", "ORRERY_HOST_TIMEOUT", "SECONDS", "On mpi, how long a host may be silent; 0 for ever (10)",
+         [](Options& o, std::string_view text) { o.host_timeout = std::chrono::seconds(whole_number(text, 0, 86'400)); }},
     Flag{"--fabric", "ORRERY_FABRIC", "SHAPE", "The switch's network, such as mesh:4x6 (crossbar)",
          [](Options& o, std::string_view text) { o.fabric = text; }},
     Flag{"--shuffle", "ORRERY_SHUFFLE", "SEED", "On the switch, deliver in a random legal order",

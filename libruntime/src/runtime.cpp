@@ -1,3 +1,4 @@
+#include <orrery/cluster.hpp>
 #include <orrery/graph/link_picture.hpp>
 #include <orrery/runtime.hpp>
 
@@ -10,6 +11,7 @@
 #include <mutex>
 #include <thread>
 
+#include "launch.hpp"
 #include "node.hpp"
 #include "trace/tracer.hpp"
 #include "trace/tracing.hpp"
@@ -51,38 +53,15 @@ void check(const Options& options) {
   if (!options.link_load.empty()) throw UsageError("--link-load needs --transport switch");
 }
 
-std::unique_ptr<net::Network> start_network(const Options& options,
-                                            const detail::Tracing& tracing) {
-  net::Options network{.nodes = options.nodes,
-                       .transport = options.transport,
-                       .fabric = options.fabric,
-                       .shuffle = options.shuffle,
-                       .memory = options.memory};
-  if (options.exit_when_stuck) network.on_unnoticed_failure = exit_stuck;
-  try {
-    return net::Network::start(network, [&options, &tracing](net::Endpoint& endpoint) {
-      Node node(endpoint, options);
-      tracing.attach(node);
-      try {
-        node.serve();
-      } catch (...) {
-        // Before the node goes, which can take long.
-        endpoint.fail(fmt::format("node {}: {}", node.id, detail::caught_text()));
-      }
-    });
-  } catch (const std::invalid_argument& error) {
-    throw UsageError(error.what());
-  }
-}
-
 }  // namespace
 
 class Runtime::Job {
  public:
-  explicit Job(Options options) : options_(std::move(options)) {
+  Job(Options options, std::unique_ptr<detail::Cluster> attached)
+      : attached_(std::move(attached)), options_(std::move(options)) {
     check(options_);
     tracing_.create_file();
-    network_ = start_network(options_, tracing_);
+    network_ = detail::start_network(options_, tracing_, attached_.get(), options_.exit_when_stuck ? exit_stuck : nullptr);
     node_ = std::make_unique<Node>(network_->endpoint(), options_);
     tracing_.attach(*node_);
     node_count_ = node_->count;
@@ -152,6 +131,7 @@ class Runtime::Job {
     if (!file) throw std::runtime_error("--link-load: cannot write " + options_.link_load);
   }
 
+  std::unique_ptr<detail::Cluster> attached_;  ///< A communicator of the program's own, if any.
   Options options_;
   detail::Tracing tracing_{options_};
   std::unique_ptr<net::Network> network_;
@@ -162,7 +142,14 @@ class Runtime::Job {
   std::optional<net::SwitchReport> last_report_;
 };
 
-Runtime::Runtime(Options options) : job_(std::make_unique<Job>(std::move(options))) {}
+Runtime::Runtime(Options options) {
+  detail::stand_by(options.transport);
+  job_ = std::make_unique<Job>(std::move(options), nullptr);
+}
+
+Runtime::Runtime(Options options, int communicator)
+    : job_(std::make_unique<Job>(std::move(options), detail::Cluster::attach(communicator))) {}
+
 Runtime::~Runtime() = default;
 
 void Runtime::run_root(const std::function<Task<>()>& root) { job_->run(root); }
@@ -181,7 +168,7 @@ int detail::run_main(int argc, const char* const* argv,
                      const std::function<int(Runtime&)>& program) {
   std::optional<Runtime> runtime;
   try {
-    runtime.emplace(parse_options(argc, argv));
+    runtime.emplace(enter_job(argc, argv));
     const int status = program(*runtime);
     for (const std::string& warning : runtime->warnings()) print_error("warning: " + warning);
     if (const auto report = runtime->switch_report()) fmt::print(stderr, "{}", to_string(*report));

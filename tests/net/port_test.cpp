@@ -67,6 +67,7 @@ void run_everywhere(std::initializer_list<int> node_counts,
                     const std::function<void(Station&)>& work) {
   for (const NetworkKind& kind : networks()) {
     for (const int nodes : node_counts) {
+      if (!kind.takes(nodes)) continue;
       for (const bool allocates : {true, false}) {
         CAPTURE(kind.name, nodes, allocates);
         CHECK_NOTHROW(launch(kind.with_nodes(nodes), [&](Endpoint& endpoint) {

@@ -232,8 +232,10 @@ bool RingEndpoint::needs_no_flush() {
       congested_, [](Peer* peer) { return !peer->outbox.empty() && peer->channel.ask_for_room(); });
 }
 
+bool RingEndpoint::has_work() { return callers_ != 0 || has_news() || !needs_no_flush(); }
+
 void RingEndpoint::wait(Time deadline) {
-  if (callers_ == 0 && !has_news() && needs_no_flush()) {
+  if (!has_work()) {
     constexpr auto never = HostClock::time_point::max();
     const auto until = deadline < never - epoch_ ? epoch_ + deadline : never;
     if (!(may_spin_ && spin(until)) && HostClock::now() < until) {

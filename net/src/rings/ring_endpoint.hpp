@@ -51,6 +51,8 @@ class RingEndpoint final : public Endpoint {
   Time now() const override { return HostClock::now() - epoch_; }
   [[noreturn]] void fail(const std::string& cause) override;
 
+  /// Whether `wait` would return at once.
+  bool has_work();
   /// Stops receiving, and waits until the backlog has gone or its receivers have closed too.
   void close();
   /// Whether this node has thrown `JobFailed`. Any thread may ask.

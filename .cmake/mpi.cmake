@@ -1,0 +1,18 @@
+# ORRERY_MPIS lists those of openmpi and mpich that are installed. Each has a target NAME::mpi.
+# FindMPI would give only one of them.
+set(ORRERY_MPIS)
+if(ORRERY_WITH_MPI)
+  pkg_check_modules(openmpi QUIET ompi-c)
+  pkg_check_modules(mpich QUIET mpich)
+  foreach(mpi openmpi mpich)
+    if(${mpi}_FOUND)
+      list(APPEND ORRERY_MPIS ${mpi})
+      list(GET ${mpi}_LINK_LIBRARIES 0 library)
+      add_library(${mpi}::mpi INTERFACE IMPORTED)
+      target_include_directories(${mpi}::mpi INTERFACE ${${mpi}_INCLUDE_DIRS})
+      target_compile_definitions(${mpi}::mpi INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+      target_link_libraries(${mpi}::mpi INTERFACE ${library})
+    endif()
+  endforeach()
+endif()
+message(STATUS "MPIs for the mpi transport: ${ORRERY_MPIS}")

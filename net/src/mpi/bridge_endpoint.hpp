@@ -1,0 +1,69 @@
+#pragma once
+
+#include <orrery/net/endpoint.hpp>
+
+#include <atomic>
+#include <optional>
+
+#include "mpi/census.hpp"
+#include "mpi/watch.hpp"
+#include "mpi/wire.hpp"
+#include "rings/ring_endpoint.hpp"
+
+namespace orrery::net::mpi {
+
+/// A node of a job that spans hosts: its neighbours are reached by rings, and the rest by the wire.
+class BridgeEndpoint final : public Endpoint {
+ public:
+  /// `rings` must not spin.
+  BridgeEndpoint(const Census& census, RingEndpoint& rings, Wire& wire, Watch& watch);
+
+  std::byte* reserve(int destination, std::size_t size) override;
+  void commit() override;
+  void send(int destination, std::span<const std::byte> head,
+            std::span<const std::byte> body) override;
+  void lend(int destination, std::span<const std::byte> head, std::span<const std::byte> body,
+            const std::function<void()>& returned) override;
+  std::size_t backlog(int destination) const override;
+  std::size_t backlog() const override { return rings_.backlog() + wire_.backlog(); }
+
+  std::size_t poll(Receiver& receiver) override;
+  void wait(Time deadline) override;
+  void wake() override;
+
+  RawBuffer allocate(std::size_t size) override { return rings_.allocate(size); }
+  bool can_hand_over(const RawBuffer& buffer, int destination) const override;
+  BufferTicket hand_over(RawBuffer buffer) override { return rings_.hand_over(std::move(buffer)); }
+  RawBuffer take_over(BufferTicket ticket) override { return rings_.take_over(ticket); }
+  std::byte* reach(int owner, BufferTicket ticket) const override;
+
+  Time now() const override { return rings_.now(); }
+  [[noreturn]] void fail(const std::string& cause) override { rings_.fail(cause); }
+
+ private:
+  /// A reservation for another host.
+  struct Draft {
+    int destination;
+    std::size_t size;
+  };
+
+  /// The node's number on the rings, or -1.
+  int place_of(int node) const;
+  bool neighbour_answers_soon();
+
+  const Census& census_;
+  RingEndpoint& rings_;
+  Wire& wire_;
+  Watch& watch_;
+  bool may_spin_;
+
+  std::optional<Draft> draft_;
+  RawBuffer draft_memory_;
+  bool reserved_on_rings_ = false;
+
+  Time last_look_{};
+  bool neighbour_spoke_last_ = false;
+  std::atomic<bool> woken_ = false;
+};
+
+}  // namespace orrery::net::mpi

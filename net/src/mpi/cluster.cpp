@@ -1,0 +1,160 @@
+#include <orrery/net/detail/cluster.hpp>
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include "mpi/census.hpp"
+#include "mpi/council.hpp"
+#include "mpi/launcher.hpp"
+#include "mpi/library.hpp"
+#include "mpi/rank_network.hpp"
+#include "mpi/watch.hpp"
+
+namespace orrery::net::detail {
+namespace {
+
+using namespace mpi;
+
+Census take_census(Communicator& communicator) {
+  const Council council(communicator, [] { return false; });
+  return {council.all_gather(Identity::of_this_process(communicator.allows_threads())),
+          communicator.rank()};
+}
+
+class WatchedCluster final : public Cluster {
+ public:
+  explicit WatchedCluster(std::unique_ptr<Communicator> communicator)
+      : communicator_(std::move(communicator)),
+        census_(take_census(*communicator_)),
+        watch_(*communicator_, census_),
+        council_(*communicator_, [this] {
+          watch_.converse_if_due();
+          return false;
+        }) {}
+
+  ~WatchedCluster() override {
+    if (rank() == 0) {
+      council_.broadcast(0, std::nullopt);
+    } else if (await_plan()) {
+      watch_.abandon(fmt::format("rank 0 has started a network, but rank {} has ended", rank()));
+    }
+    council_.barrier();
+    council_.await([&] { return watch_.retire(); });
+    const Council listening(*communicator_, [this] { return watch_.is_receiving(); });
+    listening.barrier();
+    listening.await([&] { return !watch_.is_receiving(); });
+  }
+
+  int rank() const override { return census_.rank(); }
+  bool is_connected() { return watch_.has_network(); }
+
+  void announce(const Plan& plan) override {
+    if (is_connected()) {
+      throw std::logic_error("the ranks of an MPI job run one network at a time");
+    }
+    council_.broadcast(0, std::string(reinterpret_cast<const char*>(plan.data()), plan.size()));
+  }
+
+  std::optional<Plan> await_plan() override {
+    const auto text = dismissed_ ? std::nullopt : council_.broadcast(0, std::nullopt);
+    dismissed_ = !text;
+    if (dismissed_) return std::nullopt;
+    const auto bytes = std::as_bytes(std::span(*text));
+    return Plan(bytes.begin(), bytes.end());
+  }
+
+  std::unique_ptr<Network> connect(const Options& options) override {
+    return std::make_unique<RankNetwork>(*communicator_, census_, watch_, options);
+  }
+
+ private:
+  std::unique_ptr<Communicator> communicator_;
+  Census census_;
+  Watch watch_;
+  Council council_;
+  bool dismissed_ = false;
+};
+
+/// MPI from its start to its end.
+class World {
+ public:
+  explicit World(const Launch& launch) : library_(library_for(launch.family)) {
+    library_.start();
+    try {
+      std::unique_ptr<Communicator> communicator = library_.duplicate(std::nullopt);
+      if (communicator->size() < launch.ranks) {
+        throw std::invalid_argument(fmt::format(
+            "{} processes were started, but {} sees only {}; use that MPI's own mpirun, or give "
+            "srun --mpi=pmix for Open MPI and --mpi=pmi2 for MPICH",
+            launch.ranks, library_.name(), communicator->size()));
+      }
+      cluster_ = std::make_unique<WatchedCluster>(std::move(communicator));
+    } catch (...) {
+      library_.finish();
+      throw;
+    }
+    if (cluster_->rank() != 0) Watch::defer_signals();
+  }
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+
+  ~World() {
+    // A node has called `exit`. The other ranks are at work, and will find this one lost.
+    if (cluster_->is_connected()) {
+      [[maybe_unused]] const Cluster* const left_running = cluster_.release();
+      return;
+    }
+    cluster_.reset();
+    library_.finish();
+  }
+
+  Cluster& cluster() const { return *cluster_; }
+
+ private:
+  Library& library_;
+  std::unique_ptr<WatchedCluster> cluster_;
+};
+
+}  // namespace
+
+Cluster& Cluster::world() {
+  static const World world(read_launch());
+  return world.cluster();
+}
+
+std::unique_ptr<Cluster> Cluster::attach(int communicator) {
+  return std::make_unique<WatchedCluster>(linked_library().duplicate(communicator));
+}
+
+void stand_by(const std::function<void(Cluster&, const Cluster::Plan&)>& serve, std::size_t most) {
+  const int rank = read_launch().rank;
+  if (rank == 0) {
+    Cluster::world();
+    return;
+  }
+  // An error that all ranks share is rank 0's to print, and its exit status is the job's.
+  const auto succeeds = [rank](const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const std::invalid_argument&) {
+      return false;
+    } catch (const JobFailed&) {
+      return false;
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "orrery: rank {}: {}\n", rank, error.what());
+      std::_Exit(1);
+    }
+    return true;
+  };
+  if (succeeds(Cluster::world)) {
+    for (std::optional<Cluster::Plan> plan; most > 0 && (plan = Cluster::world().await_plan());
+         --most) {
+      succeeds([&] { serve(Cluster::world(), *plan); });
+    }
+  }
+  std::exit(0);
+}
+
+}  // namespace orrery::net::detail

@@ -1,0 +1,219 @@
+#include <fmt/core.h>
+#include <catch2/catch.hpp>
+
+#include <chrono>
+#include <cstdlib>
+#include <iterator>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "support/process.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using test::in_build_tree;
+using test::Outcome;
+using Words = std::vector<std::string>;
+
+Words operator+(Words left, const Words& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+Words mpis() {
+  std::istringstream names(ORRERY_MPIS);
+  return {std::istream_iterator<std::string>(names), {}};
+}
+
+/// The launcher as a user calls it, but for what root and a small machine need.
+Outcome on_this_host(const std::string& mpi, int ranks, const Words& command) {
+  const Words launcher = mpi == "openmpi" ? Words{"mpiexec.openmpi", "--allow-run-as-root",
+                                                  "--oversubscribe", "--mca", "btl", "self,vader"}
+                                          : Words{"mpiexec.mpich", "-genv", "UCX_TLS", "self,sm"};
+  return test::run(launcher + Words{"-n", std::to_string(ranks)} + command);
+}
+
+Outcome on_hosts(const std::string& mpi, int hosts, int each, const Words& command) {
+  const Outcome outcome = test::run(Words{test::in_source_tree("apps/bench/cluster/on_hosts.sh"),
+                                          mpi, std::to_string(hosts), std::to_string(each)} +
+                                    command);
+  if (outcome.status == 77) test::skip(outcome.err);
+  return outcome;
+}
+
+Words ranks(const Words& arguments) { return Words{in_build_tree("tests/cluster_ranks")} + arguments; }
+Words orrery(const Words& arguments) { return Words{in_build_tree("bin/orrery")} + arguments; }
+
+int count(const std::string& part, const std::string& text) {
+  int found = 0;
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; ++at) ++found;
+  return found;
+}
+
+void check_success(const Outcome& outcome) {
+  INFO(outcome.out << outcome.err);
+  CHECK(outcome.status == 0);
+}
+
+void check_failure(const Outcome& outcome, int status, const std::string& cause) {
+  INFO(outcome.out << outcome.err);
+  CHECK(outcome.status == status);
+  CHECK(count(cause, outcome.err) == 1);
+}
+
+/// Every rank runs the whole suite, and so has to pass it.
+void check_conformance(int size, const std::function<Outcome(const Words&)>& launch) {
+  setenv("TEST_RANKS", std::to_string(size).c_str(), 1);
+  for (const char* const suite : {"tests/test_net_conformance", "tests/test_net_port"}) {
+    const Outcome outcome = launch({in_build_tree(suite)});
+    check_success(outcome);
+    CHECK(count("assertions: - none -", outcome.out) == 0);
+  }
+}
+
+std::string line_with(const std::string& key, const Outcome& outcome) {
+  check_success(outcome);
+  REQUIRE(count(key, outcome.out) == 1);
+  const std::size_t start = outcome.out.find(key);
+  return outcome.out.substr(start, outcome.out.find('\n', start) - start);
+}
+
+/// A texture, as seen from `shift` pixels to the right.
+std::string view(int shift) {
+  std::string image = "P2 48 32 255\n";
+  for (int pixel = 0; pixel < 48 * 32; ++pixel) {
+    image += fmt::format("{}\n", (pixel + shift) * (pixel + shift) * 7919LL % 251);
+  }
+  return image;
+}
+
+void check_demos(const std::function<Outcome(const Words&)>& launch) {
+  const test::ScratchFolder folder;
+  const std::string acorn = folder.write("acorn.rle", "x = 7, y = 3\nbo$3bo$2o2b3o!\n");
+  for (const Words& demo :
+       {Words{"nbody", "--generate", "galaxies", "--bodies", "300", "--steps", "5"},
+        Words{"life", acorn, "--size", "256x256", "--steps", "100"},
+        Words{"heat", "--size", "200x200", "--steps", "20"},
+        Words{"stereo", folder.write("left.pgm", view(0)), folder.write("right.pgm", view(3)),
+              "--labels", "8", "--steps", "6"},
+        Words{"epidemic", "--generate", "3000", "--days", "12", "--balance"}}) {
+    INFO(demo.front());
+    CHECK(line_with("state_hash", launch(orrery(demo + Words{"--json"}))) ==
+          line_with("state_hash", test::run(orrery(demo + Words{"--json", "--nodes", "2"}))));
+  }
+  const Words sieve = orrery(
+      {"grammar", "run", test::in_source_tree("apps/examples/sieve.grammar"), "--set", "n=40"});
+  CHECK(line_with("rewrites", launch(sieve)) == line_with("rewrites", test::run(sieve)));
+}
+
+TEST_CASE("mpi conforms on one host") {
+  const std::string mpi = GENERATE(from_range(mpis()));
+  check_conformance(3, [&](const Words& suite) { return on_this_host(mpi, 3, suite); });
+}
+
+TEST_CASE("mpi conforms across two hosts, and across three with two ranks each") {
+  const std::string mpi = GENERATE(from_range(mpis()));
+  CAPTURE(mpi);
+  check_conformance(2, [&](const Words& suite) { return on_hosts(mpi, 2, 1, suite); });
+  check_conformance(6, [&](const Words& suite) { return on_hosts(mpi, 3, 2, suite); });
+}
+
+TEST_CASE("every demo gives its usual result under mpirun") {
+  check_demos([](const Words& demo) { return on_this_host(mpis().front(), 3, demo); });
+}
+
+TEST_CASE("every demo gives its usual result across three hosts") {
+  const std::string mpi = GENERATE(from_range(mpis()));
+  CAPTURE(mpi);
+  check_demos([&](const Words& demo) { return on_hosts(mpi, 3, 2, demo); });
+}
+
+TEST_CASE("a node is a rank, one runtime follows another, and node 0 alone prints") {
+  const Outcome outcome = on_hosts(GENERATE(from_range(mpis())), 3, 2, ranks({"again"}));
+  INFO(outcome.err);
+  CHECK(outcome.status == 7);
+  CHECK_THAT(outcome.out, Catch::EndsWith("out of luck\nhost1\nhost1\nhost2\nhost2\nhost3\nhost3\n"));
+  CHECK(count("out of luck", outcome.out + outcome.err) == 1);
+}
+
+TEST_CASE("help and bad usage are printed once under mpirun") {
+  const std::string mpi = GENERATE(from_range(mpis()));
+  const Outcome help = on_this_host(mpi, 2, orrery({"heat", "--help"}));
+  check_success(help);
+  CHECK(count("Usage:", help.out) == 1);
+  check_failure(on_this_host(mpi, 2, orrery({"life", "absent.rle"})), 2, "absent.rle");
+  check_failure(on_this_host(mpi, 2, orrery({"heat", "--workers", "no"})), 2, "--workers is");
+  check_failure(on_this_host(mpi, 2, ranks({"where", "--nodes", "3"})), 2, "this job has 2");
+}
+
+TEST_CASE("different binaries in one job refuse to start") {
+  const Words both = ranks({"where", ":", "-n", "1"}) + orrery({"heat"});
+  const Outcome outcome = on_this_host(GENERATE(from_range(mpis())), 1, both);
+  check_failure(outcome, 2, "rank 1 runs a different binary");
+  CHECK(outcome.out.empty());
+}
+
+TEST_CASE("a build without MPI says so under mpirun, and runs without it") {
+  const Words program{in_build_tree("tests/cluster_ranks_without_mpi"), "where"};
+  const Outcome outcome = on_this_host(GENERATE(from_range(mpis())), 3, program);
+  check_failure(outcome, 2, "built without MPI");
+  CHECK(outcome.out.empty());
+  check_success(test::run(program));
+}
+
+TEST_CASE("a program that no launcher has started does not load MPI") {
+  const auto loads_mpi = [](const Words& flags) {
+    const Outcome outcome = test::run(Words{"env", "LD_DEBUG=files"} + ranks({"where"}) + flags);
+    CHECK(outcome.status == 0);
+    return count("libmpi", outcome.err) > 0;
+  };
+  CHECK_FALSE(loads_mpi({}));
+  CHECK(loads_mpi({"--transport", "mpi"}));
+}
+
+TEST_CASE("an MPI program lends its ranks and their data, and carries on") {
+  const std::string mpi = GENERATE(from_range(mpis()));
+  const Outcome example = on_this_host(mpi, 3, {in_build_tree("bin/examples/degrees_" + mpi)});
+  check_success(example);
+  CHECK(example.out == test::read_file(test::in_source_tree("apps/examples/mpi/degrees.expected")));
+  check_success(on_hosts(mpi, 3, 2, {in_build_tree("tests/cluster_attached_" + mpi)}));
+}
+
+TEST_CASE("an idle rank leaves its core alone") {
+  const Outcome outcome = on_hosts(GENERATE(from_range(mpis())), 2, 1, ranks({"idle", "1"}));
+  check_success(outcome);
+  CHECK(std::stod(outcome.out) < 0.2);
+}
+
+TEST_CASE("a long handler is not taken for a lost host") {
+  check_success(
+      on_hosts(GENERATE(from_range(mpis())), 2, 1, ranks({"compute", "1", "--host-timeout", "2"})));
+}
+
+TEST_CASE("a signal to every rank is left to the handler on rank 0") {
+  const Outcome outcome = on_hosts(GENERATE(from_range(mpis())), 2, 1, ranks({"outlast"}));
+  check_success(outcome);
+  CHECK(outcome.out == "host1\nhost2\n");
+}
+
+TEST_CASE("a lost rank or host ends the job with a cause") {
+  const std::string mpi = GENERATE(from_range(mpis()));
+  const auto [deed, node, cause] = GENERATE(table<std::string, std::string, std::string>({
+      {"kill", "3", "signal 9|[Kk]illed"},  // The launcher is often the first to say so.
+      {"terminate", "3", "node 3 .* was sent SIGTERM"},
+      {"hang", "0", "on node 5, handling .* out of luck"},
+      {"unplug", "4", "nothing has been heard from node 4 .* on host3. for 2 s"},
+  }));
+  const Clock::time_point start = Clock::now();
+  const Outcome outcome = on_hosts(mpi, 3, 2, ranks({deed, node, "--host-timeout", "2"}));
+  CAPTURE(mpi, deed);
+  CHECK(Clock::now() - start < 40s);  // The program would otherwise wait for a minute.
+  CHECK(outcome.status != 0);
+  CHECK(outcome.status != 99);
+  CHECK_THAT(outcome.out + outcome.err, Catch::Matches("[^]*(" + cause + ")[^]*"));
+}
+
+}  // namespace

@@ -1,6 +1,6 @@
 # What every command is built on: its declaration, its summary and its progress bar.
-add_library(cli STATIC command.cpp distinct_files.cpp graphviz.cpp job.cpp lattice_job.cpp
-  progress.cpp summary.cpp)
+add_library(cli STATIC checkpoints.cpp command.cpp distinct_files.cpp graphviz.cpp job.cpp
+  lattice_job.cpp progress.cpp stop_signal.cpp summary.cpp)
 target_link_libraries(cli PUBLIC apps_io PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(orrery main.cpp parser.cpp)

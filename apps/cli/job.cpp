@@ -1,5 +1,7 @@
 #include "cli/job.hpp"
 
+#include "cli/checkpoints.hpp"
+
 namespace cli {
 
 Summary run_job(const Invocation& invocation,
@@ -8,6 +10,8 @@ Summary run_job(const Invocation& invocation,
   Summary summary;
   try {
     summary = work(runtime);
+  } catch (const Stopped&) {
+    throw;
   } catch (const orrery::JobFailed&) {
     throw;  // It names the flags already.
   } catch (...) {

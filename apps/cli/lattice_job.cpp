@@ -59,9 +59,12 @@ Reader<Extent> extent(int most_dimensions) {
 }
 
 Summary run_lattice_job(const Invocation& invocation,
-                        const std::function<orrery::Task<Summary>()>& root) {
+                        const std::function<orrery::Task<Summary>()>& root,
+                        const Checkpoints* checkpoints) {
   try {
-    return run_job(invocation, [&](orrery::Runtime& runtime) { return runtime.run(root); });
+    return run_job(invocation, [&](orrery::Runtime& runtime) {
+      return checkpoints != nullptr ? checkpoints->run(runtime, root) : runtime.run(root);
+    });
   } catch (const std::invalid_argument& error) {
     throw apps::InputError(error.what());
   }
@@ -74,17 +77,28 @@ orrery::Task<double> Stepper::run(const LatticeSettings& settings) const {
   const bool film = settings.picture && extension_of(*settings.picture) == ".gif";
   const std::int64_t frames = film ? std::min<std::int64_t>(settings.frames, settings.steps) : 1;
 
+  std::int64_t done = 0;
+  if (checkpoints != nullptr) {
+    co_await checkpoints->resume(contents);
+    if (film) checkpoints->warn_of_film(*settings.picture);
+    done = checkpoints->first_step();
+  }
+
   Progress progress(label);
   std::chrono::duration<double> stepping{};
   if (film) co_await draw();
-  for (std::int64_t frame = 1, done = 0; frame <= frames; ++frame) {
-    for (const std::int64_t due = settings.steps * frame / frames; done < due;) {
-      const std::int64_t steps = std::min(portion, due - done);
+  for (std::int64_t frame = 1; frame <= frames; ++frame) {
+    const std::int64_t due = settings.steps * frame / frames;
+    if (film && due <= done) continue;
+    while (done < due) {
+      const std::int64_t pause = checkpoints != nullptr ? checkpoints->next_pause() : due;
+      const std::int64_t steps = std::min({portion, due - done, pause - done});
       const auto start = std::chrono::steady_clock::now();
       co_await advance(steps);
       stepping += std::chrono::steady_clock::now() - start;
       done += steps;
       progress.show(static_cast<double>(done) / static_cast<double>(settings.steps));
+      if (checkpoints != nullptr) co_await checkpoints->reach(done, contents);
     }
     if (settings.picture) co_await draw();
   }

@@ -13,6 +13,7 @@
 #include <orrery/lattice/options.hpp>
 #include <orrery/task.hpp>
 
+#include "cli/checkpoints.hpp"
 #include "cli/command.hpp"
 
 namespace cli {
@@ -32,7 +33,8 @@ Reader<orrery::Extent> extent(int most_dimensions);
 
 /// Like `run_job`. A lattice that cannot be made is bad usage.
 Summary run_lattice_job(const Invocation& invocation,
-                        const std::function<orrery::Task<Summary>()>& root);
+                        const std::function<orrery::Task<Summary>()>& root,
+                        const Checkpoints* checkpoints = nullptr);
 
 /// Takes a command's steps in portions, between which it shows progress and has frames drawn.
 struct Stepper {
@@ -43,6 +45,9 @@ struct Stepper {
   std::function<orrery::Task<>(std::uint64_t steps)> advance;
   /// Called for each frame of a GIF, or at the end for a PNG.
   std::function<orrery::Task<>()> draw;
+  /// For a command that can be saved and resumed.
+  Checkpoints* checkpoints = nullptr;
+  Checkpoints::Contents contents;
 
   /// Gives the seconds that `advance` took.
   orrery::Task<double> run(const LatticeSettings& settings) const;

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include <orrery/cluster.hpp>
+#include "cli/checkpoints.hpp"
 
 namespace cli {
 namespace {
@@ -123,9 +124,15 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
     return 2;
   }
 
-  const Summary summary = chosen->action(invocation);
-  print(invocation.json ? summary.json() : summary.text());
-  return 0;
+  const auto conclude = [&](const Summary& summary, int status) {
+    print(invocation.json ? summary.json() : summary.text());
+    return status;
+  };
+  try {
+    return conclude(chosen->action(invocation), 0);
+  } catch (const Stopped& stopped) {
+    return conclude(stopped.summary, stopped.status);
+  }
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <orrery/actor.hpp>
 #include <orrery/array.hpp>
+#include <orrery/checkpoint.hpp>
 #include <orrery/error.hpp>
 #include <orrery/exact_sum.hpp>
 #include <orrery/group.hpp>

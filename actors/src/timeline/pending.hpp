@@ -39,6 +39,7 @@ struct Pending {
   static constexpr std::uint64_t stamp_of(std::uint64_t counter, bool boxed, HandlerId handler) {
     return counter << 17U | std::uint64_t{boxed} << 16U | handler;
   }
+  std::uint64_t counter() const { return stamp >> 17U; }
   bool boxed() const { return (stamp >> 16U & 1U) != 0; }
   HandlerId handler() const { return static_cast<HandlerId>(stamp); }
 };

@@ -233,4 +233,11 @@ std::vector<Consignment> Scheduler::withdraw(std::span<const std::uint32_t> indi
   return withdrawn;
 }
 
+void Scheduler::show_pending(const std::function<void(const Pending&, Bytes)>& see) {
+  std::vector<Pending> all;
+  calendar_.take_all(all);
+  for (const Pending& event : all) calendar_.add(event);
+  for (const Pending& event : all) see(event, event.boxed() ? boxes_.at(event.payload) : Bytes());
+}
+
 }  // namespace orrery::detail

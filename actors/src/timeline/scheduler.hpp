@@ -2,6 +2,7 @@
 
 #include <orrery/timeline.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -43,6 +44,8 @@ class Scheduler {
 
   /// Takes out the events of these elements, which are sorted, while no window is open.
   std::vector<Consignment> withdraw(std::span<const std::uint32_t> indices);
+  /// Shows `see` every event and its box, in no particular order, while no window is open.
+  void show_pending(const std::function<void(const Pending&, Bytes)>& see);
 
   /// What has been handled since the last call.
   TimelineReport take_report() { return std::exchange(report_, {}); }

@@ -2,55 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "timeline/timeline_node.hpp"
+#include "timeline/timeline_state.hpp"
 
 namespace orrery::detail {
-
-/// The coroutines are static, and share the state, so that they may outlive the `Timeline`.
-struct UntypedTimeline::State {
-  using Pointer = std::shared_ptr<State>;
-
-  ArrayHandle array;
-  TimelineOptions options;
-  std::optional<Group<TimelineNode>> nodes;  ///< Made when first needed.
-  double now = 0;
-  std::uint64_t scheduled = 0;
-  Consignment unsent;
-  bool migrated = false;
-  bool occupied = false;  ///< Stays set if what it was doing fails or is cancelled.
-
-  void check_free() const {
-    if (!occupied) return;
-    throw std::logic_error(
-        "a timeline does one thing at a time, and cannot go on after a run that failed or was "
-        "cancelled");
-  }
-
-  void check_time(const char* what, double time) const {
-    if (time >= now) return;
-    throw std::invalid_argument(
-        fmt::format("cannot {} time {}: the timeline is at {}", what, time, now));
-  }
-
-  /// The node that holds every element, if that is known.
-  std::optional<int> only_node() const {
-    if (array.placement.nodes > 1 || migrated) return std::nullopt;
-    return array.placement.first_node;
-  }
-
-  Task<> occupy() {
-    check_free();
-    share_of(array.id);
-    occupied = true;
-    if (nodes) co_return;
-    nodes = co_await spawn_group<TimelineNode>(node_count(), array, options);
-    co_await (*nodes)[this_node()].ask<TimelineNode::Introduce>(*nodes);
-  }
-
-  static Task<TimelineReport> run_until(Pointer self, double time);
-  static Task<> migrate(Pointer self, std::vector<Move> moves, ElementCodec codec);
-  static Task<std::size_t> balance(Pointer self, ElementCodec codec);
-};
 
 namespace {
 

@@ -55,6 +55,8 @@ class TimelineNode {
   /// Gives the moves by which this node would even out the load, and starts measuring anew.
   Task<std::vector<Move>> propose_moves(Member me);
 
+  Scheduler& scheduler() { return scheduler_; }
+
  private:
   /// What one node tells another at the end of a window.
   struct Notice {

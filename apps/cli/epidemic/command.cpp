@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <orrery/io/state_hash.hpp>
+
 #include "cli/distinct_files.hpp"
 #include "cli/epidemic/model.hpp"
 #include "cli/epidemic/results.hpp"
@@ -29,6 +31,7 @@ struct Settings {
   std::optional<std::filesystem::path> curves;
   std::optional<std::filesystem::path> plot;
   std::optional<std::filesystem::path> cases;
+  cli::CheckpointSettings checkpoints;
 };
 
 Population population_of(const Settings& settings, std::uint64_t seed) {
@@ -78,6 +81,29 @@ cli::Summary report(const Settings& settings, const Population& population,
   return summary;
 }
 
+void require_same(const Population& population, const Scenario& scenario,
+                  cli::Checkpoints& checkpoints) {
+  const Network& network = population.network;
+  orrery::io::StateHash hash;
+  hash.add(std::as_bytes(std::span(network.starts)));
+  hash.add(std::as_bytes(std::span(network.listed)));
+  hash.add(std::as_bytes(std::span(network.keys)));
+  checkpoints.require("--seed", std::to_string(scenario.seed));
+  checkpoints.require("the number of people", std::to_string(network.people));
+  checkpoints.require("the network's hash", hash.text());
+  checkpoints.require("--start", std::to_string(population.id_of(scenario.first_case)));
+  checkpoints.require("--transmission", fmt::format("{}", scenario.disease.transmission));
+  checkpoints.require("--infectious-days", std::to_string(scenario.disease.infectious_days));
+}
+
+orrery::Task<cli::Summary> perform(const Settings& settings, const Population& population,
+                                   const Scenario& scenario, cli::Checkpoints& checkpoints) {
+  cli::Progress bar("epidemic");
+  const std::function<void(double)> progress = [&](double done) { bar.show(done); };
+  const Outbreak outbreak = co_await simulate(population.network, scenario, checkpoints, progress);
+  co_return report(settings, population, outbreak);
+}
+
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   cli::require_distinct_files(
       {settings.file, settings.curves, settings.plot, settings.cases, invocation.runtime.trace});
@@ -87,11 +113,11 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
                           .last_day = settings.days,
                           .seed = invocation.seed,
                           .balance = settings.balance};
+  cli::Checkpoints checkpoints("epidemic", settings.checkpoints, settings.days);
+  require_same(population, scenario, checkpoints);
   return cli::run_job(invocation, [&](orrery::Runtime& runtime) {
-    cli::Progress bar("epidemic");
-    const std::function<void(double)> progress = [&](double done) { bar.show(done); };
-    return report(settings, population,
-                  runtime.run([&] { return simulate(population.network, scenario, progress); }));
+    return checkpoints.run(runtime,
+                           [&] { return perform(settings, population, scenario, checkpoints); });
   });
 }
 
@@ -125,6 +151,7 @@ cli::Command command() {
   command.option("--plot FILE.svg", settings.plot, cli::output_file({".svg"}), "Draw the curves");
   command.option("--cases FILE.csv", settings.cases, cli::output_file(),
                  "Write who was infected, and when");
+  cli::add_checkpoint_options(command, settings.checkpoints, "day");
   return command;
 }
 

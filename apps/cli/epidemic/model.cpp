@@ -1,6 +1,8 @@
 #include "cli/epidemic/model.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <orrery/checkpoint.hpp>
 #include <orrery/timeline.hpp>
 
 namespace epidemic {
@@ -73,7 +75,7 @@ std::vector<Case> concatenate(std::vector<Case> first, std::vector<Case> second)
 World world_of(const Network& network, const Scenario& scenario) {
   World world{.network = network, .infectious_days = scenario.disease.infectious_days};
   double escapes = 1;
-  for (int day = 0; day < std::min(world.infectious_days, scenario.last_day); ++day) {
+  for (int day = 0; day < world.infectious_days; ++day) {
     escapes *= 1 - scenario.disease.transmission;
     world.infected_within.push_back(1 - escapes);
   }
@@ -83,6 +85,7 @@ World world_of(const Network& network, const Scenario& scenario) {
 }  // namespace
 
 orrery::Task<Outbreak> simulate(const Network& network, const Scenario& scenario,
+                                cli::Checkpoints& checkpoints,
                                 const std::function<void(double)>& progress) {
   const World world = world_of(network, scenario);
   const auto people = co_await orrery::spawn_array<Person>(network.people, world);
@@ -90,11 +93,19 @@ orrery::Task<Outbreak> simulate(const Network& network, const Scenario& scenario
   days.schedule(0, scenario.first_case, Expose{});
 
   Outbreak outbreak;
-  for (double day = 0; day <= scenario.last_day;) {
+  const cli::Checkpoints::Contents contents = [&](orrery::Checkpoint& checkpoint) {
+    checkpoint.add<Expose, Recover>("people", days);
+    checkpoint.add_variable("migrations", outbreak.migrations);
+  };
+  co_await checkpoints.resume(contents);
+
+  for (double day = days.now(); day <= scenario.last_day;) {
     const orrery::TimelineReport report = co_await days.run_until(day + 1);
     if (scenario.balance) outbreak.migrations += co_await days.balance();
     progress(days.now() / (scenario.last_day + 1));
-    day = report.next;
+    co_await checkpoints.reach(static_cast<std::int64_t>(day), contents);
+    if (std::isinf(report.next)) break;
+    day = std::min(report.next, static_cast<double>(checkpoints.next_pause()));
   }
   outbreak.cases = co_await people.reduce(&Person::cases, concatenate);
   co_await people.destroy();

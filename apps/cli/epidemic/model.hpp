@@ -5,6 +5,7 @@
 #include <orrery/task.hpp>
 #include <vector>
 
+#include "cli/checkpoints.hpp"
 #include "cli/epidemic/network.hpp"
 
 namespace epidemic {
@@ -39,6 +40,7 @@ struct Outbreak {
 
 /// The arguments have to outlive the task. `progress` is told the share of the days that is done.
 orrery::Task<Outbreak> simulate(const Network& network, const Scenario& scenario,
+                                cli::Checkpoints& checkpoints,
                                 const std::function<void(double)>& progress);
 
 }  // namespace epidemic

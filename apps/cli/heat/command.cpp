@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <orrery/checkpoint.hpp>
+
 #include "cli/heat/diffusion.hpp"
 #include "cli/lattice_job.hpp"
 
@@ -15,10 +17,11 @@ struct Settings {
   orrery::Extent size;
   cli::LatticeSettings lattice;
   std::optional<std::filesystem::path> out;
+  cli::CheckpointSettings checkpoints;
 };
 
 template <class Rule>
-orrery::Task<cli::Summary> simulate(const Settings& settings) {
+orrery::Task<cli::Summary> simulate(const Settings& settings, cli::Checkpoints& checkpoints) {
   const orrery::Extent size = settings.size;
   const auto field = co_await orrery::spawn_lattice<double>(
       size, orrery::Neighbourhood::von_neumann(), orrery::fixed(0.0), settings.lattice.options);
@@ -31,7 +34,9 @@ orrery::Task<cli::Summary> simulate(const Settings& settings) {
       .nanoseconds = (0.5 * static_cast<double>(size.cells())) +
                      cli::cost_of_tiles(size, settings.lattice.options),
       .advance = [&](std::uint64_t steps) { return field.step(Rule{}, steps); },
-      .draw = [&] { return field.draw(picture, std::identity{}); }};
+      .draw = [&] { return field.draw(picture, std::identity{}); },
+      .checkpoints = &checkpoints,
+      .contents = [&](orrery::Checkpoint& checkpoint) { checkpoint.add("temperature", field); }};
   const double seconds = co_await stepper.run(settings.lattice);
   picture.commit();
   if (settings.out && cli::extension_of(*settings.out) == ".npy") {
@@ -48,7 +53,8 @@ orrery::Task<cli::Summary> simulate(const Settings& settings) {
   }
   const double total = co_await field.reduce(std::identity{}, orrery::sum);
   const std::string hash = co_await field.state_hash();
-  const double updates = steps * static_cast<double>(size.cells());
+  const double updates =
+      (steps - static_cast<double>(checkpoints.first_step())) * static_cast<double>(size.cells());
   co_return cli::Summary()
       .add("size", size.text())
       .add("steps", settings.lattice.steps)
@@ -61,10 +67,13 @@ orrery::Task<cli::Summary> simulate(const Settings& settings) {
 }
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
-  return cli::run_lattice_job(invocation, [&] {
-    return settings.size.dimensions() == 2 ? simulate<FivePoint>(settings)
-                                           : simulate<SevenPoint>(settings);
-  });
+  cli::Checkpoints checkpoints("heat", settings.checkpoints, settings.lattice.steps);
+  checkpoints.require("--size", settings.size.text());
+  const auto root = [&] {
+    return settings.size.dimensions() == 2 ? simulate<FivePoint>(settings, checkpoints)
+                                           : simulate<SevenPoint>(settings, checkpoints);
+  };
+  return cli::run_lattice_job(invocation, root, &checkpoints);
 }
 
 }  // namespace
@@ -80,6 +89,7 @@ cli::Command command() {
   cli::add_lattice_options(command, settings.lattice);
   command.option("--out FILE", settings.out, cli::output_file({".npy", ".vti"}),
                  "Write the temperatures for NumPy or ParaView");
+  cli::add_checkpoint_options(command, settings.checkpoints);
   return command;
 }
 

@@ -21,6 +21,7 @@ struct Settings {
   std::optional<World> rule;
   std::optional<std::filesystem::path> out;
   cli::LatticeSettings lattice;
+  cli::CheckpointSettings checkpoints;
 };
 
 /// The file's pattern and world, with what the options change.
@@ -53,9 +54,18 @@ Task<> add_frame(const Universe& universe, Drawing& drawing) {
 
 orrery::Extent extent_of(const Box& box) { return {box.size().x, box.size().y}; }
 
-Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file) {
+Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file,
+                            cli::Checkpoints& checkpoints) {
   Universe universe(file.world, settings.lattice.options);
-  co_await universe.start(file.pattern);
+  const cli::Checkpoints::Contents board = [&](auto& checkpoint) {
+    universe.add_board(checkpoint);
+  };
+  if (checkpoints.resuming()) {
+    co_await checkpoints.resume(board);
+    co_await universe.make_lattice();
+  } else {
+    co_await universe.start(file.pattern);
+  }
   std::optional<Drawing> drawing;
   if (settings.lattice.picture) drawing.emplace(*settings.lattice.picture, file.world);
   const orrery::Extent first = extent_of(universe.board());
@@ -64,7 +74,13 @@ Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file) {
       .nanoseconds = (0.02 * static_cast<double>(first.cells())) +
                      cli::cost_of_tiles(first, settings.lattice.options) + 1e5,
       .advance = [&](std::uint64_t steps) { return universe.advance(steps); },
-      .draw = [&] { return add_frame(universe, *drawing); }};
+      .draw = [&] { return add_frame(universe, *drawing); },
+      .checkpoints = &checkpoints,
+      .contents =
+          [&](orrery::Checkpoint& checkpoint) {
+            universe.add_board(checkpoint);
+            universe.add_cells(checkpoint);
+          }};
   const double seconds = co_await stepper.run(settings.lattice);
 
   const Pattern last = co_await universe.pattern();
@@ -83,7 +99,11 @@ Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file) {
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   const PatternFile file = load(settings);
-  return cli::run_lattice_job(invocation, [&] { return simulate(settings, file); });
+  cli::Checkpoints checkpoints("life", settings.checkpoints, settings.lattice.steps);
+  checkpoints.require("the rule and board", text_of(file.world));
+  checkpoints.require("the first pattern's hash", file.pattern.hash());
+  const auto root = [&] { return simulate(settings, file, checkpoints); };
+  return cli::run_lattice_job(invocation, root, &checkpoints);
 }
 
 }  // namespace
@@ -106,6 +126,7 @@ cli::Command command() {
                  "Instead of the file's, such as B36/S23");
   command.option("--out FILE", settings.out, cli::output_file({".rle"}),
                  "Write the last generation");
+  cli::add_checkpoint_options(command, settings.checkpoints);
   return command;
 }
 

@@ -72,15 +72,28 @@ std::vector<Box> Universe::words_of(const Box& cells) const {
   return bands;
 }
 
-Task<> Universe::start(const Pattern& pattern) {
-  const Box seed = pattern.box().empty() ? Box::at({}, 1) : pattern.box();
-  board_ = world_.size ? world_.board() : seed.grown({margin_, margin_, 0});
+Task<> Universe::make_lattice() {
   packing_.width = board_.size().x;
   orrery::Boundaries<std::uint64_t> edges;
   if (world_.size && world_.periodic) edges = orrery::periodic;
   lattice_ = co_await orrery::spawn_lattice<std::uint64_t>(
       orrery::Extent(packing_.words(), board_.size().y), orrery::Neighbourhood::moore(), edges,
       options_);
+}
+
+void Universe::add_board(orrery::Checkpoint& checkpoint) {
+  checkpoint.require("the width of --tile, up to 64", std::to_string(packing_.word_cells));
+  checkpoint.add_variable("board", board_);
+}
+
+void Universe::add_cells(orrery::Checkpoint& checkpoint) const {
+  checkpoint.add("cells", lattice_);
+}
+
+Task<> Universe::start(const Pattern& pattern) {
+  const Box seed = pattern.box().empty() ? Box::at({}, 1) : pattern.box();
+  board_ = world_.size ? world_.board() : seed.grown({margin_, margin_, 0});
+  co_await make_lattice();
 
   const int cells = packing_.word_cells;
   for (const Box& band : words_of(pattern.box())) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <orrery/checkpoint.hpp>
 #include <orrery/lattice.hpp>
 
 #include "cli/life/generation.hpp"
@@ -19,6 +20,12 @@ class Universe {
 
   /// The cells that the lattice holds now.
   const orrery::Box& board() const { return board_; }
+
+  // To resume, in place of `start`: restore the board, make its lattice, and restore the cells.
+
+  void add_board(orrery::Checkpoint& checkpoint);
+  orrery::Task<> make_lattice();
+  void add_cells(orrery::Checkpoint& checkpoint) const;
 
  private:
   orrery::Task<orrery::Box> live_box() const;

@@ -45,6 +45,11 @@ class Block {
   orrery::Task<Clock> advance(orrery::Member me, Clock pause);
   orrery::Task<Totals> totals(orrery::Member me);
 
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(state_);
+  }
+
  private:
   orrery::Task<> leapfrog(const orrery::Member& me, double dt);
   orrery::Task<> euler(const orrery::Member& me, double dt);

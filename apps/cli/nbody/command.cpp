@@ -80,6 +80,7 @@ cli::Command command() {
   declare_system(command, settings);
   declare_method(command, settings);
   declare_outputs(command, settings.outputs);
+  cli::add_checkpoint_options(command, settings.checkpoints);
   return command;
 }
 

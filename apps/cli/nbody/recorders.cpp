@@ -30,29 +30,40 @@ class FinalState : public Recorder {
 
 class Log : public Recorder {
  public:
-  Log(const path& file, int count) : Recorder(count), file_(file) {
+  Log(const path& file, int count, History& history)
+      : Recorder(count), file_(file), rows_(history.log) {
     file_.write("step,time,energy,kinetic,potential,px,py,pz,lx,ly,lz\n");
+    file_.write(rows_);
   }
 
   bool needs_totals() const override { return true; }
+  bool has_history() const override { return !rows_.empty(); }
   void record(const Frame& frame) override {
     const auto& [kinetic, potential, p, l] = *frame.totals;
-    file_.write(fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", frame.clock.step,
-                            frame.clock.time, frame.totals->energy(), kinetic, potential, p.x, p.y,
-                            p.z, l.x, l.y, l.z));
+    const std::string row =
+        fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", frame.clock.step, frame.clock.time,
+                    frame.totals->energy(), kinetic, potential, p.x, p.y, p.z, l.x, l.y, l.z);
+    file_.write(row);
+    rows_ += row;
   }
   void finish(const Frame& /*frame*/) override { file_.commit(); }
 
  private:
   orrery::io::OutputFile file_;
+  std::string& rows_;
 };
 
 /// A numbered file a frame. For ParaView they are `.vtp`, and the named file lists their times.
 class Snapshots : public Recorder {
  public:
-  Snapshots(path file, int count)
-      : Recorder(count), path_(std::move(file)), paraview_(cli::extension_of(path_) == ".pvd") {}
+  Snapshots(path file, int count, History& history)
+      : Recorder(count),
+        path_(std::move(file)),
+        paraview_(cli::extension_of(path_) == ".pvd"),
+        written_(history.snapshots),
+        list_(history.snapshot_list) {}
 
+  bool has_history() const override { return written_ > 0; }
   void record(const Frame& frame) override {
     const std::string name = fmt::format("{}_{:0{}}{}", path_.stem().string(), written_++,
                                          std::max<std::size_t>(4, std::to_string(frames).size()),
@@ -74,17 +85,24 @@ class Snapshots : public Recorder {
  private:
   path path_;
   bool paraview_;
-  int written_ = 0;
-  std::string list_;
+  int& written_;
+  std::string& list_;
 };
 
 class Picture : public Recorder {
  public:
-  Picture(path file, std::size_t bodies)
-      : Recorder(bodies <= Sky::handful ? trail_points : 1), path_(std::move(file)) {}
+  Picture(path file, std::size_t bodies, History& history)
+      : Recorder(bodies <= Sky::handful ? trail_points : 1),
+        path_(std::move(file)),
+        trails_(history.trails) {}
 
-  void record(const Frame& frame) override { sky_.follow(frame.bodies); }
+  bool has_history() const override { return !trails_.empty(); }
+  void record(const Frame& frame) override {
+    if (frame.bodies.size() > Sky::handful) return;
+    trails_.emplace_back(frame.bodies.begin(), frame.bodies.end());
+  }
   void finish(const Frame& frame) override {
+    for (const std::vector<Body>& moment : trails_) sky_.follow(moment);
     sky_.aim(frame.bodies, 1.2);
     orrery::io::PngWriter png(path_, width, height, Sky::palette());
     png.write_rows(sky_.draw(frame.bodies));
@@ -97,6 +115,7 @@ class Picture : public Recorder {
   static constexpr int trail_points = 4000;
 
   path path_;
+  std::vector<std::vector<Body>>& trails_;
   Sky sky_{width, height};
 };
 
@@ -123,15 +142,17 @@ class Animation : public Recorder {
 
 }  // namespace
 
-std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, std::size_t bodies) {
+std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, std::size_t bodies,
+                                                      History& history) {
   std::vector<std::unique_ptr<Recorder>> recorders;
   if (!outputs.state.empty()) recorders.push_back(std::make_unique<FinalState>(outputs.state));
-  if (!outputs.log.empty()) recorders.push_back(std::make_unique<Log>(outputs.log, outputs.frames));
+  if (!outputs.log.empty())
+    recorders.push_back(std::make_unique<Log>(outputs.log, outputs.frames, history));
   if (!outputs.snapshots.empty()) {
-    recorders.push_back(std::make_unique<Snapshots>(outputs.snapshots, outputs.frames));
+    recorders.push_back(std::make_unique<Snapshots>(outputs.snapshots, outputs.frames, history));
   }
   if (!outputs.picture.empty()) {
-    recorders.push_back(std::make_unique<Picture>(outputs.picture, bodies));
+    recorders.push_back(std::make_unique<Picture>(outputs.picture, bodies, history));
   }
   if (!outputs.animation.empty()) {
     recorders.push_back(std::make_unique<Animation>(outputs.animation, outputs.frames));

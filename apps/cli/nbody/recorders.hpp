@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "cli/nbody/block.hpp"
@@ -27,6 +28,14 @@ struct Frame {
   std::optional<Totals> totals;  ///< They cost a force evaluation, and so are there only if needed.
 };
 
+/// What the recorders have to carry over to a run that resumes.
+struct History {
+  std::string log;  ///< The rows so far.
+  int snapshots = 0;
+  std::string snapshot_list;
+  std::vector<std::vector<Body>> trails;  ///< A handful of bodies, at each moment of their trails.
+};
+
 /// Writes one of the outputs. It is shown the system at the start, and then at the first step that
 /// reaches each of `frames` equal shares of the run.
 class Recorder {
@@ -37,6 +46,8 @@ class Recorder {
   virtual ~Recorder() = default;
 
   virtual bool needs_totals() const { return false; }
+  /// Whether it has frames from the run that this one resumes.
+  virtual bool has_history() const { return false; }
   virtual void record(const Frame& frame) = 0;
   /// Called with the last frame, after it has been recorded.
   virtual void finish(const Frame& frame) = 0;
@@ -45,6 +56,7 @@ class Recorder {
   int next_frame = 0;
 };
 
-std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, std::size_t bodies);
+std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, std::size_t bodies,
+                                                      History& history);
 
 }  // namespace nbody

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include <orrery/checkpoint.hpp>
 #include <orrery/io/state_hash.hpp>
 
 #include "cli/job.hpp"
@@ -19,21 +20,32 @@ using orrery::Task;
 /// One simulation from start to end, with whatever records it.
 class Run {
  public:
-  Run(const Scenario& scenario, const Outputs& outputs)
-      : scenario_(scenario), recorders_(make_recorders(outputs, scenario.bodies.size())) {}
+  Run(const Scenario& scenario, const Outputs& outputs, cli::Checkpoints& checkpoints)
+      : scenario_(scenario), outputs_(outputs), checkpoints_(checkpoints) {}
 
   Task<cli::Summary> perform() {
-    Simulation simulation = co_await Simulation::start(scenario_.bodies, scenario_.model);
+    const auto make = checkpoints_.resuming() ? Simulation::blank : Simulation::start;
+    Simulation simulation = co_await make(scenario_.bodies, scenario_.model);
+    Totals initial;
+    const cli::Checkpoints::Contents contents = [&](orrery::Checkpoint& checkpoint) {
+      simulation.add_to(checkpoint);
+      checkpoint.add_variable("initial totals", initial);
+      checkpoint.add_variable("history", history_);
+    };
+    co_await checkpoints_.resume(contents);
+    start_recorders(simulation);
     co_await observe(simulation);
-    const Totals initial = *frame_.totals;
+    if (!checkpoints_.resuming()) initial = *frame_.totals;
+
     for (cli::Progress progress("nbody"); !simulation.has_reached(1);) {
       const auto start = std::chrono::steady_clock::now();
       const orrery::Duration runtime_start = orrery::now();
-      co_await simulation.advance_towards(next_share());
+      co_await simulation.advance_towards(next_share(), checkpoints_.next_pause());
       runtime_stepping_ += orrery::now() - runtime_start;
       stepping_ += std::chrono::steady_clock::now() - start;
       progress.show(simulation.progress());
       co_await observe(simulation);
+      co_await checkpoints_.reach(simulation.clock().step, contents);
     }
     for (const auto& recorder : recorders_) recorder->finish(frame_);
     co_return summary(initial);
@@ -53,9 +65,8 @@ class Run {
     return share;
   }
 
-  /// Fetches what the recorders that are due, and the summary, need of this moment.
-  Task<> observe(const Simulation& simulation) {
-    const bool at_either_end = simulation.clock().step == 0 || simulation.has_reached(1);
+  /// The recorders whose next frame the simulation has reached. Each then waits for another.
+  std::vector<Recorder*> take_due(const Simulation& simulation) {
     std::vector<Recorder*> due;
     for (const auto& recorder : recorders_) {
       const int before = recorder->next_frame;
@@ -65,6 +76,23 @@ class Run {
       }
       if (recorder->next_frame != before) due.push_back(recorder.get());
     }
+    return due;
+  }
+
+  /// What is due as a run resumes has been recorded already.
+  void start_recorders(const Simulation& simulation) {
+    recorders_ = make_recorders(outputs_, scenario_.bodies.size(), history_);
+    if (!checkpoints_.resuming()) return;
+    for (Recorder* const recorder : take_due(simulation)) {
+      if (!recorder->has_history()) recorder->next_frame = 0;
+    }
+    if (!outputs_.animation.empty()) checkpoints_.warn_of_film(outputs_.animation);
+  }
+
+  /// Fetches what the recorders that are due, and the summary, need of this moment.
+  Task<> observe(const Simulation& simulation) {
+    const bool at_either_end = simulation.clock().step == 0 || simulation.has_reached(1);
+    const std::vector<Recorder*> due = take_due(simulation);
     if (due.empty() && !at_either_end) co_return;
 
     bodies_ = co_await simulation.bodies();
@@ -88,7 +116,8 @@ class Run {
     }
 
     const auto count = static_cast<double>(bodies_.size());
-    const double interactions = count * (count - 1) * static_cast<double>(frame_.clock.step);
+    const double interactions =
+        count * (count - 1) * static_cast<double>(frame_.clock.step - checkpoints_.first_step());
     orrery::io::StateHash hash;
     hash.add(std::as_bytes(frame_.bodies));
     cli::Summary summary;
@@ -108,6 +137,9 @@ class Run {
   }
 
   const Scenario& scenario_;
+  const Outputs& outputs_;
+  cli::Checkpoints& checkpoints_;
+  History history_;
   std::vector<std::unique_ptr<Recorder>> recorders_;
   std::vector<Body> bodies_;
   Frame frame_;
@@ -122,14 +154,37 @@ void warn_of_idle_nodes(const Scenario& scenario, int nodes) {
                         scenario.model.blocks, nodes));
 }
 
+/// Everything but the number of steps, which a run that resumes may raise.
+void require_same(const Scenario& scenario, cli::Checkpoints& checkpoints) {
+  const Model& model = scenario.model;
+  orrery::io::StateHash hash;
+  hash.add(std::as_bytes(std::span(scenario.bodies)));
+  constexpr const char* integrators[] = {"leapfrog", "euler", "hermite"};
+  checkpoints.require("the number of bodies", std::to_string(scenario.bodies.size()));
+  checkpoints.require("the first bodies' hash", hash.text());
+  checkpoints.require("--integrator", integrators[static_cast<int>(model.integrator)]);
+  checkpoints.require("--precision", model.precision == Precision::f64 ? "f64" : "f32");
+  checkpoints.require("--blocks", std::to_string(model.blocks));
+  checkpoints.require("--schedule", model.tour == orrery::Tour::ring ? "ring" : "cube");
+  for (const auto& [name, number] : {std::pair("--G", model.gravity),
+                                     {"--softening", model.softening},
+                                     {"--dt", model.dt},
+                                     {"--accuracy", model.accuracy},
+                                     {"--until", model.end.time}}) {
+    checkpoints.require(name, fmt::format("{}", number));
+  }
+}
+
 }  // namespace
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   const Scenario scenario = prepare(settings, invocation.seed);
+  cli::Checkpoints checkpoints("nbody", settings.checkpoints, scenario.model.end.step);
+  require_same(scenario, checkpoints);
   return cli::run_job(invocation, [&](orrery::Runtime& runtime) {
     warn_of_idle_nodes(scenario, runtime.node_count());
-    Run run(scenario, settings.outputs);
-    cli::Summary summary = runtime.run([&] { return run.perform(); });
+    Run run(scenario, settings.outputs, checkpoints);
+    cli::Summary summary = checkpoints.run(runtime, [&] { return run.perform(); });
     if (runtime.switch_report()) {
       summary.add("virtual_stepping_seconds", run.runtime_stepping().count());
     }

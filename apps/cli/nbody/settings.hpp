@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/checkpoints.hpp"
 #include "cli/nbody/generators.hpp"
 #include "cli/nbody/recorders.hpp"
 
@@ -30,6 +31,7 @@ struct Settings {
   std::optional<orrery::graph::Tour> tour;
 
   Outputs outputs;
+  cli::CheckpointSettings checkpoints;
 };
 
 /// Reads or generates the bodies, and fills in what was left unsaid. Throws an `InputError`.

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include <orrery/checkpoint.hpp>
+
 namespace nbody {
 
 using orrery::Task;
@@ -23,9 +25,19 @@ Task<orrery::Group<Block>> deal(std::span<const Body> bodies, Model model) {
 }
 
 Task<Simulation> Simulation::start(std::span<const Body> bodies, Model model) {
+  const Simulation simulation = co_await blank(bodies, model);
+  co_await simulation.blocks_.run(&Block::start);
+  co_return simulation;
+}
+
+Task<Simulation> Simulation::blank(std::span<const Body> bodies, Model model) {
   const orrery::Group<Block> blocks = co_await deal(bodies, model);
-  co_await blocks.run(&Block::start);
   co_return Simulation(blocks, model, bodies.size());
+}
+
+void Simulation::add_to(orrery::Checkpoint& checkpoint) {
+  checkpoint.add("blocks", blocks_.members());
+  checkpoint.add_variable("clock", clock_);
 }
 
 // A moment is reckoned from the work, not the wall clock, so that a run on the switch repeats.
@@ -59,9 +71,9 @@ bool Simulation::has_reached(double share) const {
   return clock_.step >= goal.step || clock_.time >= goal.time;
 }
 
-Task<> Simulation::advance_towards(double share) {
+Task<> Simulation::advance_towards(double share, std::int64_t last_step) {
   Clock pause = mark(share);
-  pause.step = std::min(pause.step, clock_.step + steps_a_moment_);
+  pause.step = std::min({pause.step, clock_.step + steps_a_moment_, last_step});
   const std::vector<Clock> clocks = co_await blocks_.run(&Block::advance, pause);
   clock_ = clocks.front();
 }

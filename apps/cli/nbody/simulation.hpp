@@ -7,6 +7,10 @@
 
 #include "cli/nbody/block.hpp"
 
+namespace orrery {
+class Checkpoint;
+}
+
 namespace nbody {
 
 /// Spawns the model's blocks, and sends each an equal run of the bodies.
@@ -17,6 +21,10 @@ orrery::Task<orrery::Group<Block>> deal(std::span<const Body> bodies, Model mode
 class Simulation {
  public:
   static orrery::Task<Simulation> start(std::span<const Body> bodies, Model model);
+  /// Like `start`, for one that has yet to be restored from a checkpoint.
+  static orrery::Task<Simulation> blank(std::span<const Body> bodies, Model model);
+
+  void add_to(orrery::Checkpoint& checkpoint);
 
   const Clock& clock() const { return clock_; }
   /// How much of the run has been done, from 0 to 1.
@@ -24,8 +32,8 @@ class Simulation {
   /// Whether a `share` of the run, from 0 to 1, has been done.
   bool has_reached(double share) const;
 
-  /// Steps towards that share, for no more than a moment.
-  orrery::Task<> advance_towards(double share);
+  /// Steps towards that share, for no more than a moment, and not beyond `last_step`.
+  orrery::Task<> advance_towards(double share, std::int64_t last_step = INT64_MAX);
 
   /// In the order in which they were given.
   orrery::Task<std::vector<Body>> bodies() const;

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <orrery/detail/checkpoint/parts.hpp>
+
+#include <filesystem>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace orrery {
+
+/// A checkpoint could not be saved, or was refused. The text names the file and the cause.
+class CheckpointError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The state of a simulation, in named parts, which can be saved and then restored by another run
+/// on any node count and transport.
+///
+/// A run makes its arrays and lattices as usual, adds them, and calls `save` or `restore`. Both
+/// wait for `quiescence()` first. Every node has to see the directory. Adding a name twice throws
+/// `std::invalid_argument`.
+class Checkpoint {
+ public:
+  /// A checkpoint is restored only under the `program` name that it was saved with.
+  explicit Checkpoint(std::string program) : program_(std::move(program)) {}
+
+  /// The elements, and which of them have ended. A `Ref` or an `Array` in their state has to be
+  /// empty or refer to an array of this checkpoint, and is restored to refer to that of the new
+  /// run.
+  template <Migratable T>
+  void add(std::string name, const Array<T>& array) {
+    add_part(std::move(name),
+             detail::checkpoint::array_part(array.handle(), detail::checkpoint::Codec::of<T>()));
+  }
+
+  /// The same for a timeline's array, with the time, the pending events and the random streams.
+  /// `Events` are the types of message that may be pending. They are saved by their place in this
+  /// list, so a later version of a program adds new ones at its end.
+  template <class... Events, Migratable T>
+    requires(sizeof...(Events) > 0 && (HandlesEvent<T, Events> && ...))
+  void add(std::string name, const Timeline<T>& timeline) {
+    add_part(std::move(name),
+             detail::checkpoint::timeline_part(
+                 detail::CheckpointAccess::untyped(timeline), detail::checkpoint::Codec::of<T>(),
+                 {detail::checkpoint::EventCodec::of<T, Events>()...}));
+  }
+
+  /// The cells, the terrain and the generation. The tiles may differ from run to run.
+  template <LatticeCell Cell, LatticeCell Terrain>
+  void add(std::string name, const Lattice<Cell, Terrain>& lattice) {
+    add_part(std::move(name),
+             detail::checkpoint::lattice_part(detail::CheckpointAccess::handle<Cell>(lattice),
+                                              detail::lattice::format_of<Cell>(),
+                                              detail::lattice::format_of<Terrain>()));
+  }
+
+  /// A variable of the caller's, which has to outlive every `save` and `restore`.
+  template <class T>
+    requires(!std::is_const_v<T>)
+  void add_variable(std::string name, T& variable) {
+    add_part(std::move(name),
+             detail::checkpoint::variable_part(&variable, detail::checkpoint::Codec::of<T>()));
+  }
+
+  /// A setting on which the state depends. `restore` refuses a checkpoint in which it differs.
+  void require(std::string name, std::string value);
+
+  /// Each node writes its share. The checkpoint that `directory` holds is replaced at one stroke,
+  /// once all of the new one is on disk. If this throws a `CheckpointError`, the old one stays.
+  Task<> save(const std::filesystem::path& directory) const;
+
+  /// Gives every part that has been added its saved state, and passes over any others. An array
+  /// grows to its saved size; a timeline must not have run yet.
+  ///
+  /// Throws a `CheckpointError` for a checkpoint that is missing, damaged or of another run, and
+  /// has changed nothing then, unless the cause is a value that does not fit the program's types.
+  Task<> restore(const std::filesystem::path& directory) const;
+
+ private:
+  void add_part(std::string name, std::shared_ptr<detail::checkpoint::Part> part);
+
+  std::string program_;
+  std::vector<detail::checkpoint::NamedPart> parts_;
+};
+
+/// Whether a `save` to `directory` has ever been completed. It does not look for damage.
+bool has_checkpoint(const std::filesystem::path& directory);
+
+}  // namespace orrery

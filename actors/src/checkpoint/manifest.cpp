@@ -1,0 +1,57 @@
+#include "checkpoint/manifest.hpp"
+
+#include <orrery/io/output_file.hpp>
+#include <orrery/io/state_hash.hpp>
+
+#include <fmt/core.h>
+
+#include "io/input_file.hpp"
+
+namespace orrery::detail::checkpoint {
+namespace {
+
+// Every format starts with this and its number, and ends with the checksum of all before it.
+constexpr std::string_view signature = "orrery checkpoint ";
+constexpr std::string_view version = "1";
+constexpr std::size_t checksum_size = 16;
+
+}  // namespace
+
+std::string checksum_of(std::string_view bytes) {
+  io::StateHash hash;
+  hash.add(std::as_bytes(std::span(bytes)));
+  return hash.text();
+}
+
+void write_manifest(const std::filesystem::path& folder, const Manifest& manifest) {
+  Encoder encoder;
+  encoder(manifest);
+  const std::string content = fmt::format("{}{}\n{}", signature, version, encoder.bytes());
+  io::write_file(folder / "manifest", content + checksum_of(content));
+}
+
+Manifest read_manifest(const std::filesystem::path& folder) {
+  io::InputFile file(folder / "manifest");
+  const std::string content(std::istreambuf_iterator<char>(file.stream()), {});
+  if (!signature.starts_with(content.substr(0, signature.size()))) {
+    file.refuse("it is damaged, or is not an Orrery checkpoint");
+  }
+  if (content.size() < signature.size() + checksum_size) file.refuse("it is truncated");
+  std::string_view body(content.data(), content.size() - checksum_size);
+  if (!content.ends_with(checksum_of(body))) {
+    file.refuse("it is damaged or truncated, for its checksum is wrong");
+  }
+
+  body.remove_prefix(signature.size());
+  const std::string_view found = body.substr(0, body.find('\n'));
+  if (found != version) {
+    file.refuse(fmt::format("it is of format {}, which needs a later version of Orrery", found));
+  }
+  try {
+    return Decoder(body.substr(found.size() + 1)).read<Manifest>();
+  } catch (const std::exception&) {
+    file.refuse("it is not a manifest of format 1");
+  }
+}
+
+}  // namespace orrery::detail::checkpoint

@@ -1,0 +1,243 @@
+#include <fmt/core.h>
+
+#include <chrono>
+#include <csignal>
+#include <fstream>
+#include <random>
+#include <thread>
+
+#include "apps/program.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using Catch::Contains;
+
+/// A command line, but for its length and its checkpoints.
+struct Demo {
+  std::string name;
+  std::string arguments;
+  std::string length_option = "--steps";
+
+  std::string line(std::int64_t length, const std::string& more = "") const {
+    return fmt::format("{} {} {} {} {}", name, arguments, length_option, length, more);
+  }
+  std::string hash(std::int64_t length) const {
+    return test::orrery_json(line(length)).at("state_hash");
+  }
+};
+
+std::string fixture(const std::string& name) {
+  return test::in_source_tree("tests/checkpoints/" + name);
+}
+
+const Demo heat{"heat", "--size 61x43"};
+const Demo life{"life", fixture("acorn.rle")};
+const Demo nbody{"nbody", "--generate plummer --bodies 40 --blocks 5 --integrator hermite"};
+const Demo epidemic{"epidemic", "--generate 2000 --transmission 0.03 --infectious-days 7",
+                    "--days"};
+const std::array demos{heat, life, nbody, epidemic};
+
+std::vector<std::string> command_of(const std::string& line,
+                                    std::vector<std::string> launcher = {}) {
+  launcher.push_back(test::in_build_tree("bin/orrery"));
+  std::istringstream words(line);
+  launcher.insert(launcher.end(), std::istream_iterator<std::string>(words), {});
+  return launcher;
+}
+
+struct Progress {
+  int saved = 0;  ///< How many checkpoints there have been.
+  bool writing = false;
+};
+
+Progress progress_in(const fs::path& directory) {
+  Progress progress;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(directory, absent)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with('.')) {
+      progress.writing = progress.writing || name.starts_with(".orrery-checkpoint");
+    } else {
+      progress.saved = std::max(progress.saved, std::stoi(name.substr(name.rfind('-') + 1)));
+    }
+  }
+  return progress;
+}
+
+void wait_for_checkpoint(const fs::path& directory, int number) {
+  const auto deadline = std::chrono::steady_clock::now() + 60s;
+  while (progress_in(directory).saved < number) {
+    if (std::chrono::steady_clock::now() > deadline) FAIL("no checkpoint has appeared");
+    std::this_thread::sleep_for(200us);
+  }
+}
+
+/// Signals a run that would never end, once it is under way, and checks that it resumes.
+test::Outcome interrupt(const std::string& runtime, const std::vector<std::string>& launcher,
+                        int signal, bool whole_group) {
+  const test::ScratchFolder folder;
+  const std::string saved = folder / "saved";
+  const std::string outputs =
+      fmt::format("--out {0}/end.npy --picture {0}/run.gif --frames 1000", folder.path().string());
+  const Demo slow{"heat", "--size 300x300"};
+  test::Process process(command_of(
+      slow.line(1'000'000'000,
+                fmt::format("--json --checkpoint {} --every 1000 {} {}", saved, outputs, runtime)),
+      launcher));
+  wait_for_checkpoint(saved, 1);
+  kill(whole_group ? -process.id() : process.id(), signal);
+  const test::Outcome outcome = process.wait();
+  INFO(outcome.err);
+  REQUIRE_THAT(outcome.out, Contains("stopped_at"));
+  const std::int64_t step = nlohmann::json::parse(outcome.out).at("stopped_at");
+  CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
+
+  const auto resumed = test::orrery_json(slow.line(step + 10, "--nodes 2 --resume " + saved));
+  CHECK(resumed.at("resumed_from") == step);
+  return outcome;
+}
+
+void check_refused(const std::string& line, const std::string& cause) {
+  const test::Outcome outcome = test::orrery(line);
+  INFO(line);
+  CHECK(outcome.status == 2);
+  CHECK(outcome.out.empty());
+  CHECK_THAT(outcome.err, Contains(cause));
+}
+
+}  // namespace
+
+TEST_CASE("each command, saved on 4 nodes, resumes on 3 and 5 and on other transports") {
+  for (const Demo& demo : demos) {
+    const test::ScratchFolder folder;
+    const std::string saved = folder / "saved";
+    const auto first =
+        test::orrery_json(demo.line(40, "--nodes 4 --every 15 --checkpoint " + saved));
+    CHECK(first.at("state_hash") == demo.hash(40));
+    CHECK_FALSE(first.contains("resumed_from"));
+    const std::string longer = demo.hash(70);
+    for (const std::string runtime :
+         {"--nodes 3 --transport shm", "--nodes 5 --transport switch"}) {
+      const auto resumed = test::orrery_json(demo.line(70, runtime), {"--resume", saved});
+      CHECK(resumed.at("resumed_from") == 30);
+      CHECK(resumed.at("state_hash") == longer);
+    }
+    CHECK(test::orrery_json(demo.line(30), {"--resume", saved}).at("state_hash") == demo.hash(30));
+  }
+}
+
+TEST_CASE("killed at 50 random moments, a run resumes on another node count to the same hash") {
+  constexpr int length = 40;
+  std::array<std::string, demos.size()> hashes;
+  std::ranges::transform(demos, hashes.begin(), [](const Demo& demo) { return demo.hash(length); });
+  std::mt19937 random(Catch::rngSeed());
+  int kills = 0;
+  int during_writes = 0;
+  while (kills < 50 || during_writes < 5) {
+    const test::ScratchFolder folder;
+    const std::size_t demo = kills % demos.size();
+    const auto line = [&](int every, std::size_t nodes) {
+      return demos[demo].line(
+          length,
+          fmt::format("--checkpoint {0} --every {1} --resume {0} --nodes {2} --transport {3}",
+                      folder.path().string(), every, nodes, random() % 2 == 0 ? "threads" : "shm"));
+    };
+    const std::size_t nodes = random() % 4;
+    test::Process process(command_of(line(1, 1 + nodes)));
+    wait_for_checkpoint(folder.path(), static_cast<int>(random() % 16));
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 4000));
+    kill(random() % 2 == 0 ? process.id() : -process.id(), SIGKILL);
+    const int status = process.wait().status;
+    if (status == 0) continue;
+    REQUIRE(status == 128 + SIGKILL);
+    const Progress left = progress_in(folder.path());
+    ++kills;
+    during_writes += left.writing ? 1 : 0;
+
+    const auto resumed = test::orrery_json(line(length, 1 + ((nodes + 1 + (random() % 4)) % 5)));
+    CHECK(resumed.at("resumed_from") == left.saved);
+    CHECK(resumed.at("state_hash") == hashes[demo]);
+    if (left.saved < length) CHECK_FALSE(progress_in(folder.path()).writing);
+  }
+}
+
+TEST_CASE("SIGTERM and Ctrl-C checkpoint and stop, and leave no output half-written") {
+  for (const std::string transport : {"threads", "shm"}) {
+    for (const auto& [signal, whole_group] :
+         {std::pair(SIGTERM, false), std::pair(SIGTERM, true), std::pair(SIGINT, true)}) {
+      INFO(transport << ", signal " << signal << (whole_group ? " to the group" : ""));
+      const test::Outcome outcome =
+          interrupt("--nodes 3 --transport " + transport, {}, signal, whole_group);
+      CHECK(outcome.status == 128 + signal);
+      CHECK_THAT(outcome.err, Contains("carry on with --resume"));
+    }
+  }
+}
+
+TEST_CASE("a resumed nbody writes the log, snapshots and picture of an unbroken one") {
+  const test::ScratchFolder unbroken;
+  const test::ScratchFolder broken;
+  const test::ScratchFolder saved;
+  const auto line = [](const test::ScratchFolder& folder) {
+    return fmt::format(
+        "nbody --generate figure-eight --steps 50 --frames 7 --log {0}/log.csv --out {0}/end.csv "
+        "--snapshots {0}/all.pvd --picture {0}/end.png",
+        folder.path().string());
+  };
+  const auto whole = test::orrery_json(line(unbroken));
+  test::orrery_json(line(broken) + " --every 29", {"--checkpoint", saved.path()});
+  for (const char* late : {"log.csv", "end.csv", "all.pvd", "end.png", "all_0005.vtp"}) {
+    REQUIRE(fs::remove(broken / late));
+  }
+  const auto resumed = test::orrery_json(line(broken), {"--resume", saved.path()});
+  CHECK(resumed.at("energy_initial") == whole.at("energy_initial"));
+  for (const auto& entry : fs::directory_iterator(unbroken.path())) {
+    INFO(entry.path());
+    CHECK((test::read_file(broken / entry.path().filename()) == test::read_file(entry.path())));
+  }
+}
+
+TEST_CASE("checkpoints that do not suit the command line are refused, and kept") {
+  const test::ScratchFolder folder;
+  const std::string saved = folder / "saved";
+  const std::string resume = "--resume " + saved;
+  test::orrery_json(epidemic.line(10, "--every 10 --checkpoint " + saved));
+  check_refused(heat.line(20, resume), "saved by orrery epidemic, not by orrery heat");
+  check_refused(epidemic.line(20, resume + " --seed 2"), "--seed: it was 1 when saved, and is 2");
+  check_refused(epidemic.line(20, resume + " --contacts 4"), "the network's hash");
+  check_refused(epidemic.line(9, resume), "the checkpoint is at 10, but this run ends at 9");
+  check_refused(epidemic.line(20, "--checkpoint " + saved), "carry on with --resume");
+  check_refused(epidemic.line(20, resume + "-not"), "saved-not: there is none");
+  check_refused(epidemic.line(20, "--every 5"), "--every goes only with --checkpoint");
+  check_refused(epidemic.line(20, "--checkpoint /dev/null"), "expected a directory");
+  check_refused(epidemic.line(20, "--checkpoint /dev/null/below"), "cannot be written");
+
+  const test::Outcome full =
+      test::run(command_of(epidemic.line(20, resume + " --every 5 --checkpoint " + saved),
+                           {"sh", "-c", "ulimit -f 2; exec \"$@\"", "sh"}));
+  CHECK(full.status == 1);
+  CHECK_THAT(full.err, Contains("cannot save the checkpoint in " + saved));
+  CHECK(test::orrery_json(epidemic.line(20, resume)).at("resumed_from") == 10);
+
+  const fs::path share = folder / "saved/orrery-checkpoint-1/share-0";
+  fs::resize_file(share, fs::file_size(share) / 2);
+  check_refused(epidemic.line(20, resume), share.string() + ": it is truncated");
+}
+
+TEST_CASE("each command opens its checkpoint of format 1") {
+  // Bodies come from a file, and take no step: generators and forces round by the processor.
+  const std::array<std::pair<Demo, int>, 4> saved{
+      {{{"heat", "--size 5x4"}, 6},
+       {{"life", fixture("acorn.rle") + " --size 20x16"}, 20},
+       {{"nbody", fixture("triple.csv") + " --dt 0.125 --blocks 2"}, 6},
+       {{"epidemic", "--generate 40 --contacts 4 --transmission 0.25", "--days"}, 20}}};
+  for (const auto& [demo, length] : saved) {
+    const std::string folder = fixture("format-1/" + demo.name);
+    const auto resumed = test::orrery_json(demo.line(length, "--nodes 3"), {"--resume", folder});
+    CHECK(resumed.at("resumed_from") == 6);
+    CHECK(resumed.at("state_hash").get<std::string>() + '\n' ==
+          test::read_file(folder + "/end.txt"));
+  }
+}

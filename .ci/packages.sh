@@ -4,10 +4,11 @@ build_packages=(
   g++ cmake ninja-build ccache pkg-config
   libboost1.81-dev libboost-context1.81-dev libcaf-dev libcereal-dev libcli11-dev libfmt-dev
   libgif-dev libhwy-dev libpng-dev librandom123-dev libtbb-dev libxxhash-dev nlohmann-json3-dev
-  tao-pegtl-dev catch2 librapidcheck-dev
+  tao-pegtl-dev catch2 librapidcheck-dev libfabric-dev
 )
 test_packages=(
   golly graphviz spin
+  openmpi-bin libopenmpi-dev mpich libmpich-dev hpcc lammps netpipe-openmpi netpipe-mpich2
 )
 
 # Installs whichever of its arguments are missing. Asks before that removes another package.
@@ -38,4 +39,17 @@ install_missing() {
   fi
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Debian's MPICH cannot load a libfabric provider, and conda-forge's can. Without micromamba, the
+# tests and benchmarks that need it are skipped.
+install_mpich() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/orrery/mpich
+  command -v micromamba >/dev/null || return 0
+  if [[ ! -x $prefix/bin/mpiexec ]]; then
+    echo "Installing: MPICH 5, in $prefix" >&2
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge mpich=5 >&2
+  fi
+  mkdir -p build
+  ln -sfn "$prefix" build/mpich
 }

@@ -17,3 +17,8 @@ foreach(mpi ${ORRERY_MPIS})
   target_sources(orrery_net PRIVATE $<TARGET_OBJECTS:orrery_binding_${mpi}>)
   set_property(SOURCE src/mpi/library.cpp APPEND PROPERTY COMPILE_DEFINITIONS ORRERY_BINDS_${mpi})
 endforeach()
+
+pkg_check_modules(libfabric QUIET IMPORTED_TARGET GLOBAL libfabric>=1.17)
+if(libfabric_FOUND)
+  add_subdirectory(provider)
+endif()

@@ -12,14 +12,16 @@ namespace orrery::net {
 /// Puts one sender's fragments together again, in the receiver's own memory if it names any.
 class Assembly {
  public:
-  explicit Assembly(Pool& pool) : pool_(pool) {}
+  /// For a sender whose outbox has no pool.
+  Assembly() = default;
+  explicit Assembly(Pool& pool) : pool_(&pool) {}
 
   /// Returns whether `fragment` was the last, and its message has gone to `receiver`. After an
   /// exception the rest of that message is skipped, so that none arrives with a hole in it.
   bool add(int source, const Arrival& fragment, Receiver& receiver);
 
  private:
-  Pool& pool_;
+  Pool* pool_ = nullptr;
   std::size_t filled_ = 0;
   RawBuffer storage_;
   std::byte* placed_body_ = nullptr;

@@ -19,15 +19,21 @@ std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two) {
 }  // namespace
 
 Channel::Channel(const Segment& segment, int node, int peer)
-    : slot_count_(segment.geometry().slot_count),
-      area_size_(segment.geometry().area_size),
-      pool_(segment.pool().data()),
-      in_(segment.ring(peer, node)),
+    : Channel(segment.geometry(), segment.ring(peer, node), segment.ring(node, peer),
+              segment.node(peer).doorbell, node, peer) {
+  pool_ = segment.pool().data();
+}
+
+Channel::Channel(const Geometry& geometry, Ring in, Ring out, Doorbell& peer_doorbell, int node,
+                 int peer)
+    : slot_count_(geometry.slot_count),
+      area_size_(geometry.area_size),
+      in_(in),
       next_(in_.slots),
       publish_credit_at_(slot_count_ / 4),
-      out_(segment.ring(node, peer)),
+      out_(out),
       area_starts_(std::make_unique_for_overwrite<std::uint64_t[]>(slot_count_)),
-      peer_doorbell_(&segment.node(peer).doorbell),
+      peer_doorbell_(&peer_doorbell),
       node_(node),
       peer_(peer) {}
 

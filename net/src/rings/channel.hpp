@@ -40,6 +40,8 @@ struct Arrival {
 class Channel {
  public:
   Channel(const Segment& segment, int node, int peer);
+  /// For rings that lie outside any segment, and so have no pool.
+  Channel(const Geometry& geometry, Ring in, Ring out, Doorbell& peer_doorbell, int node, int peer);
 
   int peer() const { return peer_; }
   /// The largest size to `claim`.
@@ -155,7 +157,7 @@ class Channel {
 
   std::uint64_t slot_count_;
   std::uint64_t area_size_;
-  const std::byte* pool_;
+  const std::byte* pool_ = nullptr;
 
   Ring in_;
   const Slot* next_;

@@ -69,12 +69,12 @@ void Outbox::send(Storage& storage, std::size_t size) {
 bool Outbox::send_through_pool(Bytes head, Bytes body) {
   const std::size_t size = head.size() + body.size();
   const std::size_t step = std::clamp(size / 8, preferred_fragment, 8 * preferred_fragment);
-  if (!empty() || !channel_.admits_pooled(size, size / step + 2)) return false;
-  RawBuffer buffer = pool_.allocate(size);
-  if (!pool_.holds(buffer)) return false;
+  if (pool_ == nullptr || !empty() || !channel_.admits_pooled(size, size / step + 2)) return false;
+  RawBuffer buffer = pool_->allocate(size);
+  if (!pool_->holds(buffer)) return false;
 
   std::byte* const start = buffer.data();
-  const LongMessage message{size, head.size(), pool_.hand_over(std::move(buffer)).offset};
+  const LongMessage message{size, head.size(), pool_->hand_over(std::move(buffer)).offset};
   std::size_t offset = 0;
   for (Bytes rest : {head, body}) {
     while (!rest.empty()) {

@@ -18,7 +18,8 @@ class Outbox {
   using Bytes = std::span<const std::byte>;
   using Storage = std::unique_ptr<std::byte[]>;
 
-  Outbox(Channel& channel, Pool& pool) : channel_(channel), pool_(pool) {}
+  explicit Outbox(Channel& channel) : channel_(channel) {}
+  Outbox(Channel& channel, Pool& pool) : channel_(channel), pool_(&pool) {}
 
   bool empty() const { return backlog_ == 0; }
   std::size_t backlog() const { return backlog_; }
@@ -61,7 +62,7 @@ class Outbox {
 
   std::size_t backlog_ = 0;
   Channel& channel_;
-  Pool& pool_;
+  Pool* pool_ = nullptr;
   std::list<Parcel> parcels_;
 };
 

@@ -82,13 +82,6 @@ std::byte* Share::memory_at(std::size_t slot) const {
   return chunks_[1 + (slot / chunk_slots)] + (slot % chunk_slots * type_.size);
 }
 
-void* Share::element(std::uint32_t index) {
-  if (index >= in_slots_below_) [[unlikely]] {
-    return look_for(index);
-  }
-  return at(slot_of(index));
-}
-
 void* Share::look_for(std::uint32_t index) {
   if (is_guest(index)) {
     const auto found = guests_.find(index);
@@ -98,18 +91,8 @@ void* Share::look_for(std::uint32_t index) {
   return at(slot_of(index));
 }
 
-void Share::mark_constructed_below(Index index) {
-  constructed_below_ = index;
-  in_slots_below_ = migrates_ ? 0 : index;
-}
-
 bool Share::is_away(std::size_t slot) const {
   return migrates_ && detail::is_away(address_at(slot));
-}
-
-void Share::allow_migration() {
-  migrates_ = true;
-  in_slots_below_ = 0;
 }
 
 void* Share::admit(std::uint32_t index) {
@@ -148,7 +131,8 @@ void Share::grow_to(Index size) {
     chunks_.push_back(static_cast<std::byte*>(
         ::operator new(count * type_.size, std::align_val_t{type_.alignment})));
   };
-  if (chunks_.empty()) {
+  const bool is_first = chunks_.empty();
+  if (is_first) {
     add_chunk(wanted);
     ask_for_huge_pages(chunks_.front(), wanted * type_.size);
     first_slots_ = wanted;
@@ -160,7 +144,7 @@ void Share::grow_to(Index size) {
   while (slots() < wanted) {
     const Address address = address_at(slots());
     const Acting acting({address, type_.construction});
-    mark_constructed_below(Index{address.index} + 1);
+    constructed_below_ = Index{address.index} + 1;
     alive_.push_back(true);
     try {
       construct(memory_at(slots() - 1), address.index);
@@ -170,7 +154,11 @@ void Share::grow_to(Index size) {
       std::rethrow_exception(broken_);
     }
   }
-  mark_constructed_below(size_);
+  constructed_below_ = size_;
+  if (is_first && std::ranges::count(alive_, false) == 0) {
+    set_row({chunks_.front(), type_.size, static_cast<std::uint32_t>(block_begin_),
+             static_cast<std::uint32_t>(std::min(first_slots_, block_size_))});
+  }
 }
 
 Index Share::claim(Index count) {
@@ -190,6 +178,7 @@ void Share::destroy_element(std::uint32_t index) {
   }
   const std::size_t slot = slot_of(index);
   alive_[slot] = false;
+  set_row({});
   type_.destroy(memory_at(slot));
 }
 

@@ -248,9 +248,10 @@ void RingEndpoint::wait(Time deadline) {
 }
 
 // Spins that keep failing mean that the node is idle, or that another program has its peer's core.
-// They are then cut short, but for one in eight, which finds out whether that has changed.
+// They are then cut short, but for ever fewer, which find out whether that has changed.
 bool RingEndpoint::spin(HostClock::time_point deadline) {
-  const Time length = vain_spins_ < 4 || vain_spins_ % 8 == 0 ? full_spin : short_spin;
+  const bool in_full = vain_spins_ < 4 || std::has_single_bit(vain_spins_) || vain_spins_ % 64 == 0;
+  const Time length = in_full ? full_spin : short_spin;
   std::optional<HostClock::time_point> end;
   for (;;) {
     for (int look = 0; look < 128; ++look) {

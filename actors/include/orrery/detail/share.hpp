@@ -15,7 +15,6 @@ class Share : public Host {
  public:
   ~Share() override;
 
-  void* element(std::uint32_t index) final;
   void destroy_element(std::uint32_t index) final;
 
   /// Of the whole array, as far as this node has heard.
@@ -36,7 +35,7 @@ class Share : public Host {
   /// An array has one timeline, which alone moves its elements. False if it has one already.
   bool take_timeline() { return !std::exchange(has_timeline_, true); }
   /// From now on `element` may be asked for any index.
-  void allow_migration();
+  void allow_migration() { migrates_ = true; }
   bool migrates() const { return migrates_; }
   /// Constructs an element that has come from another node. `destroy_element` lets one go.
   void* admit(std::uint32_t index);
@@ -67,9 +66,8 @@ class Share : public Host {
   /// For a message whose sender has heard of an element before this node has.
   bool catch_up(Index size);
   Index index_at(std::size_t slot) const;
-  void* look_for(std::uint32_t index);
+  void* look_for(std::uint32_t index) final;
   bool is_guest(Index index) const { return migrates_ && placement_.node_of(index) != node_; }
-  void mark_constructed_below(Index index);
   std::size_t slots_below(Index size);
   std::byte* memory_at(std::size_t slot) const;
 
@@ -80,7 +78,6 @@ class Share : public Host {
   Index claimed_;
   ElementType type_;
   Index constructed_below_ = 0;
-  Index in_slots_below_ = 0;   ///< The same, but 0 once there may be guests.
   std::exception_ptr broken_;  ///< What a constructor threw. No element is made after that.
 
   // This node's block of each period; or, where a function places them, its indices.

@@ -20,8 +20,26 @@ class Host {
   /// What takes the messages for `whole_host`.
   virtual void* object() = 0;
   /// Null for an element that has ended.
-  virtual void* element(std::uint32_t /*index*/) { return nullptr; }
+  void* element(std::uint32_t index) {
+    const std::uint32_t offset = index - row_.first_index;
+    return offset < row_.count ? row_.memory + (offset * row_.stride) : look_for(index);
+  }
   virtual void destroy_element(std::uint32_t /*index*/) {}
+
+ protected:
+  /// Elements that are all alive and lie side by side, and so are found without a search.
+  struct Row {
+    std::byte* memory = nullptr;
+    std::size_t stride = 0;
+    std::uint32_t first_index = 0;
+    std::uint32_t count = 0;
+  };
+  void set_row(const Row& row) { row_ = row; }
+
+ private:
+  virtual void* look_for(std::uint32_t /*index*/) { return nullptr; }
+
+  Row row_;
 };
 
 template <class T>

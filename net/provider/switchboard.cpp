@@ -22,6 +22,10 @@ constexpr std::size_t largest_head = sizeof(Envelope) + sizeof(Timing);
 constexpr std::size_t longest_unannounced = 32 << 10;
 /// The most slots that one poll takes from one peer.
 constexpr int batch = 64;
+/// With this much of a peer's held back, its ring is left to fill, and so the peer feels the pace.
+constexpr std::size_t most_held = 4 << 20;
+/// About what an entry in the pacer's agenda takes.
+constexpr std::size_t held_entry = 256;
 constexpr auto roll_call_interval = 100ms;
 /// How long closing waits for a peer to make room for the answers that it is owed.
 constexpr auto longest_linger = 1s;
@@ -150,7 +154,7 @@ void Switchboard::poll() {
     greet_newcomers();
   }
   for (const auto& connection : connections_) {
-    if (connection->channel.has_arrival()) drain(*connection);
+    if (connection->channel.has_arrival() && connection->peer.held < most_held) drain(*connection);
     if (!connection->outbox.empty()) connection->outbox.flush();
   }
   if (pacer_) pacer_->run_what_is_due();
@@ -188,18 +192,19 @@ void Switchboard::hold_back(Peer& source, const Envelope& envelope, Bytes rest) 
   if (!pacer_) throw std::invalid_argument("ORRERY_FI_FABRIC is set for some processes only");
   const auto timing = take<Timing>(rest);
   const auto payload = std::make_shared<std::vector<std::byte>>(rest.begin(), rest.end());
-  ++source.held;
+  source.held += held_entry + payload->size();
   pacer_->arrive(source.address.rank, timing, [=, this, &source](Moment start, Moment end) {
-    hold(source, envelope.kind == Kind::offer ? start : end,
-         [=, this, &source] { listener_.receive(source, envelope, *payload, end); });
-    --source.held;
+    pacer_->at(envelope.kind == Kind::offer ? start : end, [=, this, &source] {
+      source.held -= held_entry + payload->size();
+      listener_.receive(source, envelope, *payload, end);
+    });
   });
 }
 
 void Switchboard::hold(Peer& source, Moment moment, std::function<void()> action) {
-  ++source.held;
+  source.held += held_entry;
   pacer_->at(moment, [&source, action = std::move(action)] {
-    --source.held;
+    source.held -= held_entry;
     action();
   });
 }

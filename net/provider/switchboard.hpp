@@ -23,7 +23,7 @@ struct Peer {
   Address address;
   /// What all packets for it take. When two call each other at once, each keeps to its own call.
   Connection* line = nullptr;
-  std::size_t held = 0;  ///< What it has sent that the pacer still holds back.
+  std::size_t held = 0;  ///< The memory taken by what the pacer still holds back of its packets.
   bool is_gone = false;
 };
 

@@ -143,6 +143,24 @@ TEST_CASE_METHOD(Pair, "A sender does not get ever further ahead of a slow recei
   CHECK(ahead < 1500);  // A ring has 1,024 slots.
 }
 
+TEST_CASE("Nor does it get ever further ahead of a slow fabric") {
+  setenv("ORRERY_FI_FABRIC", "crossbar,bandwidth=1kB/s", 1);
+  setenv("PMI_SIZE", "2", 1);
+  setenv("PMI_RANK", "0", 1);
+  const Station a;
+  setenv("PMI_RANK", "1", 1);
+  const Station b;
+  unsetenv("ORRERY_FI_FABRIC");
+  const fi_addr_t to_b = a.meet(b.name);
+  const Data page(4096);
+  int ahead = 0;
+  for (int step = 0; step < 10'000; ++step) {
+    if (fi_tinject(a.endpoint, page.data(), page.size(), to_b, 0) == 0) ++ahead;
+    b.progress();
+  }
+  CHECK(ahead < 2000);
+}
+
 TEST_CASE_METHOD(Pair, "Receives match by source, tag and mask, and untagged ones apart") {
   const Station c;
   char word[2] = {};

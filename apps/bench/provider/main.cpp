@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -31,29 +33,72 @@ fs::path in_build_tree(const std::string& name) {
   return beside_this_program("../../" + name).lexically_normal();
 }
 
-Command our_provider() {
-  return {"FI_PROVIDER=orrery", "FI_PROVIDER_PATH=" + in_build_tree("lib").string(),
-          "ORRERY_FI_STATS=1"};
+// Each of the launchers below starts two ranks, on a core each, once a program is appended.
+
+Command orrery_mpiexec(const Command& options = {}) {
+  return Command{"env",
+                 "ORRERY_FI_STATS=1",
+                 "OMPI_MCA_hwloc_base_binding_policy=core",
+                 "HYDRA_BINDING=core",
+                 in_build_tree("bin/orrery"),
+                 "mpiexec",
+                 "-n2"} +
+         options;
 }
 
-/// These start two ranks, each on a core of its own, once a program is appended.
-Command open_mpi(const Command& environment) {
-  return Command{"env"} + environment +
-         Command{"mpiexec.openmpi", "--allow-run-as-root", "--bind-to", "core", "-n", "2"};
-}
-
-Command open_mpi_over_us(const Command& environment = {}) {
-  return open_mpi(our_provider() + environment +
-                  Command{"OMPI_MCA_pml=cm", "OMPI_MCA_mtl=ofi", "OMPI_MCA_btl=self"});
+Command open_mpi(const std::string& transport, const std::string& setting) {
+  return {"env",
+          "OMPI_MCA_pml=ob1",
+          "OMPI_MCA_btl=self," + transport,
+          "OMPI_MCA_btl_" + transport + "_" + setting,
+          "mpiexec.openmpi",
+          "--allow-run-as-root",
+          "--bind-to",
+          "core",
+          "-n",
+          "2"};
 }
 
 /// MPICH 5 stands in for Debian's, which the programs are linked to and which has no OFI.
-Command mpich(const Command& environment, bool yields = true) {
-  std::string preloaded = in_build_tree("mpich/lib/libmpi.so.12");
-  if (!yields) preloaded.append(":").append(beside_this_program("libprovider_no_yield.so"));
-  return Command{"env", "MPIR_CVAR_CH4_NETMOD=ofi", "MPIR_CVAR_NOLOCAL=1"} + environment +
-         Command{in_build_tree("mpich/bin/mpiexec"), "-bind-to", "core", "-genv", "LD_PRELOAD",
-                 preloaded, "-n", "2"};
+Command mpich_over_shm(const std::string& preloaded, const std::string& setting) {
+  return {"env",
+          "MPIR_CVAR_CH4_NETMOD=ofi",
+          "MPIR_CVAR_NOLOCAL=1",
+          "FI_PROVIDER=shm",
+          "FI_SHM_" + setting,
+          "HYDRA_BINDING=core",
+          in_build_tree("mpich/bin/mpiexec"),
+          "-genv",
+          "LD_PRELOAD",
+          preloaded + ":" + in_build_tree("mpich/lib/libmpi.so.12").string(),
+          "-n",
+          "2"};
+}
+
+fs::path scratch_file(const std::string& name) {
+  return fs::temp_directory_path() / ("orrery-" + name + "-" + std::to_string(getpid()));
+}
+
+/// Has `run` run `job` to its end, and throws unless each rank sent at least `least` messages
+/// through the provider: with one wrong setting, an MPI leaves it out and says nothing.
+void counted(const Command& job, std::uint64_t least, std::invocable<Command> auto run) {
+  const fs::path path = scratch_file("errors");
+  std::fstream errors(path, std::ios::in | std::ios::out | std::ios::trunc);
+  try {
+    run(Command{"sh", "-c", R"(exec 2>>"$0"; rm "$0"; exec "$@")", path} + job);
+  } catch (...) {
+    std::cerr << errors.rdbuf();
+    throw;
+  }
+  const std::string label = "orrery-fi: sent ";
+  int ranks = 0;
+  for (std::string line; std::getline(errors, line);) {
+    const std::size_t found = line.find(label);
+    if (found != std::string::npos && std::stoull(line.substr(found + label.size())) >= least) {
+      ++ranks;
+    }
+  }
+  if (ranks != 2) throw std::runtime_error("the messages did not go through the provider");
 }
 
 struct Entrant {
@@ -73,18 +118,23 @@ void hold(Report& report, const std::string& title, const std::string& program, 
   for (Race& race : races) race.name = title + ", " + race.name;
   std::erase_if(races, [&](const Race& race) { return !report.wants(race.name); });
   if (races.empty()) return;
+  std::uint64_t messages = 0;
+  for (const Race& race : races) messages += rounds * race.order.count;
+
   const Command path{beside_this_program(program)};
-  Contestant own("Orrery", ours + path);
   std::list<Contestant> others;
   for (const Entrant& entrant : entrants) others.emplace_back(entrant.name, entrant.launcher + path);
-
-  for (const Race& race : races) {
-    std::vector<Peer> peers;
-    for (Contestant& other : others) {
-      peers.push_back({other.name(), [&] { return other.run(race.order); }});
+  counted(ours + path, messages, [&](const Command& job) {
+    Contestant own("Orrery", job);
+    for (const Race& race : races) {
+      std::vector<Peer> peers;
+      for (Contestant& other : others) {
+        peers.push_back({other.name(), [&] { return other.run(race.order); }});
+      }
+      const Round round = [&] { return own.run(race.order); };
+      report.add(compare(race.name, race.target, round, peers, rounds));
     }
-    report.add(compare(race.name, race.target, [&] { return own.run(race.order); }, peers, rounds));
-  }
+  });
 }
 
 std::vector<Race> usual_races(std::optional<double> target) {
@@ -93,56 +143,65 @@ std::vector<Race> usual_races(std::optional<double> target) {
           {"1 MiB rewritten", {.rewrite = true, .size = mib, .count = 40}}};
 }
 
-/// What NetPIPE takes for latency and bandwidth: the time of one byte, and the rate at 1 MiB.
-void measure_pace(Report& report, const std::string& name, const Command& netpipe) {
-  if (!report.wants(name)) return;
-  const fs::path file = fs::temp_directory_path() / ("orrery-netpipe-" + std::to_string(getpid()));
-  const auto seconds_for = [&](std::uint64_t size, int repeats) {
-    const std::string bytes = std::to_string(size);
-    output_of(netpipe + Command{"-l", bytes, "-u", bytes, "-p", "0", "-n", std::to_string(repeats),
-                                "-o", file});
-    double reported_size = 0;
-    double rate = 0;
-    double seconds = 0;
-    if (!(std::ifstream(file) >> reported_size >> rate >> seconds)) {
-      throw std::runtime_error("NetPIPE wrote no result");
-    }
-    fs::remove(file);
-    return seconds;
-  };
-  report.add({.name = name,
-              .figures = {{"startup_us", seconds_for(1, 500) * 1e6},
-                          {"bandwidth_MB_per_s", mib / seconds_for(mib, 5) / 1e6}}});
+/// The time that NetPIPE gives for a message of one size.
+double netpipe_seconds(const Command& netpipe, std::uint64_t size, int repeats) {
+  const fs::path file = scratch_file("netpipe");
+  const std::string bytes = std::to_string(size);
+  const Command range{"-l", bytes, "-u", bytes, "-p", "0", "-n", std::to_string(repeats)};
+  counted(netpipe + range + Command{"-o", file}, repeats, output_of);
+  double reported_size = 0;
+  double rate = 0;
+  double seconds = 0;
+  if (!(std::ifstream(file) >> reported_size >> rate >> seconds)) {
+    throw std::runtime_error("NetPIPE wrote no result");
+  }
+  fs::remove(file);
+  return seconds;
 }
 
-void measure(Report& report) {
-  const Command paced{"ORRERY_FI_FABRIC=crossbar,startup=50us,bandwidth=100MB/s"};
-  const auto with_btl = [](const std::string& btl, const std::string& setting) {
-    return open_mpi({"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self," + btl, "OMPI_MCA_btl_" + setting});
-  };
-  hold(report, "Open MPI beside TCP", "transport_mpi_openmpi", open_mpi_over_us(),
-       {{"TCP on loopback", with_btl("tcp", "tcp_if_include=lo")}},
-       {{"8 bytes", {.size = 8, .count = 2000}, 20}});
-  hold(report, "Open MPI beside itself", "transport_mpi_openmpi", open_mpi_over_us(),
-       {{"vader", with_btl("vader", "vader_single_copy_mechanism=cma")},
-        {"vader, two copies", with_btl("vader", "vader_single_copy_mechanism=none")}},
-       usual_races({}));
-  measure_pace(report, "Open MPI paced at 50 us and 100 MB/s",
-               open_mpi_over_us(paced) + Command{"NPopenmpi"});
+/// Start-up is the time of one byte, and bandwidth the rate at 1 MiB.
+void measure_pace(Report& report, const std::string& mpi, const Command& netpipe) {
+  const std::string name = mpi + " paced at 50 us and 100 MB/s";
+  if (!report.wants(name)) return;
+  const Command job = orrery_mpiexec({"--fabric=crossbar,startup=50us,bandwidth=100MB/s"}) + netpipe;
+  const double startup = netpipe_seconds(job, 1, 500) * 1e6;
+  const double bandwidth = mib / netpipe_seconds(job, mib, 5) / 1e6;
+  const double error = std::max(std::abs(startup / 50 - 1), std::abs(bandwidth / 100 - 1));
+  report.add({.name = name,
+              .figures = {{"startup_us", startup},
+                          {"bandwidth_MB_per_s", bandwidth},
+                          {"error_percent", 100 * error},
+                          {"error_percent_allowed", 10}}});
+}
 
+// Open MPI refuses libfabric's shm provider, which does not claim to reach other hosts.
+void measure_open_mpi(Report& report) {
+  hold(report, "Open MPI beside TCP", "transport_mpi_openmpi", orrery_mpiexec(),
+       {{"TCP on loopback", open_mpi("tcp", "if_include=lo")}},
+       {{"8 bytes", {.size = 8, .count = 2000}, 20}});
+  hold(report, "Open MPI beside itself", "transport_mpi_openmpi", orrery_mpiexec(),
+       {{"vader", open_mpi("vader", "single_copy_mechanism=cma")},
+        {"vader, two copies", open_mpi("vader", "single_copy_mechanism=none")}},
+       usual_races({}));
+  measure_pace(report, "Open MPI", {"NPopenmpi"});
+}
+
+void measure_mpich(Report& report) {
   if (!fs::exists(in_build_tree("mpich"))) {
     std::cerr << "MPICH 5 is left out: ./run bench needs micromamba to install it\n";
     return;
   }
-  for (const bool yields : {true, false}) {
-    hold(report, yields ? "MPICH beside shm" : "MPICH without yields", "transport_mpi_mpich",
-         mpich(our_provider(), yields),
-         {{"shm provider", mpich({"FI_PROVIDER=shm"}, yields)},
-          {"shm provider, two copies", mpich({"FI_PROVIDER=shm", "FI_SHM_DISABLE_CMA=1"}, yields)}},
+  const Command mpich{"--mpi", in_build_tree("mpich")};
+  const std::string no_yield = beside_this_program("libprovider_no_yield.so");
+  for (const auto& [title, preloaded] :
+       {std::pair{"MPICH beside shm", std::string()}, {"MPICH without yields", no_yield}}) {
+    hold(report, title, "transport_mpi_mpich",
+         Command{"env", "LD_PRELOAD=" + preloaded} + orrery_mpiexec(mpich),
+         {{"shm provider", mpich_over_shm(preloaded, "DISABLE_CMA=0")},
+          {"shm provider, two copies", mpich_over_shm(preloaded, "DISABLE_CMA=1")}},
          usual_races(1));
   }
-  measure_pace(report, "MPICH paced at 50 us and 100 MB/s",
-               mpich(our_provider() + paced) + Command{"NPmpich2"});
+  measure_pace(report, "MPICH", mpich + Command{"NPmpich2"});
 }
 
 }  // namespace
@@ -151,7 +210,8 @@ void measure(Report& report) {
 int main(int argc, char** argv) {
   try {
     bench::Report report(argc, argv);
-    bench::provider::measure(report);
+    bench::provider::measure_open_mpi(report);
+    bench::provider::measure_mpich(report);
     return report.finish();
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -38,8 +38,9 @@ fs::path provider_folder() {
   for (const char* folder : {ORRERY_INSTALLED_LIBRARIES, "../lib"}) {
     if (fs::exists(programs / folder / "liborrery-fi.so")) return fs::canonical(programs / folder);
   }
-  throw std::runtime_error(
-      "this Orrery was built without liborrery-fi.so; install libfabric-dev and build it again");
+  throw std::runtime_error(fmt::format(
+      "there is no liborrery-fi.so in {}; Orrery builds and installs it if libfabric-dev is there",
+      (programs / ORRERY_INSTALLED_LIBRARIES).lexically_normal().string()));
 }
 
 void direct_mpich(Launch& launch) {

@@ -24,7 +24,7 @@ function(orrery_add_tests folder)
     add_executable(${program} ${source})
     target_link_libraries(${program} PRIVATE test_support rapidcheck ${ARGN})
     add_dependencies(test_${folder} ${program})
-    catch_discover_tests(${program} TEST_PREFIX "${folder}: "
+    catch_discover_tests(${program} TEST_PREFIX "${folder}/"
       PROPERTIES TIMEOUT 180 LABELS ${folder} SKIP_RETURN_CODE 77)
   endforeach()
 endfunction()

@@ -12,8 +12,8 @@ foreach(source ${examples})
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}.expected)
     string(APPEND command " | diff ${CMAKE_CURRENT_SOURCE_DIR}/${name}.expected -")
   endif()
-  add_test(NAME "examples: ${name}" COMMAND bash -o pipefail -c "${command}")
-  set_tests_properties("examples: ${name}" PROPERTIES TIMEOUT 120 LABELS examples)
+  add_test(NAME examples/${name} COMMAND bash -o pipefail -c "${command}")
+  set_tests_properties(examples/${name} PROPERTIES TIMEOUT 120 LABELS examples)
 endforeach()
 
 # This one is an MPI program, built for each MPI. tests/cluster runs it.

@@ -12,7 +12,9 @@ namespace orrery::detail {
 
 namespace {
 
-constexpr std::size_t longest_run = 64;
+constexpr std::size_t longest_run = 128;
+/// Prefetches beyond the misses that a core can have under way are dropped.
+constexpr std::size_t fetched_ahead = 16;
 constexpr std::size_t longest_in_run = 1024;
 
 inline void call(const Handler& handler, void* object, const Envelope& envelope) {
@@ -104,7 +106,7 @@ std::size_t Directory::deliver_run(Bytes& records, int source) {
     if (header.host_and_size != first.host_and_size || header.handler != first.handler) break;
     objects[length] = header.index != whole_host ? entry->host->element(header.index) : nullptr;
     if (objects[length] == nullptr) break;
-    __builtin_prefetch(objects[length], 1);
+    if (length < fetched_ahead) __builtin_prefetch(objects[length], 1);
   }
 
   Node& node = node_;
@@ -116,6 +118,7 @@ std::size_t Directory::deliver_run(Bytes& records, int source) {
     node.running.actor.index = envelope.to.index = header.index;
     envelope.sender = header.sender;
     envelope.payload = {record + sizeof header, envelope.payload.size()};
+    if (done + fetched_ahead < length) __builtin_prefetch(objects[done + fetched_ahead], 1);
     call(handler, objects[done++], envelope);
     undisturbed = node.settled() && entry->elements.empty();
   }

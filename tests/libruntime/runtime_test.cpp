@@ -60,6 +60,14 @@ Task<int> count_visits(std::vector<Ref<Relay>> ring) {
   co_return total;
 }
 
+TEST_CASE("a runtime gives a root task's value, and its actors live on to the next") {
+  Runtime runtime({.nodes = 3, .transport = Transport::emulated_switch});
+  const Ref<Relay> relay = runtime.run([]() -> Task<Ref<Relay>> { co_return spawn<Relay>(2); });
+  CHECK(runtime.run([&] { return relay.ask(Count{}); }) == 0);
+  runtime.run([&] { return relay.ask(0); });
+  CHECK(runtime.run([&] { return relay.ask(Count{}); }) == 1);
+}
+
 TEST_CASE("quiescence waits for a whole cascade") {
   test::run_everywhere([]() -> Task<> {
     for (int hops = 0; hops < 60; hops += 13) {

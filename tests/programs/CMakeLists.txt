@@ -7,11 +7,11 @@ add_dependencies(test_programs_ending troubled_program)
 
 set(includes "$<JOIN:$<TARGET_PROPERTY:orrery_actors,INTERFACE_INCLUDE_DIRECTORIES>, -I>")
 function(add_refusal name advice)
-  add_test(NAME "programs: the compiler refuses ${name}"
+  add_test(NAME "programs/the compiler refuses ${name}"
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.sh ${advice}
                    "${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${includes}"
                    -D${name} ${CMAKE_CURRENT_SOURCE_DIR}/refused.cpp)
-  set_tests_properties("programs: the compiler refuses ${name}" PROPERTIES TIMEOUT 180)
+  set_tests_properties("programs/the compiler refuses ${name}" PROPERTIES TIMEOUT 180)
 endfunction()
 
 add_refusal(POINTER "Send the data itself")
@@ -33,6 +33,12 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/libruntime/include/*.hpp ${PROJECT_SOURCE_DIR}/actors/include/*.hpp)
 list(TRANSFORM headers REPLACE "^[a-z]+/include/" "")
 list(FILTER headers EXCLUDE REGEX "/detail/")
+if(ORRERY_MPIS)
+  list(GET ORRERY_MPIS 0 mpi)
+  target_link_libraries(lone_headers PRIVATE ${mpi}::mpi)
+else()
+  list(REMOVE_ITEM headers orrery/mpi.hpp)
+endif()
 foreach(header ${headers})
   file(CONFIGURE OUTPUT ${header}.cpp CONTENT "#include <${header}>\n")
   target_sources(lone_headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp)

@@ -10,14 +10,22 @@ namespace test {
 
 namespace fs = std::filesystem;
 
-void skip(std::string_view reason) {
+namespace {
+
+constexpr int skipped = 77;
+
+[[noreturn]] void leave(std::string_view reason, int status) {
   std::cerr << "skipped: " << reason << '\n';
-  std::exit(std::getenv("CI") != nullptr ? 1 : 77);
+  std::exit(status);
 }
+
+}  // namespace
+
+void skip(std::string_view reason) { leave(reason, std::getenv("CI") != nullptr ? 1 : skipped); }
 
 fs::path shared_data(const std::string& name) {
   fs::path path = in_source_tree("../shared/data") / name;
-  if (!fs::exists(path)) skip(path.string() + " is absent");
+  if (!fs::exists(path)) leave(path.string() + " is absent", skipped);
   return path;
 }
 

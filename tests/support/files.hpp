@@ -9,7 +9,8 @@ namespace test {
 /// Ends the process with the status that CTest reports as a skip. In CI it is a failure.
 [[noreturn]] void skip(std::string_view reason);
 
-/// A file of other people's data, which is kept beside the checkout. Skips where it is absent.
+/// A file of other people's data, which is kept beside the checkout. Skips where it is absent, in
+/// CI too.
 std::filesystem::path shared_data(const std::string& name);
 
 std::filesystem::path in_source_tree(const std::string& name);

@@ -36,7 +36,7 @@ class Random {
 
 // Each of two nodes adds random values to random entries of a table that they share.
 inline constexpr std::uint64_t table_size = 1U << 20U;
-inline constexpr int updates_a_node = 1'000'000;
+inline constexpr int updates_a_node = 4'000'000;
 
 struct Update {
   std::uint64_t index = 0;

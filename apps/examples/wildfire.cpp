@@ -1,0 +1,63 @@
+// The tutorial's model: a fire spreads through a forest, in which each tree is an actor.
+
+#include <orrery/orrery.hpp>
+
+#include <iostream>
+
+using namespace std::chrono_literals;
+
+constexpr orrery::Index side = 400;
+
+struct Weather {
+  double dryness = 0;  ///< The chance that a burning tree lights each of its neighbours.
+};
+
+struct Spark {};
+
+class Tree {
+ public:
+  explicit Tree(const Weather& weather) : weather_(weather) {}
+
+  void on(Spark spark, orrery::Event<Tree>& event) {
+    if (std::exchange(burnt_, true)) return;
+    orrery::charge(5us);
+    for (const orrery::Index neighbour : neighbours_of(event.index())) {
+      if (event.rng().chance(weather_.dryness)) {
+        event.after(1 + event.rng().exponential(), neighbour, spark);
+      }
+    }
+  }
+
+  int burnt() const { return burnt_ ? 1 : 0; }
+
+ private:
+  static std::array<orrery::Index, 4> neighbours_of(orrery::Index tree) {
+    const auto at = [](orrery::Index x, orrery::Index y) { return (y % side * side) + (x % side); };
+    const orrery::Index x = tree % side;
+    const orrery::Index y = tree / side;
+    return {at(x + 1, y), at(x + side - 1, y), at(x, y + 1), at(x, y + side - 1)};
+  }
+
+  const Weather& weather_;
+  bool burnt_ = false;
+};
+
+orrery::Task<int> burn(Weather weather) {
+  const orrery::Array<Tree> forest = co_await orrery::spawn_array<Tree>(side * side, weather);
+  orrery::Timeline minutes(forest, {.lookahead = 1, .seed = 1});
+  for (orrery::Index y = 0; y < side; ++y) minutes.schedule(0, y * side, Spark{});
+  co_await minutes.run();
+
+  const int burnt = co_await forest.reduce(&Tree::burnt, orrery::sum);
+  co_await forest.destroy();
+  co_return burnt;
+}
+
+orrery::Task<> compare() {
+  for (const double dryness : {0.45, 0.5, 0.55}) {
+    const int burnt = co_await burn({dryness});
+    std::cout << "dryness " << dryness << ": " << burnt << " trees burn\n";
+  }
+}
+
+int main(int argc, char** argv) { return orrery::run(argc, argv, compare); }

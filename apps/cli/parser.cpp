@@ -15,14 +15,17 @@ namespace cli {
 namespace {
 
 void declare(CLI::App& app, const Option& option) {
-  const auto assign = [&option](const std::string& word) {
+  const bool positional = !option.name.starts_with('-');
+  const auto assign = [&option, positional](const std::string& word) {
+    if (!positional && word.starts_with("--")) {
+      throw apps::InputError(fmt::format("{} needs a value before {}", option.name, word));
+    }
     try {
       option.assign(word);
     } catch (const apps::InputError& error) {
       throw apps::InputError(fmt::format("{} {}: {}", option.name, word, error.what()));
     }
   };
-  const bool positional = !option.name.starts_with('-');
   if (!positional && option.placeholder.empty()) {
     app.add_flag_callback(option.name, [assign] { assign(""); }, option.help);
     return;

@@ -7,15 +7,24 @@
 
 namespace apps {
 
-std::string plain_name(std::string_view heading) {
-  heading = heading.substr(0, std::min(heading.find_first_of("([/"), heading.find("\uff08")));
+std::vector<std::string> words_of(std::string_view text) {
   std::vector<std::string> words;
   bool in_word = false;
-  for (const unsigned char letter : heading) {
+  for (const unsigned char letter : text) {
     const bool belongs = std::isalnum(letter) != 0 || letter >= 0x80;
     if (belongs && !in_word) words.emplace_back();
     if (belongs) words.back() += static_cast<char>(std::tolower(letter));
     in_word = belongs;
+  }
+  return words;
+}
+
+std::string plain_name(std::string_view heading) {
+  heading = heading.substr(0, std::min(heading.find_first_of("([/"), heading.find("\uff08")));
+  std::vector<std::string> words = words_of(heading);
+  // The column's number, as in `4:vx`.
+  if (words.size() > 1 && words[0].find_first_not_of("0123456789") == std::string::npos) {
+    words.erase(words.begin());
   }
 
   // Units that are written without brackets, as in `vx_km_s`.

@@ -58,10 +58,13 @@ Sample take_sample(std::string_view text, char separator, std::size_t least_numb
   return sample;
 }
 
-/// Cuts a line that may be a header. Between spaces, a unit in brackets stays with its name.
+/// Cuts a line that may be a header, without a label such as `Columns:`. Between spaces, a unit in
+/// brackets stays with its name.
 Headings cut_headings(std::string_view text, char separator) {
+  constexpr std::array labels{"columns", "cols", "fields", "format", "header"};
   const std::size_t colon = text.find(':');
-  if (colon != std::string_view::npos && plain_name(text.substr(0, colon)) == "columns") {
+  if (colon != std::string_view::npos &&
+      std::ranges::count(labels, plain_name(text.substr(0, colon))) != 0) {
     text.remove_prefix(colon + 1);
   }
   RowSplitter splitter(text, separator);
@@ -112,6 +115,7 @@ class Surveyor {
       take_header(*header);
     } else {
       refuse_numbered_header(*sound);
+      refuse_other_order_in_prose(above);
     }
     return layout_;
   }
@@ -167,6 +171,16 @@ class Surveyor {
         headings, [&](auto& heading) { return format_.column_named(heading).has_value(); });
   }
 
+  /// Whether a line merely mentions some names, as `# x y z in AU` does.
+  bool is_prose(const Row& row, const Headings& headings) const {
+    const bool comment = row.fields.empty();
+    const std::size_t names = known(headings);
+    if (headings.size() == sample_.width && (!comment || names > 2)) return false;
+    if (2 * names <= filled(headings)) return true;
+    const bool explains = std::ranges::count(headings, "in") != 0;
+    return comment && (names < format_.least_numbers || explains);
+  }
+
   /// The line with the most names that we know, even behind a comment mark and with a separator
   /// of its own. Failing that, a row with a word for each column, just above the data.
   std::optional<Headings> find_header(std::span<const Row> above) {
@@ -178,9 +192,7 @@ class Surveyor {
         Headings headings = cut_headings(row.text, separator);
         if (known(headings) > known(best)) best = std::move(headings);
       }
-      // Prose may mention a name or two.
-      const bool fits = best.size() == sample_.width && (!row.fields.empty() || known(best) > 2);
-      if (known(best) < most || (!fits && 2 * known(best) <= filled(best))) continue;
+      if (known(best) < most || is_prose(row, best)) continue;
       most = known(best);
       header = std::move(best);
       layout_.header_line = row.line;
@@ -254,6 +266,21 @@ class Surveyor {
       previous = value;
     }
     return layout_.columns[0].content == Content::whole_numbers;
+  }
+
+  void refuse_other_order_in_prose(std::span<const Row> above) const {
+    constexpr std::size_t beyond_chance = 5;
+    std::vector<std::size_t> mentioned;
+    for (const Row& row : above) {
+      for (const std::string& word : words_of(row.text)) {
+        const std::optional<std::size_t> column = format_.column_named(word);
+        if (column && std::ranges::count(mentioned, *column) == 0) mentioned.push_back(*column);
+      }
+      if (mentioned.size() < beyond_chance || std::ranges::is_sorted(mentioned)) continue;
+      throw InputError(name_, row.line,
+                       "the text above the table may give the columns in an unusual order; add a "
+                       "header with just their names");
+    }
   }
 
   /// pandas heads columns that have no names with 0,1,2,...

@@ -12,7 +12,7 @@ namespace {
 bool starts_comment(std::string_view text) {
   // What a spreadsheet leaves in a cell that it could not compute is a bad value, not a comment.
   constexpr std::array failures{"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NUM!", "#NAME?"};
-  if (text.starts_with('%')) return true;
+  if (text.starts_with('%') || text.starts_with('!') || text.starts_with("//")) return true;
   return text.starts_with('#') &&
          std::ranges::none_of(failures, [&](auto failure) { return text.starts_with(failure); });
 }
@@ -33,7 +33,7 @@ bool RowSplitter::next() {
     fields_.clear();
     skip_blanks();
     if (starts_comment(rest_)) {
-      rest_.remove_prefix(std::min(rest_.find_first_not_of("#%"), rest_.size()));
+      rest_.remove_prefix(std::min(rest_.find_first_not_of("#%!/"), rest_.size()));
       text_ = take_rest_of_line();
       take_line_end();
       return true;
@@ -88,6 +88,7 @@ std::string_view RowSplitter::take_bare() {
   while (!at_line_end() && rest_[0] != separator_) {
     const bool blank = is_blank(rest_[0]);
     if (blank && (separator_ == ' ' || rest_.substr(1).starts_with("# "))) break;
+    if (rest_[0] == '#' && parse_number({start, end})) break;
     rest_.remove_prefix(1);
     if (!blank) end = rest_.data();
   }
@@ -121,6 +122,12 @@ std::optional<double> parse_number(std::string_view field) {
   for (char& letter : plain) {
     if (letter == 'D' || letter == 'd') letter = 'e';
     if (letter == ',') letter = '.';
+  }
+  // Fortran drops the letter to make room for an exponent of three digits: 0.15-101.
+  const std::size_t sign = plain.find_last_of("+-");
+  if (sign != std::string::npos && sign + 4 == plain.size() && plain.find('.') < sign &&
+      plain.find_first_of("eE") == std::string::npos) {
+    plain.insert(sign, 1, 'e');
   }
   return parse_plain(plain);
 }

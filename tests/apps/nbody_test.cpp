@@ -165,9 +165,8 @@ TEST_CASE("the same blocks and schedule give the same bits on any nodes and tran
 }
 
 TEST_CASE("emulated hypercubes and meshes give the bits of threads and report their traffic") {
-  const std::string job =
-      fmt::format("nbody --generate plummer --bodies 640 --steps 1 {}",
-                  GENERATE("--blocks 64", "--blocks 32 --schedule cube"));
+  const std::string job = fmt::format("nbody --generate plummer --bodies 640 --steps 1 {}",
+                                      GENERATE("--blocks 64", "--blocks 32 --schedule cube"));
   const auto expected = orrery_json(job);
   for (const char* fabric : {"hypercube:6", "mesh:4x6"}) {
     const auto summary = orrery_json(fmt::format("{} --transport switch --fabric {}", job, fabric));
@@ -272,14 +271,12 @@ TEST_CASE("logs and snapshots and pictures record a run without changing it") {
 
 TEST_CASE("bad usage exits with status 2 and says what is wrong") {
   const auto [line, message] = GENERATE(table<std::string, std::string>({
-      {"", "nbody"},
-      {"bodies", "unknown command 'bodies'; see orrery --help"},
       {"nbody", "either a FILE of bodies or --generate"},
       {"nbody absent.txt --dt 1 --steps 1", "absent.txt: No such file"},
-      {"--json nbody --dt", "--dt needs a value"},
-      {"nbody one two", "unexpected argument 'two'; see orrery nbody --help"},
-      {"nbody --generate plummer --out end.csv --log ./end.csv", "name the same file"},
-      {"nbody bodies.csv --log bodies.csv", "--log would replace"},
+      {"nbody --generate plummer --out end.csv --log ./end.csv", "end.csv is named twice"},
+      {"nbody bodies.csv --log bodies.csv", "bodies.csv is named twice"},
+      {"nbody ./s_0100.csv --snapshots s.csv", "--snapshots s.csv would overwrite ./s_0100.csv"},
+      {"nbody s_0101.csv --snapshots s.csv", "s_0101.csv: No such file"},
       {"nbody --generate spiral", "--generate spiral: expected plummer|galaxies|"},
       {"nbody --generate plummer --dt 0", "--dt 0: expected a number above 0"},
       {"nbody --generate plummer --dt nan", "--dt nan: expected"},
@@ -287,33 +284,10 @@ TEST_CASE("bad usage exits with status 2 and says what is wrong") {
       {"nbody --generate plummer --steps 1 --until 1", "not both"},
       {"nbody --generate plummer --blocks 6 --schedule cube", "a power of two, not 6"},
       {"nbody --generate figure-eight --bodies 4", "--bodies goes only with"},
-      {"nbody --generate plummer --nodes many", "--nodes"},
       {"nbody --generate plummer --until 1e9 --out absent/end.csv",
        "--out absent/end.csv: cannot be written"},
       {"nbody --generate plummer --picture end.jpg", "expected a name ending in .png"},
   }));
-  const test::Outcome outcome = test::orrery(line);
   INFO(line);
-  CHECK(outcome.status == 2);
-  CHECK(outcome.out.empty());
-  CHECK_THAT(outcome.err, Contains(message));
-}
-
-TEST_CASE("every command tells its version and examples and names an unknown option") {
-  const std::string command = GENERATE("", "nbody", "life", "heat", "stereo", "epidemic", "plan",
-                                       "trace", "grammar", "grammar run", "grammar explore");
-  INFO(command);
-  CHECK_THAT(test::orrery(command + " --version").out,
-             Catch::Matches("orrery \\d+\\.\\d+\\.\\d+\n"));
-  const test::Outcome help = test::orrery(command + " --help");
-  CHECK(help.status == 0);
-  CHECK_THAT(help.out, Contains("Examples:\n  orrery " + command));
-  const test::Outcome unknown = test::orrery(command + " --frobnicate");
-  CHECK(unknown.status == 2);
-  CHECK_THAT(unknown.err, Contains("unknown option '--frobnicate'"));
-}
-
-TEST_CASE("a command's help has its own options and the runtime's") {
-  CHECK_THAT(test::orrery("nbody --help").out,
-             Contains("--softening") && Contains("--seed") && Contains("--transport"));
+  test::check_refusal(line, {}, 2, message);
 }

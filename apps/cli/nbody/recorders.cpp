@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include <orrery/io/image.hpp>
@@ -16,6 +18,15 @@ namespace nbody {
 namespace {
 
 using std::filesystem::path;
+
+bool for_paraview(const path& snapshots) { return cli::extension_of(snapshots) == ".pvd"; }
+
+path snapshot_path(const path& series, int number, int frames) {
+  return series.parent_path() /
+         fmt::format("{}_{:0{}}{}", series.stem().string(), number,
+                     std::max<std::size_t>(4, std::to_string(frames).size()),
+                     for_paraview(series) ? ".vtp" : series.extension().string());
+}
 
 class FinalState : public Recorder {
  public:
@@ -59,22 +70,19 @@ class Snapshots : public Recorder {
   Snapshots(path file, int count, History& history)
       : Recorder(count),
         path_(std::move(file)),
-        paraview_(cli::extension_of(path_) == ".pvd"),
         written_(history.snapshots),
         list_(history.snapshot_list) {}
 
   bool has_history() const override { return written_ > 0; }
   void record(const Frame& frame) override {
-    const std::string name = fmt::format("{}_{:0{}}{}", path_.stem().string(), written_++,
-                                         std::max<std::size_t>(4, std::to_string(frames).size()),
-                                         paraview_ ? ".vtp" : path_.extension().string());
-    write_bodies(path_.parent_path() / name, frame.bodies);
+    const path file = snapshot_path(path_, written_++, frames);
+    write_bodies(file, frame.bodies);
     list_ += fmt::format("<DataSet timestep=\"{}\" file=\"{}\"/>\n", frame.clock.time,
-                         apps::xml_text(name));
+                         apps::xml_text(file.filename().string()));
   }
 
   void finish(const Frame& /*frame*/) override {
-    if (!paraview_) return;
+    if (!for_paraview(path_)) return;
     orrery::io::write_file(
         path_,
         fmt::format("<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"0.1\">\n"
@@ -84,7 +92,6 @@ class Snapshots : public Recorder {
 
  private:
   path path_;
-  bool paraview_;
   int& written_;
   std::string& list_;
 };
@@ -142,12 +149,26 @@ class Animation : public Recorder {
 
 }  // namespace
 
+bool is_snapshot(const path& file, const Outputs& outputs) {
+  if (file.empty() || outputs.snapshots.empty()) return false;
+  const std::string stem = file.stem().string();
+  int number = 0;
+  std::from_chars(stem.data() + (stem.rfind('_') + 1), stem.data() + stem.size(), number);
+  std::error_code unreachable;  // Whoever opens the file reports that.
+  const auto whole = [&](const path& name) {
+    return weakly_canonical(absolute(name), unreachable);
+  };
+  return number <= outputs.frames &&
+         whole(file) == whole(snapshot_path(outputs.snapshots, number, outputs.frames));
+}
+
 std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, std::size_t bodies,
                                                       History& history) {
   std::vector<std::unique_ptr<Recorder>> recorders;
   if (!outputs.state.empty()) recorders.push_back(std::make_unique<FinalState>(outputs.state));
-  if (!outputs.log.empty())
+  if (!outputs.log.empty()) {
     recorders.push_back(std::make_unique<Log>(outputs.log, outputs.frames, history));
+  }
   if (!outputs.snapshots.empty()) {
     recorders.push_back(std::make_unique<Snapshots>(outputs.snapshots, outputs.frames, history));
   }

@@ -21,6 +21,9 @@ struct Outputs {
   int frames = 100;  ///< The intervals into which the last three cut the run.
 };
 
+/// Whether `file` has the name of one of the numbered snapshots.
+bool is_snapshot(const std::filesystem::path& file, const Outputs& outputs);
+
 /// The system at one moment.
 struct Frame {
   Clock clock;

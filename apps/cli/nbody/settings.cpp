@@ -5,6 +5,7 @@
 #include <bit>
 #include <filesystem>
 
+#include "cli/distinct_files.hpp"
 #include "cli/nbody/read_bodies.hpp"
 #include "io/input_error.hpp"
 
@@ -15,20 +16,19 @@ void refuse_if(bool wrong, const std::string& cause) {
   if (wrong) throw apps::InputError(cause);
 }
 
-/// `--out` may replace the table that was read, to carry a system on; nothing else may share a
+/// `--out` may replace the table that was read, to carry a system on. Nothing else may share a
 /// file.
 void refuse_shared_files(const Settings& settings) {
-  namespace fs = std::filesystem;
-  const auto same = [](const fs::path& a, const fs::path& b) {
-    std::error_code unknown;
-    return !a.empty() && !b.empty() && !fs::is_other(a, unknown) &&
-           fs::weakly_canonical(fs::absolute(a), unknown) ==
-               fs::weakly_canonical(fs::absolute(b), unknown);
-  };
+  const std::filesystem::path input = settings.file.value_or("");
   const Outputs& outputs = settings.outputs;
-  refuse_if(same(outputs.log, outputs.state), "--log and --out name the same file");
-  refuse_if(same(outputs.log, settings.file.value_or("")),
-            "--log would replace the table of bodies");
+  for (const auto& table : {input, outputs.state}) {
+    cli::require_distinct_files({table, outputs.log, outputs.picture, outputs.animation});
+  }
+  for (const auto& other : {input, outputs.log}) {
+    refuse_if(is_snapshot(other, outputs),
+              fmt::format("--snapshots {} would overwrite {}; choose another name",
+                          outputs.snapshots.string(), other.string()));
+  }
 }
 
 Scenario generate(const Settings& settings, std::uint64_t seed) {

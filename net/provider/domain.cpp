@@ -31,7 +31,8 @@ void Domain::progress_for(const CompletionQueue& queue) {
 // MPICH yields the processor whenever a read finds nothing, which takes many times as long as a
 // prompt answer does. Once waiting keeps failing, only one wait in 32 is tried.
 void Domain::await_answer(const CompletionQueue& queue) {
-  if (++vain_waits_ > 4 && vain_waits_ % 32 != 0) return;
+  ++vain_waits_;
+  if (vain_waits_ > 4 && vain_waits_ % 32 != 0) return;
   for (int look = 0; look < looks_for_answer && queue.empty(); ++look) {
     net::relax();
     progress();

@@ -25,7 +25,7 @@ void Inbox::post(Receive receive) {
   auto& [posted, unexpected] = queues_of(receive);
   if ((receive.flags & FI_MULTI_RECV) != 0) receive.lease = std::make_shared<char>();
   if (spare_.empty()) spare_.emplace_back();
-  const Posted own = spare_.begin();
+  const auto own = spare_.begin();
   *own = std::move(receive);
   posted.splice(posted.end(), spare_, own);
 
@@ -47,9 +47,10 @@ bool Inbox::arrive(Peer& source, const Envelope& envelope, Bytes payload, Moment
   const Message message{&source, envelope, size, whole_at};
   auto& [posted, unexpected] = queues_[envelope.is_tagged];
   for (auto next = posted.begin(); next != posted.end();) {
-    const Posted receive = next++;
+    const auto receive = next++;
     if (receive->matches(source, envelope.tag) && offer(posted, receive, message, payload)) {
-      return true;
+      // With no receive left the program has its turn, and need not wait for the next slot's line.
+      return !posted.empty();
     }
   }
   unexpected.push_back({message, {payload.begin(), payload.end()}});
@@ -188,7 +189,7 @@ void Inbox::lose(const Peer& peer) {
   }
   for (Queues& queues : queues_) {
     for (auto next = queues.posted.begin(); next != queues.posted.end();) {
-      const Posted receive = next++;
+      const auto receive = next++;
       if (receive->source != &peer) continue;
       report(withdraw(queues.posted, receive), {.error = FI_ECONNRESET});
     }

@@ -43,6 +43,8 @@ rm -rf clone
 
 build_consumer installed -DCMAKE_PREFIX_PATH="$scratch/prefix"
 try installed/build/hello prefix/bin/orrery
+ORRERY_FI_STATS=1 timeout 60 prefix/bin/orrery mpiexec -n 2 NPopenmpi -i -n 1 -u 8 2>&1 |
+  grep 'orrery-fi: sent'
 rm -rf prefix
 
 build_consumer fetched -DORRERY_GIT_URL="file://$checkout" \

@@ -47,30 +47,30 @@ Words operator+(Words first, const Words& second) {
   return first;
 }
 
-test::Outcome mpiexec(const Words& words) {
+test::Outcome mpiexec(const Words& words, const fs::path& folder = ".") {
   setenv("ORRERY_FI_STATS", "1", 1);
-  // Other tests share the cores.
-  setenv("OMPI_MCA_mpi_yield_when_idle", "1", 1);
-  setenv("OMPI_MCA_hwloc_base_binding_policy", "none", 1);
   setenv("OPENBLAS_NUM_THREADS", "1", 1);
-  return test::run(Words{test::in_build_tree("bin/orrery"), "mpiexec"} + words);
+  return test::run(Words{"env", "-C", folder, test::in_build_tree("bin/orrery"), "mpiexec"} +
+                   words);
 }
 
-Words lines_starting(const std::string& text, const std::string& start) {
+/// What follows `label` on each line that has it. One rank may write into another's line.
+Words values_of(const std::string& text, const std::string& label) {
   std::istringstream lines(text);
   Words found;
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with(start)) found.push_back(line.substr(start.size()));
+    const std::size_t start = line.find(label);
+    if (start != std::string::npos) found.push_back(line.substr(start + label.size()));
   }
   return found;
 }
 
 /// Runs a job that must succeed, with each rank sending at least `least` messages through us.
-test::Outcome run_counted(int ranks, long least, const Words& words) {
-  test::Outcome outcome = mpiexec(Words{"-n", std::to_string(ranks)} + words);
+test::Outcome run_counted(int ranks, long least, const Words& words, const fs::path& folder = ".") {
+  test::Outcome outcome = mpiexec(Words{"-n", std::to_string(ranks)} + words, folder);
   INFO(ranks << " ranks\n" << outcome.out << outcome.err);
   REQUIRE(outcome.status == 0);
-  const Words counts = lines_starting(outcome.err, "orrery-fi: sent ");
+  const Words counts = values_of(outcome.err, "orrery-fi: sent ");
   REQUIRE(std::ssize(counts) == ranks);
   for (const std::string& count : counts) CHECK(std::stol(count) >= least);
   return outcome;
@@ -115,24 +115,26 @@ TEST_CASE("A rank that the fabric kills ends the job") {
 TEMPLATE_TEST_CASE("NetPIPE passes its integrity check", "", OpenMpi, Mpich) {
   const TestType mpi;
   const test::ScratchFolder folder;
-  const test::Outcome outcome = run_counted(
-      2, 100,
-      mpi.options + Words{needed(mpi.netpipe), "-i", "-n", "5", "-u", "3000000", "-o", folder / "o"});
-  CHECK_THAT(outcome.err, Contains("2097153 bytes      5 times -->  Integrity check passed"));
+  const test::Outcome outcome =
+      run_counted(2, 100,
+                  mpi.options + Words{needed(mpi.netpipe), "-i", "-n", "5", "-u", "3000000", "-o",
+                                      folder / "o"});
+  CHECK(values_of(outcome.err, "Integrity check passed").size() == 39);  // From 5 bytes to 2 MiB.
   CHECK_THAT(outcome.err, !Contains("failed"));
 }
 
+// With more ranks than cores, each of its many round trips would wait for the machine's other work.
 TEST_CASE("HPC Challenge reports success") {
   const test::ScratchFolder folder;
-  fs::current_path(folder.path());
-  // A title of two lines, the output, and then HPL's choices: one problem of 200, on a 2 x 2 grid.
-  folder.write("hpccinf.txt",
-               "\n\nHPL.out\n8\n1\n200\n1\n40\n0\n1\n2\n2\n16.0\n1\n2\n1\n4\n1\n2\n1\n1\n1\n1\n1\n1\n"
-               "2\n64\n0\n0\n1\n8\n\n0\n0\n0\n0\n");
-  run_counted(4, 1000, {needed("/usr/bin/hpcc")});
-  const std::string report = test::read_file("hpccoutf.txt");
-  CHECK(lines_starting(report, "Success=") == Words{"1"});
-  CHECK(lines_starting(report, "HPL_N=") == Words{"200"});
+  // A title of two lines, the output, and then HPL's choices: one problem of 200, on a 1 x 2 grid.
+  folder.write(
+      "hpccinf.txt",
+      "\n\nHPL.out\n8\n1\n200\n1\n40\n0\n1\n1\n2\n16.0\n1\n2\n1\n4\n1\n2\n1\n1\n1\n1\n1\n1\n"
+      "2\n64\n0\n0\n1\n8\n\n0\n0\n0\n0\n");
+  run_counted(2, 1000, {needed("/usr/bin/hpcc")}, folder.path());
+  const std::string report = test::read_file(folder / "hpccoutf.txt");
+  CHECK(values_of(report, "Success=") == Words{"1"});
+  CHECK(values_of(report, "HPL_N=") == Words{"200"});
   CHECK_THAT(report, !Contains("FAILED"));
 }
 
@@ -155,12 +157,12 @@ thermo 20
 run 100
 )");
   const Words job{needed("/usr/bin/lmp"), "-log", "none", "-in", script};
-  const Words ours = lines_starting(run_counted(4, 500, job).out, "energies ");
-  const test::Outcome plain =
-      test::run(Words{"mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "4"} + job);
+  const Words ours = values_of(run_counted(4, 500, job).out, "energies ");
+  const test::Outcome plain = test::run(
+      Words{"mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "4"} + job);
   CHECK_THAT(plain.err, !Contains("orrery-fi"));
   REQUIRE(ours.size() >= 5);
-  CHECK(ours == lines_starting(plain.out, "energies "));
+  CHECK(ours == values_of(plain.out, "energies "));
 }
 
 TEST_CASE("The MPI that a program was built with is found wherever it is") {
@@ -169,17 +171,19 @@ TEST_CASE("The MPI that a program was built with is found wherever it is") {
 #include <mpi.h>
 int main(void) { return MPI_Init(0, 0) + MPI_Barrier(MPI_COMM_WORLD) + MPI_Finalize(); }
 )");
-  const std::string program = folder / "it's a $program";
-  const std::string compiler = needed(test::in_build_tree("mpich/bin/mpicc"));
-  REQUIRE(test::run({compiler, "-cc=cc", source, "-o", folder / "plain"}).status == 0);
-  fs::rename(folder / "plain", program);
-  run_counted(2, 1, {program});
+  const std::string program = "it's a $program";
+  const std::string prefix = needed(test::in_build_tree("mpich"));
+  const Words compiler{prefix + "/bin/mpicc", "-cc=cc", "-Wl,-rpath," + prefix + "/lib"};
+  REQUIRE(test::run(compiler + Words{source, "-o", folder / "plain"}).status == 0);
+  fs::rename(folder / "plain", folder / program);
+  run_counted(2, 1, {program}, folder.path());
 }
 
 TEST_CASE("The words after the program are its own") {
   const OpenMpi mpi;
-  const test::Outcome outcome = mpiexec({"-np", "1", "/bin/sh", "-c", R"(printf '<%s>' "$@"; exit 7)",
-                                         "sh", "--json", "--nodes", "x", "--", "[a,b]", "", "-n"});
+  const test::Outcome outcome =
+      mpiexec({"-np", "1", "/bin/sh", "-c", R"(printf '<%s>' "$@"; exit 7)", "sh", "--json",
+               "--nodes", "x", "--", "[a,b]", "", "-n"});
   CHECK(outcome.out == "<--json><--nodes><x><--><[a,b]><><-n>");
   CHECK(outcome.status == 7);
 }
@@ -188,8 +192,8 @@ TEST_CASE("A dry run prints a command that a shell can run") {
   const OpenMpi mpi;
   const test::Outcome dry = mpiexec({"--dry-run", "-n", "2", mpi.checks, "it's"});
   CHECK_THAT(test::run({"sh", "-c", dry.out}).err, Contains("orrery-fi: sent "));
-  CHECK_THAT(mpiexec({"--dry-run", "--json", "-n", "2", mpi.checks}).out,
-             Contains(R"("FI_PROVIDER")"));
+  CHECK_THAT(mpiexec({"--dry-run", "--json", "--fabric", "mesh:2x3", mpi.checks}).out,
+             Contains(R"("ORRERY_FI_FABRIC":"mesh:2x3")") && Contains(R"("-n","6")"));
 }
 
 TEST_CASE("orrery mpiexec says why it cannot run a job") {
@@ -203,6 +207,7 @@ TEST_CASE("orrery mpiexec says why it cannot run a job") {
       {{"-n", "2", "./nothing"}, "./nothing: there is no such program"},
       {{"-n", "2"}, "PROGRAM is required"},
       {{"true"}, "-n N is required"},
+      {{"--fabric", "cm-200", "true"}, "2048 ranks: the provider joins at most 1024"},
       {{"-n", "0", "true"}, "-n 0: expected a whole number"},
       {{"-n", "2", "--fabric", "mesh:2x2", "true"}, "has 4 nodes, not 2"},
       {{"-n", "2", "--fabric", "crossbar,startup=5", "true"}, "expected a time"},

@@ -123,7 +123,8 @@ void hold(Report& report, const std::string& title, const std::string& program, 
 
   const Command path{beside_this_program(program)};
   std::list<Contestant> others;
-  for (const Entrant& entrant : entrants) others.emplace_back(entrant.name, entrant.launcher + path);
+  for (const Entrant& entrant : entrants)
+    others.emplace_back(entrant.name, entrant.launcher + path);
   counted(ours + path, messages, [&](const Command& job) {
     Contestant own("Orrery", job);
     for (const Race& race : races) {
@@ -159,19 +160,29 @@ double netpipe_seconds(const Command& netpipe, std::uint64_t size, int repeats) 
   return seconds;
 }
 
-/// Start-up is the time of one byte, and bandwidth the rate at 1 MiB.
-void measure_pace(Report& report, const std::string& mpi, const Command& netpipe) {
-  const std::string name = mpi + " paced at 50 us and 100 MB/s";
-  if (!report.wants(name)) return;
-  const Command job = orrery_mpiexec({"--fabric=crossbar,startup=50us,bandwidth=100MB/s"}) + netpipe;
-  const double startup = netpipe_seconds(job, 1, 500) * 1e6;
-  const double bandwidth = mib / netpipe_seconds(job, mib, 5) / 1e6;
-  const double error = std::max(std::abs(startup / 50 - 1), std::abs(bandwidth / 100 - 1));
-  report.add({.name = name,
-              .figures = {{"startup_us", startup},
-                          {"bandwidth_MB_per_s", bandwidth},
-                          {"error_percent", 100 * error},
-                          {"error_percent_allowed", 10}}});
+struct Pace {
+  std::string fabric;
+  double microseconds;
+  double megabytes_per_second;
+  std::optional<double> percent_allowed;
+};
+
+/// Latency is the time of one byte, and bandwidth the rate at 1 MiB.
+void measure_paces(Report& report, const std::string& mpi, const Command& netpipe) {
+  for (const Pace& pace : {Pace{"crossbar,startup=50us,bandwidth=100MB/s", 50, 100, 10},
+                           Pace{"fibre-channel", 1.46, 989.0 / 8}}) {
+    Row row{.name = mpi + " paced as " + pace.fabric};
+    if (!report.wants(row.name)) continue;
+    const Command job = orrery_mpiexec({"--fabric", pace.fabric}) + netpipe;
+    const double latency = netpipe_seconds(job, 1, 500) * 1e6;
+    const double bandwidth = mib / netpipe_seconds(job, mib, 5) / 1e6;
+    const double error = std::max(std::abs(latency / pace.microseconds - 1),
+                                  std::abs(bandwidth / pace.megabytes_per_second - 1));
+    row.figures = {
+        {"latency_us", latency}, {"bandwidth_MB_per_s", bandwidth}, {"error_percent", 100 * error}};
+    if (pace.percent_allowed) row.figures["error_percent_allowed"] = *pace.percent_allowed;
+    report.add(std::move(row));
+  }
 }
 
 // Open MPI refuses libfabric's shm provider, which does not claim to reach other hosts.
@@ -183,7 +194,7 @@ void measure_open_mpi(Report& report) {
        {{"vader", open_mpi("vader", "single_copy_mechanism=cma")},
         {"vader, two copies", open_mpi("vader", "single_copy_mechanism=none")}},
        usual_races({}));
-  measure_pace(report, "Open MPI", {"NPopenmpi"});
+  measure_paces(report, "Open MPI", {"NPopenmpi"});
 }
 
 void measure_mpich(Report& report) {
@@ -201,7 +212,7 @@ void measure_mpich(Report& report) {
           {"shm provider, two copies", mpich_over_shm(preloaded, "DISABLE_CMA=1")}},
          usual_races(1));
   }
-  measure_pace(report, "MPICH", mpich + Command{"NPmpich2"});
+  measure_paces(report, "MPICH", mpich + Command{"NPmpich2"});
 }
 
 }  // namespace

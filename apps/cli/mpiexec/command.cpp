@@ -20,6 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 using apps::InputError;
 
+constexpr int most_ranks = 1024;
+
 struct Settings {
   int ranks = 0;
   std::optional<fs::path> prefix;
@@ -73,12 +75,16 @@ void substitute(const Installation& mpi, Launch& launch) {
 }
 
 int checked_ranks(const Settings& settings, const orrery::Options& runtime) {
-  const int ranks = settings.ranks != 0 ? settings.ranks : runtime.nodes;
-  if (ranks == 0) throw InputError("-n N is required: how many ranks to start");
+  const int asked = settings.ranks != 0 ? settings.ranks : runtime.nodes;
+  int ranks = 0;
   try {
-    orrery::graph::parse_fabric(runtime.fabric, ranks);
+    ranks = orrery::graph::parse_fabric(runtime.fabric, asked).topology.node_count();
   } catch (const std::invalid_argument& error) {
     throw InputError(error.what());
+  }
+  if (asked == 0 && ranks == 1) throw InputError("-n N is required: how many ranks to start");
+  if (ranks > most_ranks) {
+    throw InputError(fmt::format("{} ranks: the provider joins at most {}", ranks, most_ranks));
   }
   return ranks;
 }
@@ -103,14 +109,15 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
     cli::warn("of the runtime's options, mpiexec heeds only --nodes and --fabric");
   }
   const int ranks = checked_ranks(settings, runtime);
-  const Installation mpi = find_installation(settings.program, settings.prefix);
+  const std::string program = locate(settings.program);
+  const Installation mpi = find_installation(program, settings.prefix);
 
   Launch launch{{{"FI_PROVIDER", "orrery"}, {"FI_PROVIDER_PATH", provider_folder()}},
                 {mpi.launcher}};
   if (!runtime.fabric.empty()) launch.environment["ORRERY_FI_FABRIC"] = runtime.fabric;
   mpi.family == Family::mpich ? direct_mpich(launch) : direct_open_mpi(mpi, launch);
   if (mpi.substitute) substitute(mpi, launch);
-  launch.command.insert(launch.command.end(), {"-n", std::to_string(ranks), settings.program});
+  launch.command.insert(launch.command.end(), {"-n", std::to_string(ranks), program});
   launch.command.insert(launch.command.end(), settings.arguments.begin(), settings.arguments.end());
   if (!settings.dry_run) hand_over(std::move(launch));
 
@@ -153,7 +160,8 @@ cli::Command command(std::vector<std::string> program_arguments) {
   settings.arguments = std::move(program_arguments);
   command.option("PROGRAM", settings.program, cli::text(), "The program, and then its arguments")
       .required = true;
-  command.option("-n N", settings.ranks, cli::small_integer(1, 1024), "Ranks to start");
+  command.option("-n N", settings.ranks, cli::small_integer(1, most_ranks),
+                 "Ranks to start, unless --fabric implies them");
   command.option("--mpi PREFIX", settings.prefix, cli::text(),
                  "Where MPICH or Open MPI is installed (default: the program's own MPI)");
   command.flag("--dry-run", settings.dry_run, "Print the environment and the command instead");

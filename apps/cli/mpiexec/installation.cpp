@@ -95,9 +95,10 @@ Family family_of(const fs::path& launcher) {
   const std::string version = output_of({launcher, "--version"});
   if (mentions(version, "HYDRA")) return Family::mpich;
   if (mentions(version, "OpenRTE") || mentions(version, "Open MPI")) return Family::open_mpi;
-  throw InputError(fmt::format("{} is neither Open MPI's launcher nor MPICH's; name one of those "
-                               "with --mpi PREFIX",
-                               launcher.string()));
+  throw InputError(
+      fmt::format("{} is neither Open MPI's launcher nor MPICH's; name one of those "
+                  "with --mpi PREFIX",
+                  launcher.string()));
 }
 
 /// Without these checks, MPICH would run the program and quietly leave the provider out.
@@ -128,14 +129,17 @@ void check_support(Installation& mpi, const fs::path& folder) {
 
 std::string name_of(Family family) { return family == Family::mpich ? "MPICH" : "Open MPI"; }
 
-Installation find_installation(const std::string& program, const std::optional<fs::path>& prefix) {
-  // Both launchers look in the current folder too.
-  Paths folders = mentions(program, "/") ? Paths() : search_path();
+std::string locate(const std::string& program) {
+  const bool is_path = mentions(program, "/");
+  Paths folders = is_path ? Paths() : search_path();
   folders.emplace_back(".");
   const auto path = find_program(folders, {program});
   if (!path) throw InputError(program + ": there is no such program, or it is not executable");
+  return is_path ? program : path->string();
+}
 
-  const std::optional<Linkage> linkage = linkage_of(*path);
+Installation find_installation(const std::string& program, const std::optional<fs::path>& prefix) {
+  const std::optional<Linkage> linkage = linkage_of(program);
   Installation mpi{.launcher = find_launcher(linkage, prefix).lexically_normal()};
   mpi.family = family_of(mpi.launcher);
   if (linkage && linkage->family != mpi.family) {

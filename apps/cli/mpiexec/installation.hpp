@@ -19,9 +19,12 @@ struct Installation {
   bool has_message_windows = false;  ///< Open MPI's `pt2pt`, which version 5 has dropped.
 };
 
-/// The MPI under `prefix`; without one, that which `program` is linked to, or else that of the
-/// first `mpiexec` in the PATH. Throws an `InputError` that says why there is none, or why it will
-/// not do.
+/// `program` as a path. A bare name is looked for in the PATH, and then in the current folder.
+std::string locate(const std::string& program);
+
+/// The MPI under `prefix`; without one, that which the located `program` is linked to, or else that
+/// of the first `mpiexec` in the PATH. Throws an `InputError` that says why there is none, or why
+/// it will not do.
 Installation find_installation(const std::string& program,
                                const std::optional<std::filesystem::path>& prefix);
 

@@ -4,11 +4,11 @@ build_packages=(
   g++ cmake ninja-build ccache pkg-config
   libboost1.81-dev libboost-context1.81-dev libcaf-dev libcereal-dev libcli11-dev libfmt-dev
   libgif-dev libhwy-dev libpng-dev librandom123-dev libtbb-dev libxxhash-dev nlohmann-json3-dev
-  tao-pegtl-dev catch2 librapidcheck-dev libfabric-dev
+  tao-pegtl-dev catch2 librapidcheck-dev libfabric-dev openmpi-bin libopenmpi-dev
 )
 test_packages=(
-  golly graphviz spin
-  openmpi-bin libopenmpi-dev mpich libmpich-dev hpcc lammps netpipe-openmpi netpipe-mpich2
+  golly graphviz iproute2 spin
+  mpich libmpich-dev hpcc lammps netpipe-openmpi netpipe-mpich2
 )
 
 # Installs whichever of its arguments are missing. Asks before that removes another package.

@@ -14,8 +14,9 @@ set(needed
     libboost1.81-dev libboost-context1.81-dev libcaf-dev libcereal-dev libfmt-dev libgif-dev
     libpng-dev libtbb-dev libxxhash-dev pkg-config)
 list(JOIN needed ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
+# An MPI is loaded only under its launcher, whose package brings it.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++, openmpi-bin | mpich")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libopenmpi-dev | libmpich-dev")
 
 install(FILES LICENSE TYPE DOC RENAME copyright)
 include(CPack)

@@ -4,10 +4,13 @@
 #include <dlfcn.h>
 #include <mpi.h>
 
+#include <array>
 #include <cstring>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
+#include "mpi/launcher.hpp"
 #include "mpi/library.hpp"
 
 #define ORRERY_FIND(name) reinterpret_cast<decltype(&(name))>(symbol(#name))
@@ -34,6 +37,21 @@ MPI_Comm from_fortran(int handle) { return ORRERY_FIND(MPI_Comm_f2c)(handle); }
 constexpr const char* family_name = "MPICH";
 MPI_Comm from_fortran(int handle) { return MPI_Comm_f2c(handle); }
 #endif
+
+/// Before 4.2, MPICH on UCX stops answering its peers while some still wait for it to confirm that
+/// their TCP connections have closed. A build with a PMI of another kind cannot be helped.
+bool may_hang_in_finalize() {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  ORRERY_FIND(MPI_Get_library_version)(text.data(), &length);
+  const std::string_view build = text.data();
+  return build.find("ch4:ucx") != std::string_view::npos &&
+         build.find("--with-pmi") == std::string_view::npos;
+#else
+  return false;
+#endif
+}
 
 /// MPI's handles are pointers in one family and integers in the other.
 template <class Handle>
@@ -143,7 +161,8 @@ class Binding final : public Library {
   void start() override {
     // Open MPI's plug-ins expect its symbols to be global.
     if (dlopen(ORRERY_MPI_LIBRARY, RTLD_LAZY | RTLD_GLOBAL) == nullptr) {
-      throw std::runtime_error(std::string("cannot load MPI: ") + dlerror());
+      throw std::runtime_error(std::string("cannot load ") + family_name +
+                               ", which every host of the job needs: " + dlerror());
     }
     if (has_started()) {
       throw std::invalid_argument(
@@ -154,7 +173,10 @@ class Binding final : public Library {
     ORRERY_FIND(MPI_Init_thread)(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
   }
 
-  void finish() override { ORRERY_FIND(MPI_Finalize)(); }
+  void finish() override {
+    if (may_hang_in_finalize() && take_leave_of_launcher()) return;
+    ORRERY_FIND(MPI_Finalize)();
+  }
 
   std::unique_ptr<Communicator> duplicate(std::optional<int> handle) override {
     if (!has_started()) throw std::invalid_argument("MPI_Init has not been called");

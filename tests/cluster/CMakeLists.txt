@@ -13,7 +13,8 @@ add_executable(cluster_ranks_without_mpi ${PROJECT_SOURCE_DIR}/net/src/mpi/libra
 target_include_directories(cluster_ranks_without_mpi PRIVATE ${PROJECT_SOURCE_DIR}/net/src)
 target_link_libraries(cluster_ranks_without_mpi PRIVATE cluster_ranks_main fmt::fmt)
 
-orrery_add_tests(cluster)
+find_package(nlohmann_json REQUIRED)
+orrery_add_tests(cluster nlohmann_json::nlohmann_json)
 list(JOIN ORRERY_MPIS " " mpis)
 target_compile_definitions(test_cluster_job PRIVATE ORRERY_MPIS="${mpis}")
 add_dependencies(test_cluster_job cluster_ranks cluster_ranks_without_mpi orrery

@@ -37,6 +37,7 @@ struct Worker {
 
   void on(const std::string& deed) const {
     if (deed == "throw") throw std::runtime_error("out of luck");
+    if (deed == "throw soon") self<Worker>().send_after(200ms, std::string("throw"));
     if (deed == "kill") std::raise(SIGKILL);
     if (deed == "terminate") std::raise(SIGTERM);
     if (deed == "exit") std::exit(0);
@@ -71,7 +72,7 @@ Task<> act() {
   const std::string deed = arguments()[0];
   const Ref<Worker> worker = spawn<Worker>(std::stoi(arguments()[1]));
   if (deed == "idle") co_return co_await say_core_share(worker);
-  if (deed == "hang") spawn<Worker>(node_count() - 1).send_after(200ms, std::string("throw"));
+  if (deed == "hang") co_await spawn<Worker>(node_count() - 1).ask<std::string>("throw soon");
   worker.send(deed);
   if (deed != "compute") co_await sleep_for(60s);
 }

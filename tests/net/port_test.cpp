@@ -203,7 +203,7 @@ TEST_CASE("a receive whose region has gone completes with an error") {
 }
 
 TEST_CASE("a port refuses descriptors that make no sense") {
-  const auto network = Network::start({}, [](Endpoint&) {});
+  const auto network = Network::start({.transport = Transport::threads}, [](Endpoint&) {});
   Port port(network->endpoint());
   CompletionQueue queue;
   const Region region = port.allocate(10);
@@ -218,7 +218,7 @@ TEST_CASE("a port refuses descriptors that make no sense") {
 
 TEST_CASE("allocated regions are written without their owner's help, even as they come and go") {
   std::atomic<bool> stop = false;
-  launch({.nodes = 2}, [&](Endpoint& endpoint) {
+  launch({.nodes = 2, .transport = Transport::threads}, [&](Endpoint& endpoint) {
     Station station(endpoint, true);
     for (int round = 0; round < 50; ++round) {
       std::optional<Region> own = station.region_of(pattern(4096, 1), Rights::write);

@@ -5,8 +5,10 @@
 #include <mpi.h>
 
 #include <array>
+#include <chrono>
 #include <iostream>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "../actors/workloads.hpp"
@@ -72,5 +74,7 @@ int main(int argc, char** argv) {
   run(64);
   const Result result = run(std::stoull(argv[2]));
   if (rank == 0) std::cout << result.seconds << ' ' << result.check << '\n';
+  // Over TCP, MPICH 4.0 may hang if one rank finalises while the other is still in an earlier call.
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
   MPI_Finalize();
 }

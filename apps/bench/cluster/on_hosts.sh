@@ -35,7 +35,10 @@ echo "127.0.0.1 localhost" >/run/hosts
 mount --bind /run/hosts /etc/hosts
 ip link add name bridge up type bridge
 
-read -ra cores < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)))')
+cores=()
+for range in $(sed -n 's/^Cpus_allowed_list://p' /proc/self/status | tr , ' '); do
+  for ((i = ${range%-*}; i <= ${range#*-}; ++i)); do cores+=("$i"); done
+done
 slots=
 for ((i = 1; i <= hosts; ++i)); do
   ip netns add "host$i"

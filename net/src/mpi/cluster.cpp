@@ -1,6 +1,7 @@
 #include <orrery/net/detail/cluster.hpp>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <stdexcept>
@@ -49,6 +50,12 @@ class WatchedCluster final : public Cluster {
 
   int rank() const override { return census_.rank(); }
   bool is_connected() { return watch_.has_network(); }
+
+  /// The watch ends this process too, once rank 0 has had time to print what this node has done.
+  [[noreturn]] void end_job(const char* deed) {
+    watch_.abandon(fmt::format("node {} {}", rank(), deed));
+    for (;;) pause();
+  }
 
   void announce(const Plan& plan) override {
     if (is_connected()) {
@@ -103,6 +110,7 @@ class World {
   ~World() {
     // A node has called `exit`. The other ranks are at work, and will find this one lost.
     if (cluster_->is_connected()) {
+      if (cluster_->rank() != 0) cluster_->end_job("called exit");
       [[maybe_unused]] const Cluster* const left_running = cluster_.release();
       return;
     }

@@ -13,4 +13,12 @@ struct Launch {
 
 Launch read_launch();
 
+/// Waits for every rank, and tells a launcher that speaks PMI-1 that this one has finished, as
+/// `MPI_Finalize` would. False, having done nothing, if there is no connection to one.
+bool take_leave_of_launcher();
+
+/// Makes the launcher of a failed job exit now. It would otherwise wait for its daemon on a host
+/// that is cut off, for as long as TCP keeps trying. The process must exit next.
+void abort_launcher();
+
 }  // namespace orrery::net::mpi

@@ -19,6 +19,7 @@ class Library {
   virtual const char* name() const = 0;
   /// Loads and initialises it. Throws `std::runtime_error`.
   virtual void start() = 0;
+  /// The process must exit next.
   virtual void finish() = 0;
   /// A private copy of the program's communicator that has this Fortran handle, or of the world.
   virtual std::unique_ptr<Communicator> duplicate(std::optional<int> handle) = 0;

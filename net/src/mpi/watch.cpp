@@ -11,6 +11,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "mpi/launcher.hpp"
+
 namespace orrery::net::mpi {
 namespace {
 
@@ -20,9 +22,10 @@ using namespace std::chrono_literals;
 constexpr std::chrono::milliseconds patrol_period = 100ms;
 constexpr int patrols_a_heartbeat = 2;
 constexpr int patrols_to_end_a_failed_job = 20;
-/// A launcher kills the job when any rank exits, so the others leave rank 0 time to give the cause.
-constexpr int last_patrols_of_rank_0 = 2;
-constexpr int last_patrols_of_others = 10;
+/// A launcher kills the job when any rank exits, so the others leave rank 0 time to give the cause,
+/// and rank 0 leaves the launcher time to pass it on.
+constexpr int last_patrols_of_rank_0 = 5;
+constexpr int last_patrols_of_others = 15;
 
 std::atomic<int> deferred_signal = 0;
 
@@ -124,6 +127,7 @@ void Watch::patrol() {
       report(ending_->cause);
     }
     std::fflush(nullptr);
+    if (ending_->aborts_launcher) abort_launcher();
     std::_Exit(1);
   }
   ++patrols_since_heartbeat_;
@@ -137,11 +141,14 @@ void Watch::inspect(Ward& ward) {
   if (!ward.is_remote) {
     if (retired_ || is_running(census_[ward.rank].process)) return;
     lose(ward.rank, name_of(ward.rank) + " was killed, or exited before the end of the job");
-  } else if (has_voice_ && timeout_ > 0s && (ward.silence += patrol_period) > timeout_) {
+  } else if (has_voice_ && timeout_ > 0s) {
+    ward.silence += patrol_period;
+    if (ward.silence <= timeout_) return;
     lose(ward.rank, fmt::format("nothing has been heard from {} for {} s: it has died, or its host "
                                 "is cut off from {}",
                                 name_of(ward.rank), timeout_.count(),
                                 census_[census_.rank()].host_name.data()));
+    if (ending_) ending_->aborts_launcher = census_.rank() == 0;
   }
 }
 

@@ -78,6 +78,7 @@ class Watch {
     int patrols_left = 0;
     OnStuck last_act;
     bool told = false;
+    bool aborts_launcher = false;
   };
 
   void keep(const std::stop_token& stop);

@@ -78,8 +78,8 @@ Checkpoints::Checkpoints(std::string command, CheckpointSettings settings, std::
                     directory.string()));
   }
   defer_stop_signals();
-  std::signal(SIGXFSZ,
-              SIG_IGN);  // A limit on the size of files is then a full disk like any other.
+  // A limit on the size of files is then a full disk like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
 }
 
 void Checkpoints::require(std::string name, std::string value) {

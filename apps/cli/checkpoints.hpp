@@ -45,7 +45,8 @@ class Checkpoints {
   /// Throws an `InputError` if the settings make no sense, or would overwrite another run's work.
   Checkpoints(std::string command, CheckpointSettings settings, std::int64_t last_step);
 
-  /// A setting that has to be the same in the run that resumes.
+  /// A setting that has to be the same in the run that resumes. Both texts are saved, and so can
+  /// never be reworded.
   void require(std::string name, std::string value);
 
   /// Runs a root task that calls `resume` and `reach`, and adds `resumed_from` to its summary.

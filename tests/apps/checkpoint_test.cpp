@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <csignal>
@@ -72,6 +74,22 @@ void wait_for_checkpoint(const fs::path& directory, int number) {
     if (std::chrono::steady_clock::now() > deadline) FAIL("no checkpoint has appeared");
     std::this_thread::sleep_for(200us);
   }
+}
+
+/// For each MPI of this build, the words that start a program on so many ranks.
+std::vector<std::vector<std::string>> launchers(int ranks) {
+  std::vector<std::vector<std::string>> found;
+  const std::string mpis = ORRERY_MPIS;
+  if (mpis.find("openmpi") != std::string::npos) {
+    // It sends SIGKILL a second after SIGTERM, which on a loaded machine is too soon.
+    found.push_back({"mpiexec.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl",
+                     "self,vader", "--mca", "odls_base_sigkill_timeout", "4"});
+  }
+  if (mpis.find("mpich") != std::string::npos) {
+    found.push_back({"mpiexec.mpich", "-genv", "UCX_TLS", "self,sm"});
+  }
+  for (auto& words : found) words.insert(words.end(), {"-n", std::to_string(ranks)});
+  return found;
 }
 
 /// Signals a run that would never end, once it is under way, and checks that it resumes.
@@ -176,6 +194,68 @@ TEST_CASE("SIGTERM and Ctrl-C checkpoint and stop, and leave no output half-writ
   }
 }
 
+TEST_CASE("a checkpoint passes between MPI jobs and other transports") {
+  for (const std::vector<std::string>& launcher : launchers(3)) {
+    for (const Demo& demo : {heat, epidemic}) {
+      const test::ScratchFolder folder;
+      const std::string saving =
+          fmt::format("--checkpoint {0} --every 10 --resume {0} --json", folder.path().string());
+      test::orrery_json(demo.line(15, saving + " --nodes 2"));
+      const test::Outcome outcome = test::run(command_of(demo.line(25, saving), launcher));
+      INFO(launcher.front() << '\n' << outcome.err);
+      REQUIRE(outcome.status == 0);
+      CHECK(nlohmann::json::parse(outcome.out).at("resumed_from") == 10);
+      const auto last = test::orrery_json(demo.line(35, saving + " --nodes 5"));
+      CHECK(last.at("resumed_from") == 20);
+      CHECK(last.at("state_hash") == demo.hash(35));
+    }
+  }
+}
+
+TEST_CASE("SIGTERM and Ctrl-C checkpoint and stop a job under mpirun") {
+  for (const std::vector<std::string>& launcher : launchers(3)) {
+    INFO(launcher.front());
+    CHECK(interrupt("", launcher, SIGTERM, false).status != 0);
+    CHECK(interrupt("", launcher, SIGINT, true).status != 0);
+  }
+}
+
+TEST_CASE("a run that is killed leaves no part of an output") {
+  const test::ScratchFolder saved;
+  const test::ScratchFolder outputs;
+  const fs::path film = outputs.write("run.gif", "an earlier one");
+  test::Process process(
+      command_of(heat.line(1'000'000'000, fmt::format("--checkpoint {} --every 100 --picture {}",
+                                                      saved.path().string(), film.string()))));
+  wait_for_checkpoint(saved.path(), 1);
+  kill(process.id(), SIGKILL);
+  process.wait();
+  CHECK(test::read_file(film) == "an earlier one");
+  const int unnamed = open(outputs.path().c_str(), O_TMPFILE | O_WRONLY, 0600);
+  if (unnamed < 0) return;  // Here a draft needs a name.
+  close(unnamed);
+  CHECK(std::distance(fs::directory_iterator(outputs.path()), {}) == 1);
+}
+
+TEST_CASE("a disk that fills up loses nothing that was saved") {
+  if (test::run({"unshare", "--map-root-user", "--mount", "true"}).status != 0) {
+    test::skip("a small disk needs the right to make a mount namespace");
+  }
+  // It has room for one checkpoint, but not for two.
+  const char* const script = R"(mount -t tmpfs -o size=512k small "$0" && cd "$0" || exit
+    "$@" --steps 30 --checkpoint saved --every 10 --nodes 3
+    echo "status $? with" $(ls -A saved) >&2
+    "$@" --steps 30 --resume saved --json)";
+  const test::ScratchFolder disk;
+  const test::Outcome outcome =
+      test::run(command_of("heat --size 200x200", {"unshare", "--map-root-user", "--mount", "sh",
+                                                   "-c", script, disk.path()}));
+  CHECK_THAT(outcome.err, Contains("No space left on device\nstatus 1 with orrery-checkpoint-1\n"));
+  const auto resumed = nlohmann::json::parse(outcome.out);
+  CHECK(resumed.at("resumed_from") == 10);
+  CHECK(resumed.at("state_hash") == Demo{"heat", "--size 200x200"}.hash(30));
+}
+
 TEST_CASE("a resumed nbody writes the log, snapshots and picture of an unbroken one") {
   const test::ScratchFolder unbroken;
   const test::ScratchFolder broken;
@@ -240,4 +320,8 @@ TEST_CASE("each command opens its checkpoint of format 1") {
     CHECK(resumed.at("state_hash").get<std::string>() + '\n' ==
           test::read_file(folder + "/end.txt"));
   }
+  const std::string longer = saved[2].first.line(12);
+  const auto resumed = test::orrery_json(longer, {"--resume", fixture("format-1/nbody")});
+  CHECK(resumed.at("energy_final").get<double>() ==
+        Approx(test::orrery_json(longer).at("energy_final").get<double>()).epsilon(1e-12));
 }

@@ -1,9 +1,11 @@
 #include <orrery/detail/checkpoint/archive.hpp>
 
 #include <fmt/core.h>
+#include <boost/container/small_vector.hpp>
 
 #include <bit>
 #include <stdexcept>
+#include <utility>
 
 namespace orrery::detail::checkpoint {
 namespace {
@@ -115,6 +117,29 @@ bool take_if(std::string_view& rest, Tag tag) {
   return true;
 }
 
+void skip_scalar(std::string_view& rest) {
+  switch (const Tag tag = next_tag(rest)) {
+    case natural:
+    case negative:
+      take_head(rest, tag);
+      break;
+    case byte_string:
+      take(rest, take_head(rest, tag));
+      break;
+    case no:
+    case yes:
+    case null:
+      take(rest, 1);
+      break;
+    case float32:
+    case float64:
+      take(rest, 1 + (tag == float32 ? sizeof(float) : sizeof(double)));
+      break;
+    default:
+      mismatch(tag, "a value");
+  }
+}
+
 std::uint64_t at_most(std::uint64_t number, std::uint64_t most) {
   if (number <= most) return number;
   throw std::runtime_error("the checkpoint has an integer that does not fit this program's type");
@@ -222,33 +247,26 @@ const ArrayHandle& Decoder::array_of(std::uint32_t section) const {
   throw std::runtime_error("it refers to an array that has not been added to the checkpoint");
 }
 
+// Not recursive, so that no depth of nesting can overflow the stack.
 std::string_view Decoder::skip() {
   const std::string_view start = rest_;
-  switch (const Tag tag = next_tag(rest_)) {
-    case natural:
-    case negative:
-      take_head(rest_, tag);
-      break;
-    case byte_string:
-      get_bytes();
-      break;
-    case list:
-      for (std::size_t left = begin_list(); left > 0; --left) skip();
-      break;
-    case record:
-      for (begin_record(); !take_if(rest_, end);) skip();
-      break;
-    case no:
-    case yes:
-    case null:
-      take(rest_, 1);
-      break;
-    case float32:
-    case float64:
-      take(rest_, 1 + (tag == float32 ? sizeof(float) : sizeof(double)));
-      break;
-    default:
-      mismatch(tag, "a value");
+  std::size_t due = 1;  // Values that have to come before the innermost record may end.
+  boost::container::small_vector<std::size_t, 8> due_outside;
+  while (due > 0 || !due_outside.empty()) {
+    if (due > 0) {
+      --due;
+    } else if (take_if(rest_, end)) {
+      due = due_outside.back();
+      due_outside.pop_back();
+      continue;
+    }
+    if (take_if(rest_, record)) {
+      due_outside.push_back(std::exchange(due, 0));
+    } else if (next_tag(rest_) == list) {
+      due += begin_list();
+    } else {
+      skip_scalar(rest_);
+    }
   }
   return start.substr(0, start.size() - rest_.size());
 }

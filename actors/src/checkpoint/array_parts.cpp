@@ -97,6 +97,8 @@ class TimelinePart final : public ArrayPart {
     state.unsent = {};
     for (auto left = description.read<std::size_t>(); left > 0; --left) {
       restore_event(description, events_, state.unsent);
+      const std::uint32_t target = state.unsent.events.back().target;
+      if (target != whole_host) state.array.check_index(target);
     }
     return {};
   }

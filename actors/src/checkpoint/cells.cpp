@@ -115,12 +115,18 @@ Task<> save_cells(const CellsPlan& plan, ShareWriter& writer) {
 
 Task<> restore_cells(const CellsPlan& plan, Table table, std::string_view records) {
   const Layer layer = table == Table::cells ? Layer::cells : Layer::terrain;
+  if ((table != Table::cells && table != Table::terrain) || plan.lattice.size_of(layer) == 0) {
+    throw std::runtime_error("a lattice has records of another kind of part");
+  }
   for (Decoder decoder(records); !decoder.done();) {
     Box band;
     decoder.begin_record();
     decoder(band.begin.x, band.begin.y, band.begin.z, band.end.x, band.end.y, band.end.z);
     const Bytes bytes = std::as_bytes(std::span<const char>(decoder.get_bytes()));
     decoder.end_record();
+    if (band.empty() || (band & plan.lattice.whole()) != band) {
+      throw std::runtime_error("a lattice has cells beyond its extent");
+    }
     lattice::Packed cells(bytes.begin(), bytes.end());
     co_await lattice::write(plan.lattice, layer, band, std::move(cells));
   }

@@ -93,7 +93,11 @@ class Operation {
 
   Task<> restore() {
     const std::optional<fs::path> folder = newest_folder(fs::absolute(directory_));
-    if (!folder) throw std::runtime_error("there is none");
+    if (!folder) {
+      throw std::runtime_error(is_checkpoint_folder(directory_)
+                                   ? "name the directory that holds this folder"
+                                   : "there is none");
+    }
     const Manifest manifest = read_manifest(*folder);
     const std::vector<std::uint32_t> sections = match(manifest);
     co_await verify_shares(*folder, manifest.shares, sections);

@@ -66,6 +66,10 @@ std::optional<fs::path> newest_folder(const fs::path& directory) {
   return folder_in(directory, number);
 }
 
+bool is_checkpoint_folder(const fs::path& path) {
+  return number_of(path.has_filename() ? path : path.parent_path()) != 0;
+}
+
 Draft::OpenFolder::OpenFolder(fs::path path)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
   if (descriptor_ < 0) check(last_error(), "open", path_);

@@ -9,6 +9,8 @@
 namespace orrery::detail::checkpoint {
 
 std::optional<std::filesystem::path> newest_folder(const std::filesystem::path& directory);
+/// Whether it is named as those folders are.
+bool is_checkpoint_folder(const std::filesystem::path& path);
 
 /// A checkpoint that is being written. It is removed unless it has been committed. Every failure is
 /// a `std::runtime_error` that names a path.

@@ -21,6 +21,9 @@ void restore_event(Decoder& decoder, std::span<const EventCodec> types, Consignm
   std::uint64_t counter = 0;
   std::size_t type = 0;
   decoder(event.target, event.time, event.sender, counter, type);
+  if (!(event.time >= 0)) {
+    throw std::runtime_error(fmt::format("the checkpoint has an event at time {}", event.time));
+  }
   if (type >= types.size()) {
     throw std::runtime_error(
         fmt::format("the checkpoint has {} types of event or more, and this program lists {}",

@@ -15,6 +15,28 @@ constexpr std::string_view signature = "orrery checkpoint ";
 constexpr std::string_view version = "1";
 constexpr std::size_t checksum_size = 16;
 
+bool is_sound(const Manifest& manifest) {
+  for (const ShareIndex& share : manifest.shares) {
+    std::uint64_t room = UINT64_MAX;
+    for (const Chunk& chunk : share.chunks) {
+      if (chunk.section >= manifest.sections.size() || chunk.size > room) return false;
+      room -= chunk.size;
+    }
+    if (share.node < 0) return false;
+  }
+  return true;
+}
+
+/// `bytes` start with the end of the first line.
+std::optional<Manifest> decode_manifest(std::string_view bytes) try {
+  Decoder decoder(bytes.substr(1));
+  auto manifest = decoder.read<Manifest>();
+  if (decoder.done() && is_sound(manifest)) return manifest;
+  return std::nullopt;
+} catch (const std::exception&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string checksum_of(std::string_view bytes) {
@@ -47,11 +69,9 @@ Manifest read_manifest(const std::filesystem::path& folder) {
   if (found != version) {
     file.refuse(fmt::format("it is of format {}, which needs a later version of Orrery", found));
   }
-  try {
-    return Decoder(body.substr(found.size() + 1)).read<Manifest>();
-  } catch (const std::exception&) {
-    file.refuse("it is not a manifest of format 1");
-  }
+  std::optional<Manifest> manifest = decode_manifest(body.substr(found.size()));
+  if (!manifest) file.refuse("it is not a manifest of format 1");
+  return std::move(*manifest);
 }
 
 }  // namespace orrery::detail::checkpoint

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <system_error>
+#include <utility>
 
 #include <orrery/checkpoint.hpp>
 #include <orrery/io/output_file.hpp>
@@ -15,6 +18,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using apps::InputError;
+
+/// In seconds. Open MPI allows only one between SIGTERM and SIGKILL, most of which the save needs.
+constexpr double pause_period = 0.1;
 
 /// Ends the root task early. It is caught within it, or it would fail the job.
 struct Unwinding {};
@@ -107,7 +113,11 @@ orrery::Checkpoint Checkpoints::checkpoint_of(const Contents& contents) {
 }
 
 orrery::Task<> Checkpoints::resume(const Contents& contents) {
-  if (!settings_.resume) co_return;
+  if (settings_.resume) co_await restore(contents);
+  if (saving()) paused_at_ = orrery::now();
+}
+
+orrery::Task<> Checkpoints::restore(const Contents& contents) {
   const std::string directory = settings_.resume->string();
   if (!resuming_) {
     warn(directory + " holds no checkpoint yet, so the run starts from the beginning");
@@ -132,16 +142,30 @@ void Checkpoints::warn_of_film(const fs::path& film) const {
 }
 
 std::int64_t Checkpoints::next_pause() const {
+  return saving() ? std::min(next_save(), step_ + stride_) : INT64_MAX;
+}
+
+std::int64_t Checkpoints::next_save() const {
   return settings_.every ? step_ - (step_ % *settings_.every) + *settings_.every : INT64_MAX;
 }
 
 orrery::Task<> Checkpoints::reach(std::int64_t step, const Contents& contents) {
-  const bool due = step >= next_pause();
-  step_ = step;
+  if (!saving()) co_return;
+  const bool due = step >= next_save();
+  adapt_stride(step - std::exchange(step_, step));
   if (!due && !should_stop()) co_return;
   const orrery::Checkpoint checkpoint = checkpoint_of(contents);
   co_await checkpoint.save(*settings_.directory);
   if (should_stop()) throw Unwinding{};
+  paused_at_ = orrery::now();
+}
+
+// By the runtime's clock, so that a replay, or a run on the switch, pauses at the same steps.
+void Checkpoints::adapt_stride(std::int64_t steps) {
+  const orrery::Duration now = orrery::now();
+  const orrery::Duration taken = now - std::exchange(paused_at_, now);
+  const double fitting = static_cast<double>(steps) * pause_period / std::max(taken.count(), 1e-9);
+  stride_ = std::llround(std::clamp(fitting, 1.0, std::min(4 * static_cast<double>(stride_), 1e9)));
 }
 
 bool Checkpoints::should_stop() const { return stop_signal() != 0 && step_ < last_step_; }

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include <orrery/node.hpp>
 #include <orrery/runtime.hpp>
 
 #include "cli/command.hpp"
@@ -65,12 +66,15 @@ class Checkpoints {
 
   /// The next step that the run must not pass without calling `reach`.
   std::int64_t next_pause() const;
-  /// To be called every fraction of a second. It saves if that is due, and after a signal ends the
-  /// root task.
+  /// Saves if that is due, and after a signal ends the root task.
   orrery::Task<> reach(std::int64_t step, const Contents& contents);
 
  private:
   orrery::Checkpoint checkpoint_of(const Contents& contents);
+  orrery::Task<> restore(const Contents& contents);
+  std::int64_t next_save() const;
+  /// Given the steps since the last pause, chooses how many the next is away.
+  void adapt_stride(std::int64_t steps);
   bool should_stop() const;
   Summary reported(Summary summary) const;
 
@@ -81,6 +85,8 @@ class Checkpoints {
   bool resuming_ = false;
   std::int64_t first_step_ = 0;
   std::int64_t step_ = 0;
+  std::int64_t stride_ = 1;
+  orrery::Duration paused_at_{};
   std::optional<std::string> refusal_;
 };
 

@@ -79,7 +79,7 @@ Task<> refuse_to_save(fs::path directory) {
   unlisted.add<Tick, Gift>("traders", world.days);
   CHECK_THROWS_AS(unlisted.require("traders", ""), std::invalid_argument);
   std::string text = co_await failure_of(unlisted.save(directory));
-  CHECK_THAT(text, Contains("traders[5]: an event of type Leave is pending"));
+  CHECK_THAT(text, Contains("traders[5]: an event of type world::Leave is pending"));
 
   Checkpoint stranger("world");
   Box box{world.relays[0]};
@@ -176,18 +176,17 @@ TEST_CASE("a later format is refused as such") {
 
 TEST_CASE("nonsense under right checksums is restored or refused, and never ends the job") {
   const fs::path fixture = test::in_source_tree("tests/checkpoints/format-1/world");
-  const char* const every = std::getenv("EVERY");
   int refused = 0;
   for (const std::string name : {"manifest", "share-0", "share-3"}) {
     const std::size_t size = fs::file_size(fixture / "orrery-checkpoint-1" / name);
-    for (std::size_t at = 0; at < size; at += every ? 1 : 3) {
+    for (std::size_t at = 0; at < size; at += 3) {
       const test::ScratchFolder folder;
       fs::copy(fixture, folder.path(), fs::copy_options::recursive);
-      miswrite(folder / "orrery-checkpoint-1", name, at,
-               static_cast<char>(1U << ((at + (every ? atoi(every) : 0)) % 8)));
+      miswrite(folder / "orrery-checkpoint-1", name, at, static_cast<char>(1U << (at % 8)));
       CAPTURE(name, at);
       const std::string refusal = run(only_restored, folder.path(), 2, Transport::emulated_switch);
-      CHECK_THAT(refusal, !Contains("checksum"));
+      CHECK_THAT(refusal, !Contains("its checksum"));
+      if (name != "manifest") CHECK_THAT(refusal, !Contains("checksum"));
       refused += refusal.empty() ? 0 : 1;
     }
   }

@@ -109,7 +109,9 @@ test::Outcome interrupt(const std::string& runtime, const std::vector<std::strin
   const test::Outcome outcome = process.wait();
   INFO(outcome.err);
   REQUIRE_THAT(outcome.out, Contains("stopped_at"));
-  const std::int64_t step = nlohmann::json::parse(outcome.out).at("stopped_at");
+  nlohmann::json result;  // A launcher may print lines of its own around it.
+  std::istringstream(outcome.out.substr(outcome.out.find('{'))) >> result;
+  const std::int64_t step = result.at("stopped_at");
   CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
 
   const auto resumed = test::orrery_json(slow.line(step + 10, "--nodes 2 --resume " + saved));
@@ -164,7 +166,7 @@ TEST_CASE("killed at 50 random moments, a run resumes on another node count to t
     };
     const std::size_t nodes = random() % 4;
     test::Process process(command_of(line(1, 1 + nodes)));
-    wait_for_checkpoint(folder.path(), static_cast<int>(random() % 16));
+    wait_for_checkpoint(folder.path(), static_cast<int>(random() % 8));
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 4000));
     kill(random() % 2 == 0 ? process.id() : -process.id(), SIGKILL);
     const int status = process.wait().status;

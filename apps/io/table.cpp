@@ -71,6 +71,8 @@ std::optional<std::size_t> Table::find(std::size_t wanted) const {
 bool Table::next() {
   while (rows_.next()) {
     if (rows_.line() < layout_.first_line || rows_.fields().empty()) continue;
+    // A row that was added by hand may have spaces where the others have tabs.
+    if (layout_.separator == '\t' && rows_.fields().size() == 1) rows_.split_at_blanks();
     check_row();
     return true;
   }
@@ -86,7 +88,8 @@ void Table::refuse_doubtful_commas() const {
   }
   const TableLayout::Column& last = layout_.columns[layout_.numeric_reach - 1];
   if (layout_.separator == ',' && layout_.header_line != 0 && point_line_ == 0 &&
-      comma_line_ == 0 && last.heading.empty() && last.content == TableLayout::Content::whole_numbers) {
+      comma_line_ == 0 && last.heading.empty() &&
+      last.content == TableLayout::Content::whole_numbers) {
     fail(layout_.first_line,
          "this row has more numbers than the header has names, and some of its commas may mark "
          "decimals; name every column, or save the table with decimal points");

@@ -47,6 +47,12 @@ bool RowSplitter::next() {
   return false;
 }
 
+void RowSplitter::split_at_blanks() {
+  RowSplitter row(text_, ' ');
+  row.next();
+  fields_ = std::move(row.fields_);
+}
+
 void RowSplitter::take_fields() {
   while (true) {
     const std::optional<std::string_view> quoted = take_quoted();

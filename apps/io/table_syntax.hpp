@@ -19,6 +19,9 @@ class RowSplitter {
   /// Moves to the next row or comment. False at the end of the text.
   bool next();
 
+  /// Cuts the present row again, as if its separator were ' '.
+  void split_at_blanks();
+
   /// Empty for a comment.
   const Fields& fields() const { return fields_; }
   /// The row as it was written; for a comment, what follows its mark.

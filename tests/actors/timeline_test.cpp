@@ -23,9 +23,11 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 // A model that is sensitive to every part of the promise. Its times are multiples of a quarter, so
 // most events tie; and it has both small messages and long ones.
-constexpr Index talkers = 23;
 constexpr std::uint64_t seed = 99;
-constexpr double closing = 40;
+constexpr Index few = 23;
+constexpr Index many = 12'000;  // Their windows are split, and their events are sent early.
+
+constexpr double closing_for(Index talkers) { return talkers == few ? 40 : 5; }
 
 struct Word {
   std::uint32_t value = 0;
@@ -34,6 +36,7 @@ struct Speech {
   std::vector<std::uint32_t> words;
 };
 
+template <Index talkers>
 struct Talker {
   std::uint64_t digest = 0;
 
@@ -62,8 +65,9 @@ struct Talker {
 };
 
 /// The promise, written down as one ordered map.
+template <Index talkers>
 struct Reference {
-  std::vector<Talker> elements{talkers};
+  std::vector<Talker<talkers>> elements{talkers};
   std::vector<std::uint64_t> scheduled = std::vector<std::uint64_t>(talkers);
   std::vector<std::uint64_t> handled = scheduled;
   std::map<std::tuple<double, Index, std::uint64_t>, std::pair<Index, std::variant<Word, Speech>>>
@@ -91,7 +95,7 @@ struct Reference {
       pending[{2, talkers, i}] = {i, Speech{{1, 2, 3}}};
     }
     pending[{2, talkers, talkers}] = {3, Word{6}};
-    for (; std::get<0>(pending.begin()->first) < closing; ++events) {
+    for (; std::get<0>(pending.begin()->first) < closing_for(talkers); ++events) {
       const auto first = pending.extract(pending.begin());
       std::tie(time, from, std::ignore) = first.key();
       current = first.mapped().first;
@@ -102,9 +106,10 @@ struct Reference {
   }
 };
 
+template <Index talkers = few>
 Task<> compare_with_reference(orrery::Layout layout, bool balance) {
-  static const Reference reference;
-  const auto array = co_await orrery::spawn_array<Talker>(layout);
+  static const Reference<talkers> reference;
+  const auto array = co_await orrery::spawn_array<Talker<talkers>>(layout);
   Timeline timeline(array, {.lookahead = 1, .seed = seed});
   timeline.schedule_all(0, Word{5});
   timeline.schedule_all(2, Speech{{1, 2, 3}});
@@ -112,8 +117,8 @@ Task<> compare_with_reference(orrery::Layout layout, bool balance) {
   std::uint64_t events = 0;
   std::size_t moved = 0;
   TimelineReport report;
-  for (const double time : {0.0, 0.3, 2.0, 9.1, 9.1, 20.0, closing}) {
-    report = co_await timeline.run_until(time);
+  for (const double share : {0.0, 0.01, 0.05, 0.23, 0.23, 0.4, 1.0}) {
+    report = co_await timeline.run_until(share * closing_for(talkers));
     events += report.events;
     if (balance) moved += co_await timeline.balance();
   }
@@ -122,8 +127,8 @@ Task<> compare_with_reference(orrery::Layout layout, bool balance) {
   CHECK((moved > 0) == (balance && orrery::node_count() > 1));
 
   std::uint64_t expected = 0;
-  for (const Talker& talker : reference.elements) expected += talker.digest;
-  const std::uint64_t digest = co_await array.reduce(&Talker::digest, orrery::sum);
+  for (const auto& talker : reference.elements) expected += talker.digest;
+  const std::uint64_t digest = co_await array.reduce(&Talker<talkers>::digest, orrery::sum);
   CHECK(digest == expected);
   co_await array.destroy();
 }
@@ -133,6 +138,7 @@ struct Tick {
   Index target = 0;
   int left = 0;
 };
+struct Forever {};
 struct Quit {};
 struct Nap {};
 struct Times {};
@@ -148,6 +154,7 @@ struct Ticker {
     if (tick.left > 0)
       event.after(tick.delay, tick.target, Tick{tick.delay, event.index(), tick.left - 1});
   }
+  void on(Forever forever, Event<Ticker>& event) { event.after(1, forever); }
   void on(Quit /*quit*/, Event<Ticker>& /*event*/) { orrery::stop(); }
   Task<> on(Nap /*nap*/) {
     napping = true;
@@ -192,6 +199,15 @@ TEST_CASE("random streams are Philox4x64-10") {
   }
 }
 
+TEST_CASE("the distributions keep their bits") {
+  // Worked out by a separate program.
+  Random random(1, 2, 3);
+  CHECK(random.uniform() == 0x1.d3dec981b8618p-3);
+  CHECK(random.below(1000) == 462);
+  CHECK(random.exponential(2) == 0x1.ddc4d496b2d32p-2);
+  CHECK(random.normal(3, 2) == 0x1.58a68900bbe19p+0);
+}
+
 TEST_CASE("the distributions are what they claim to be") {
   constexpr int draws = 200'000;
   Random random(5, 6);
@@ -216,11 +232,21 @@ TEST_CASE("the distributions are what they claim to be") {
 
 TEST_CASE("a timeline gives the sequential result on every network, balanced or not") {
   test::run_everywhere([]() -> Task<> {
-    co_await compare_with_reference(talkers, false);
-    co_await compare_with_reference(talkers, true);
-    co_await compare_with_reference(orrery::Layout::cyclic(talkers), true);
-    co_await compare_with_reference(orrery::Layout::on(test::last_node(), talkers), true);
+    co_await compare_with_reference(few, false);
+    co_await compare_with_reference(few, true);
+    co_await compare_with_reference(orrery::Layout::cyclic(few), true);
+    co_await compare_with_reference(orrery::Layout::on(test::last_node(), few), true);
   });
+}
+
+TEST_CASE("windows of many thousand events give the sequential result too") {
+  for (const int nodes : {1, 2, 3, 5}) {
+    INFO(nodes << " nodes");
+    orrery::Runtime({.nodes = nodes}).run([]() -> Task<> {
+      co_await compare_with_reference<many>(many, false);
+      co_await compare_with_reference<many>(orrery::Layout::on(0, many), true);
+    });
+  }
 }
 
 TEST_CASE("the order of delivery changes nothing, nor does a timeline alongside") {
@@ -229,8 +255,8 @@ TEST_CASE("the order of delivery changes nothing, nor does a timeline alongside"
     orrery::Runtime(
         {.nodes = 5, .transport = orrery::Transport::emulated_switch, .shuffle = shuffle})
         .run([]() -> Task<> {
-          co_await orrery::when_all(compare_with_reference(talkers, true),
-                                    compare_with_reference(talkers, false));
+          co_await orrery::when_all(compare_with_reference(few, true),
+                                    compare_with_reference(few, false));
         });
   }
 }
@@ -322,16 +348,23 @@ TEST_CASE("events wait for a busy element, pass over one that has stopped, and r
   });
 }
 
-TEST_CASE("a short replicate does not wait for a long one on the same node") {
-  orrery::Runtime({.nodes = 2, .transport = orrery::Transport::emulated_switch})
-      .run([]() -> Task<> {
-        Task<std::uint64_t> slow = replicate(0, 2'000'000);
-        const std::uint64_t quick = co_await replicate(0, 10);
-        CHECK(quick == 10);
-        CHECK(!slow.done());
-        const std::uint64_t events = co_await slow;
-        CHECK(events == 2'000'000);
-      });
+TEST_CASE("a short replicate does not wait for an endless one on the same node") {
+  for (const int nodes : {1, 2}) {
+    orrery::Runtime({.nodes = nodes}).run([]() -> Task<> {
+      const int node = test::last_node();
+      const auto array = co_await orrery::spawn_array<Ticker>(orrery::Layout::on(node, 1));
+      Timeline timeline(array, {.lookahead = 1});
+      timeline.schedule(0, 0, Forever{});
+      Task<TimelineReport> endless = timeline.run();
+      const std::uint64_t events = co_await replicate(node, 10'000);
+      CHECK(events == 10'000);
+      CHECK(!endless.done());
+      array[0].stop();
+      const TimelineReport report = co_await endless;
+      CHECK(report.events > 0);
+      CHECK(report.dropped == 1);
+    });
+  }
 }
 
 TEST_CASE("replicates that are over leave no memory behind") {

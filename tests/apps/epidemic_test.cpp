@@ -129,6 +129,9 @@ TEST_CASE("an edge list reads the same however it was saved") {
        }) {
     CHECK(hash_of(text) == clean);
   }
+  std::string tabs;
+  for (int row = 0; row < 1000; ++row) tabs += "@\t7\n";
+  CHECK(hash_of(tabs + "@ 20\n20\t3\n") == clean);
 }
 
 TEST_CASE("a Matrix Market file has people with no contacts, and its size is no edge") {

@@ -4,7 +4,8 @@
 
 namespace orrery::detail {
 
-Residents::Residents(const ArrayHandle& array) : array_(array), node_(this_node()) {
+Residents::Residents(const ArrayHandle& array)
+    : array_(array), node_(this_node()), whereabouts_(array.size) {
   refresh();
   if (!share_->take_timeline()) throw std::logic_error("this array has a timeline already");
 }
@@ -43,11 +44,7 @@ std::vector<std::uint32_t> Residents::indices() const {
 }
 
 void Residents::record_move(std::uint32_t index, int node) {
-  if (node == home_of(index)) {
-    away_.erase(index);
-  } else {
-    away_[index] = node;
-  }
+  whereabouts_.set(index, node == home_of(index) ? Whereabouts::at_home : node);
 }
 
 }  // namespace orrery::detail

@@ -6,6 +6,8 @@
 
 #include <vector>
 
+#include "timeline/whereabouts.hpp"
+
 namespace orrery::detail {
 
 /// What a timeline keeps for an element, beside its events.
@@ -37,17 +39,18 @@ class Residents {
   }
 
   int node_of(std::uint32_t index) const {
-    if (!away_.empty()) {
-      if (const auto found = away_.find(index); found != away_.end()) return found->second;
-    }
-    return home_of(index);
+    const int home = home_of(index);
+    const int away = whereabouts_.of(index);
+    return away == Whereabouts::at_home ? home : away;
   }
 
   bool are_all_here() const {
-    return array_.placement.nodes == 1 && array_.placement.first_node == node_ && away_.empty();
+    return array_.placement.nodes == 1 && array_.placement.first_node == node_ &&
+           whereabouts_.are_all_at_home();
   }
   bool is_here(std::uint32_t index) const {
-    const bool is_plain = away_.empty() && block_size_ == ledgers_.size() && index < array_.size;
+    const bool is_plain =
+        whereabouts_.are_all_at_home() && block_size_ == ledgers_.size() && index < array_.size;
     return is_plain ? in_block(index) : node_of(index) == node_;
   }
 
@@ -80,7 +83,7 @@ class Residents {
   std::uint32_t block_size_ = 0;
   std::vector<Ledger> ledgers_;  ///< By slot.
   boost::unordered_flat_map<std::uint32_t, Ledger> guests_;
-  boost::unordered_flat_map<std::uint32_t, int> away_;
+  Whereabouts whereabouts_;
 };
 
 }  // namespace orrery::detail

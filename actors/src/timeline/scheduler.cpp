@@ -119,26 +119,36 @@ void Scheduler::accept(const Consignment& consignment) {
 }
 
 void Scheduler::route() {
-  std::size_t staying = unrouted_.size();
+  if (residents_.are_all_here()) {
+    for (const Pending& event : unrouted_) calendar_.add(event);
+    unrouted_.clear();
+    return;
+  }
+  // Which way an event goes cannot be predicted, so it is listed both ways and counted in one.
+  staying_.resize(unrouted_.size());
+  leaving_.resize(unrouted_.size());
   std::size_t leaving = 0;
-  if (!residents_.are_all_here()) {
-    // Which way an event goes cannot be predicted, so it is written both ways and counted in one.
-    staying = 0;
-    if (leaving_.size() < unrouted_.size()) leaving_.resize(unrouted_.size());
-    for (const Pending event : unrouted_) {
-      const std::size_t leaves = residents_.is_here(event.target) ? 0 : 1;
-      unrouted_[staying] = leaving_[leaving] = event;
-      staying += 1 - leaves;
-      leaving += leaves;
-    }
+  double earliest = never;
+  for (std::size_t i = 0; i < unrouted_.size(); ++i) {
+    const Pending* const event = &unrouted_[i];
+    staying_[i - leaving] = leaving_[leaving] = event;
+    leaving += residents_.is_here(event->target) ? 0 : 1;
+    earliest = std::min(earliest, event->time);
   }
-  for (const Pending& event : std::span(leaving_).first(leaving)) {
-    departures_.add(residents_.node_of(event.target), event,
-                    event.boxed() ? boxes_.at(event.payload) : Bytes());
-    if (event.boxed()) boxes_.release(event.payload);
+  staying_.resize(unrouted_.size() - leaving);
+  earliest_unfiled_ = earliest;
+
+  for (const Pending* event : std::span(leaving_).first(leaving)) {
+    departures_.add(residents_.node_of(event->target), *event, box_of(*event));
+    if (event->boxed()) boxes_.release(event->payload);
   }
-  for (const Pending& event : std::span(unrouted_).first(staying)) calendar_.add(event);
+}
+
+void Scheduler::file() {
+  for (const Pending* event : staying_) calendar_.add(*event);
+  staying_.clear();
   unrouted_.clear();
+  earliest_unfiled_ = never;
 }
 
 void Scheduler::open_window(double start, double limit) {
@@ -154,7 +164,7 @@ void Scheduler::open_window(double start, double limit) {
   agenda_.open(calendar_, end_, residents_.array_size());
 }
 
-inline void Scheduler::handle(const Pending& event, const Acting& acting) {
+[[gnu::always_inline]] inline void Scheduler::handle(const Pending& event, const Acting& acting) {
   ledger_ = &residents_.ledger(event.target);
   void* const element = residents_.object(event.target);
   if (element == nullptr) [[unlikely]] {
@@ -186,6 +196,7 @@ inline void Scheduler::handle(const Pending& event, const Acting& acting) {
 }
 
 bool Scheduler::work() {
+  if (!unrouted_.empty()) file();
   const Acting acting(current_context());
   const bool timed = options_.load == Load::time;
   Duration since = timed ? now() : Duration{};
@@ -226,8 +237,7 @@ std::vector<Consignment> Scheduler::withdraw(std::span<const std::uint32_t> indi
       calendar_.add(event);
       continue;
     }
-    withdrawn[found - indices.begin()].add(event,
-                                           event.boxed() ? boxes_.at(event.payload) : Bytes());
+    withdrawn[found - indices.begin()].add(event, box_of(event));
     if (event.boxed()) boxes_.release(event.payload);
   }
   return withdrawn;
@@ -237,7 +247,7 @@ void Scheduler::show_pending(const std::function<void(const Pending&, Bytes)>& s
   std::vector<Pending> all;
   calendar_.take_all(all);
   for (const Pending& event : all) calendar_.add(event);
-  for (const Pending& event : all) see(event, event.boxed() ? boxes_.at(event.payload) : Bytes());
+  for (const Pending& event : all) see(event, box_of(event));
 }
 
 }  // namespace orrery::detail

@@ -32,13 +32,18 @@ class Scheduler {
   void accept(const Consignment& consignment);
 
   /// The earliest event that waits here or is to be sent.
-  double earliest() const { return std::min(calendar_.earliest(), departures_.earliest()); }
+  double earliest() const {
+    return std::min({calendar_.earliest(), departures_.earliest(), earliest_unfiled_});
+  }
 
   /// Opens the window from `start`, before which no node has an event, to `limit` at most.
   void open_window(double start, double limit);
   /// Handles events, and returns true once the window has no more. It returns false now and then,
   /// so that the node can do its other work, and when it finds an element busy.
   bool work();
+  /// Has to follow the last `work` of a window, unless every element is here. It puts the new
+  /// events that stay here in the calendar, which is something to do while the others travel.
+  void file();
   /// The element that `work` is waiting for.
   std::optional<Address> busy_element();
 
@@ -63,7 +68,10 @@ class Scheduler {
   [[noreturn]] void refuse(const Occasion& occasion, double time, Index target,
                            HandlerId handler) const;
   void keep(Pending event, Bytes box);
-  /// Puts what handlers have scheduled in the calendar, or on its way.
+  Bytes box_of(const Pending& event) const {
+    return event.boxed() ? boxes_.at(event.payload) : Bytes();
+  }
+  /// Parts what handlers have scheduled into departures and events to be filed.
   void route();
   void handle(const Pending& event, const Acting& acting);
 
@@ -84,7 +92,9 @@ class Scheduler {
   /// Where an event goes is known last of all. To act on it at once would keep the processor from
   /// starting on the next handler.
   std::vector<Pending> unrouted_;
-  std::vector<Pending> leaving_;
+  std::vector<const Pending*> staying_;
+  std::vector<const Pending*> leaving_;
+  double earliest_unfiled_ = never;
   int events_until_pause_ = events_between_pauses;
 
   TimelineReport report_;

@@ -65,7 +65,9 @@ Task<double> TimelineNode::synchronise(Member me, bool failed) {
   notices_in_.resize(me.size());
   post_events(1);
   for (Notice& notice : notices_out_) notice.earliest = earliest;
-  co_await me.complete_exchange(notices_out_, notices_in_);
+  Task<> exchange = me.complete_exchange(notices_out_, notices_in_);
+  scheduler_.file();
+  co_await exchange;
   std::ranges::fill(notices_out_, Notice{});
   scheduler_.departures().forget_earliest();
 

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <bit>
+#include <future>
 #include <orrery/runtime.hpp>
 #include <orrery/timeline.hpp>
 #include <queue>
@@ -34,8 +35,9 @@ struct Process {
 
   void hop(const Phold& model, double now, orrery::Random& random, auto schedule) {
     checksum = (checksum * 31) + std::bit_cast<std::uint64_t>(now);
-    for (int i = 0; i < model.work; ++i)
+    for (int i = 0; i < model.work; ++i) {
       checksum = (checksum ^ checksum >> 29U) * 0xbf58476d1ce4e5b9U;
+    }
     const double delay = model.lookahead + random.exponential(1 - model.lookahead);
     schedule(now + delay, static_cast<std::uint32_t>(random.below(model.active)));
   }
@@ -63,8 +65,9 @@ Result on_heap(const Phold& model) {
   const auto schedule = [&](double time, std::uint32_t target) { events.push({time, target}); };
   for (std::uint32_t index = 0; index < model.active; ++index) {
     orrery::Random random(seed, index, 0);
-    for (int i = 0; i < model.events_each; ++i)
+    for (int i = 0; i < model.events_each; ++i) {
       processes[index].process.hop(model, 0, random, schedule);
+    }
   }
   double handled = 0;
   const double seconds = bench::seconds_of([&] {
@@ -108,7 +111,7 @@ class Element {
   Process process_;
 };
 
-/// With `balance`, the first fiftieth of the run measures the load. It is timed, as are the moves.
+/// The run pauses a few times, early on, where it may be balanced. All of that is timed.
 orrery::Task<Result> on_timeline(Phold model, bool balance) {
   const auto elements = co_await orrery::spawn_array<Element>(model.active + model.idle, model);
   orrery::Timeline timeline(elements, {.lookahead = model.lookahead, .seed = seed});
@@ -116,13 +119,15 @@ orrery::Task<Result> on_timeline(Phold model, bool balance) {
   co_await timeline.run_until(model.lookahead);
 
   const orrery::Duration start = orrery::now();
-  const orrery::TimelineReport first =
-      co_await timeline.run_until(std::max(model.lookahead, model.end / 50));
-  if (balance) co_await timeline.balance();
-  const orrery::TimelineReport rest = co_await timeline.run_until(model.end);
+  std::uint64_t events = 0;
+  for (const double share : {0.02, 0.05, 0.2, 1.0}) {
+    const orrery::TimelineReport report = co_await timeline.run_until(share * model.end);
+    events += report.events;
+    if (balance && share < 1) co_await timeline.balance();
+  }
   const double seconds = (orrery::now() - start).count();
   const std::uint64_t checksum = co_await elements.reduce(&Element::checksum, orrery::sum);
-  co_return Result{seconds / static_cast<double>(first.events + rest.events), checksum};
+  co_return Result{seconds / static_cast<double>(events), checksum};
 }
 
 /// Gives rounds of one model that are checked against the heap.
@@ -137,6 +142,14 @@ class Contest {
     return [this, nodes, balance] {
       return checked(
           orrery::Runtime({.nodes = nodes}).run([&] { return on_timeline(model_, balance); }));
+    };
+  }
+  /// Two runs of one node at once, which is the most that two cores can give.
+  bench::Round side_by_side() const {
+    return [this] {
+      std::future<double> other = std::async(std::launch::async, timeline(1));
+      const double own = timeline(1)();
+      return std::max(own, other.get()) / 2;
     };
   }
 
@@ -164,6 +177,13 @@ void add_phold(bench::Report& report, const std::string& name, const Phold& mode
     report.add(bench::compare(two, two_nodes, contest.timeline(2),
                               {{"one node", contest.timeline(1)}}, rounds));
   }
+}
+
+void add_ceiling(bench::Report& report, const std::string& name, const Phold& model) {
+  if (!report.wants(name)) return;
+  const Contest contest(model);
+  report.add(bench::compare(name, std::nullopt, contest.side_by_side(),
+                            {{"one node", contest.timeline(1)}}, rounds));
 }
 
 void add_balanced(bench::Report& report, const std::string& name, const Phold& model,
@@ -205,10 +225,11 @@ void add_epidemic(bench::Report& report) {
 int main(int argc, char** argv) {
   bench::Report report(argc, argv);
   add_phold(report, "PHOLD 1,024 x 16", {.active = 1024, .end = 60}, 1.6);
+  add_ceiling(report, "PHOLD 1,024 x 16, two separate runs", {.active = 1024, .end = 60});
   add_phold(report, "PHOLD 16,384 x 16", {.active = 16384, .end = 6}, 1.6);
   add_phold(report, "PHOLD 64 x 1", {.active = 64, .events_each = 1, .end = 3000}, std::nullopt);
   add_balanced(report, "balanced, with work",
-               {.active = 4096, .idle = 4096, .events_each = 4, .work = 200, .end = 25}, 1.6);
+               {.active = 4096, .idle = 4096, .events_each = 4, .work = 200, .end = 40}, 1.6);
   add_balanced(report, "balanced, bare PHOLD",
                {.active = 4096, .idle = 4096, .events_each = 4, .end = 100}, std::nullopt);
   add_epidemic(report);

@@ -72,14 +72,14 @@ std::vector<Case> concatenate(std::vector<Case> first, std::vector<Case> second)
   return first;
 }
 
-World world_of(const Network& network, const Scenario& scenario) {
+orrery::Task<orrery::Array<Person>> spawn_people(const Network& network, const Scenario& scenario) {
   World world{.network = network, .infectious_days = scenario.disease.infectious_days};
   double escapes = 1;
   for (int day = 0; day < world.infectious_days; ++day) {
     escapes *= 1 - scenario.disease.transmission;
     world.infected_within.push_back(1 - escapes);
   }
-  return world;
+  return orrery::spawn_array<Person>(network.people, world);
 }
 
 }  // namespace
@@ -87,8 +87,7 @@ World world_of(const Network& network, const Scenario& scenario) {
 orrery::Task<Outbreak> simulate(const Network& network, const Scenario& scenario,
                                 cli::Checkpoints& checkpoints,
                                 const std::function<void(double)>& progress) {
-  const World world = world_of(network, scenario);
-  const auto people = co_await orrery::spawn_array<Person>(network.people, world);
+  const auto people = co_await spawn_people(network, scenario);
   orrery::Timeline days(people, {.lookahead = 1, .seed = scenario.seed});
   days.schedule(0, scenario.first_case, Expose{});
 

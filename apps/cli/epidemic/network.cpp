@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 #include <orrery/random.hpp>
+#include <span>
 
 namespace epidemic {
 namespace {
@@ -56,6 +58,35 @@ void Network::find_contacts(Rank person, std::vector<Rank>& contacts) const {
   std::ranges::sort(contacts);
   contacts.erase(std::unique(contacts.begin(), contacts.end()), contacts.end());
   std::erase(contacts, person);
+}
+
+Network connect(Rank people, const Edges& edges) {
+  std::vector<std::uint64_t> starts(std::size_t{people} + 1);
+  for (const Edge& edge : edges) {
+    ++starts[edge.one];
+    ++starts[edge.other];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Rank> listed(starts.back());
+  for (const Edge& edge : edges) {
+    listed[--starts[edge.one]] = edge.other;
+    listed[--starts[edge.other]] = edge.one;
+  }
+
+  std::uint64_t kept = 0;
+  for (Rank person = 0; person < people; ++person) {
+    const std::span contacts(listed.data() + starts[person], listed.data() + starts[person + 1]);
+    std::ranges::sort(contacts);
+    starts[person] = kept;
+    for (const Rank contact : contacts) {
+      const bool repeated = kept > starts[person] && listed[kept - 1] == contact;
+      if (contact != person && !repeated) listed[kept++] = contact;
+    }
+  }
+  starts.back() = kept;
+  listed.resize(kept);
+  listed.shrink_to_fit();
+  return {.people = people, .starts = std::move(starts), .listed = std::move(listed)};
 }
 
 std::optional<Rank> Population::rank_of(std::uint64_t id) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <optional>
 #include <vector>
@@ -25,6 +26,17 @@ struct Network {
   /// Replaces `contacts` by those of `person`, in rising order.
   void find_contacts(Rank person, std::vector<Rank>& contacts) const;
 };
+
+struct Edge {
+  Rank one = 0;
+  Rank other = 0;
+};
+
+/// It grows without ever holding its content twice.
+using Edges = std::deque<Edge>;
+
+/// Direction, repeats and loops are dropped.
+Network connect(Rank people, const Edges& edges);
 
 /// A network, and the user's names for its people.
 struct Population {

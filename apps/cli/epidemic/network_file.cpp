@@ -1,6 +1,7 @@
 // Reads contact networks: edge lists, and Matrix Market's coordinate format.
 
 #include <fmt/core.h>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <algorithm>
 #include <array>
@@ -19,32 +20,8 @@ namespace {
 
 using apps::InputError;
 using apps::Table;
-using Edge = std::pair<std::uint64_t, std::uint64_t>;
 
 constexpr std::uint64_t most_people = UINT32_MAX - 1;
-
-/// The ends of `edges` are ranks. Direction, repeats and loops are dropped.
-Network connect(std::uint64_t people, const std::vector<Edge>& edges) {
-  std::vector<std::uint64_t> arcs;
-  arcs.reserve(2 * edges.size());
-  for (const auto& [one, other] : edges) {
-    if (one == other) continue;
-    arcs.push_back(one << 32U | other);
-    arcs.push_back(other << 32U | one);
-  }
-  std::ranges::sort(arcs);
-  arcs.erase(std::unique(arcs.begin(), arcs.end()), arcs.end());
-
-  Network network{.people = static_cast<Rank>(people),
-                  .starts = std::vector<std::uint64_t>(people + 1)};
-  network.listed.reserve(arcs.size());
-  for (const std::uint64_t arc : arcs) {
-    ++network.starts[(arc >> 32U) + 1];
-    network.listed.push_back(static_cast<Rank>(arc));
-  }
-  std::partial_sum(network.starts.begin(), network.starts.end(), network.starts.begin());
-  return network;
-}
 
 apps::TableFormat edge_list_format() {
   return {.columns = {{"source", "from", "src", "fromnodeid", "fromnode", "fromid", "sourceid",
@@ -83,30 +60,38 @@ std::array<std::size_t, 2> id_columns(const Table& table) {
   return {candidates.at(0), candidates.at(1)};
 }
 
-Population read_edge_list(const std::string& name, std::string text) {
-  Table table(name, std::move(text), edge_list_format());
+/// Reads the edges, with their people numbered in the order in which they first appear. Gives the
+/// id for each number.
+std::vector<std::uint64_t> read_edges(Table table, Edges& edges) {
   const std::array<std::size_t, 2> columns = id_columns(table);
-  std::vector<Edge> edges;
-  Population population;
-  std::vector<std::uint64_t>& ids = population.ids;
-  while (table.next()) {
-    ids.push_back(table.id(columns[0]));
-    ids.push_back(table.id(columns[1]));
-    edges.emplace_back(ids[ids.size() - 2], ids.back());
-  }
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-  ids.shrink_to_fit();
-  if (ids.size() > most_people) {
-    throw InputError(fmt::format("{}: there are more than {} people", name, most_people));
-  }
-
-  const auto rank_of = [&](std::uint64_t id) {
-    return std::ranges::lower_bound(ids, id) - ids.begin();
+  std::vector<std::uint64_t> ids;
+  boost::unordered_flat_map<std::uint64_t, Rank> numbers;
+  const auto number_in = [&](std::size_t column) {
+    const auto [entry, is_new] =
+        numbers.try_emplace(table.id(column), static_cast<Rank>(ids.size()));
+    if (is_new) ids.push_back(entry->first);
+    if (ids.size() > most_people) {
+      table.fail(table.line(), fmt::format("there are more than {} people", most_people));
+    }
+    return entry->second;
   };
-  for (Edge& edge : edges) edge = {rank_of(edge.first), rank_of(edge.second)};
-  population.network = connect(ids.size(), edges);
-  return population;
+  while (table.next()) edges.push_back({number_in(columns[0]), number_in(columns[1])});
+  return ids;
+}
+
+Population read_edge_list(const std::string& name, std::string text) {
+  Edges edges;
+  std::vector<std::uint64_t> ids =
+      read_edges(Table(name, std::move(text), edge_list_format()), edges);
+
+  std::vector<Rank> by_id(ids.size());
+  std::iota(by_id.begin(), by_id.end(), 0);
+  std::ranges::sort(by_id, {}, [&](Rank number) { return ids[number]; });
+  std::vector<Rank> ranks(ids.size());
+  for (Rank rank = 0; rank < ranks.size(); ++rank) ranks[by_id[rank]] = rank;
+  for (Edge& edge : edges) edge = {ranks[edge.one], ranks[edge.other]};
+  std::ranges::sort(ids);
+  return {.network = connect(static_cast<Rank>(ranks.size()), edges), .ids = std::move(ids)};
 }
 
 /// What follows `%%MatrixMarket` on the first line, in lower case, if the text starts so.
@@ -161,12 +146,12 @@ Population read_matrix(const std::string& name, std::string text, const std::str
         "only Matrix Market's coordinate format lists contacts; save the matrix as a sparse one");
   }
   const MatrixSize size = take_size(name, text);
-  std::vector<Edge> edges;
+  Edges edges;
   if (text.find_first_not_of(" \t\r\n") != std::string::npos) {
     Table table(name, std::move(text), {.least_numbers = 2});
     const auto rank_in = [&](std::size_t column) {
       const std::uint64_t id = table.id(column);
-      if (id >= 1 && id <= size.order) return id - 1;
+      if (id >= 1 && id <= size.order) return static_cast<Rank>(id - 1);
       table.fail(table.line(),
                  fmt::format("{} is outside the matrix, whose rows are 1 to {}", id, size.order));
     };
@@ -177,7 +162,7 @@ Population read_matrix(const std::string& name, std::string text, const std::str
         name, size.line,
         fmt::format("{} entries are announced, but the file has {}", size.entries, edges.size()));
   }
-  return {.network = connect(size.order, edges), .first_id = 1};
+  return {.network = connect(static_cast<Rank>(size.order), edges), .first_id = 1};
 }
 
 }  // namespace

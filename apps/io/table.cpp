@@ -138,9 +138,8 @@ std::uint64_t Table::id(std::size_t column) const {
   std::string_view text = field(column);
   if (text.ends_with(".0")) text.remove_suffix(2);
   std::uint64_t value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end) {
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || stop != text.data() + text.size()) {
     fail_at(column, "is not a whole number from 0 to 2^64 - 1");
   }
   return value;

@@ -19,9 +19,9 @@ bool starts_comment(std::string_view text) {
 
 std::optional<double> parse_plain(std::string_view text) {
   double value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool whole = error == std::errc() && stop == text.data() + text.size();
+  if (!whole || !std::isfinite(value)) return std::nullopt;
   return value;
 }
 
@@ -38,9 +38,9 @@ bool RowSplitter::next() {
       take_line_end();
       return true;
     }
-    const char* const start = rest_.data();
+    text_ = rest_;
     take_fields();
-    text_ = {start, rest_.data()};
+    text_.remove_suffix(rest_.size());
     take_line_end();
     if (!std::ranges::all_of(fields_, &std::string_view::empty)) return true;
   }

@@ -1,6 +1,8 @@
 #include <hwy/targets.h>
 #include <catch2/catch.hpp>
 
+#include <numbers>
+
 #include <orrery/runtime.hpp>
 
 #include "cli/nbody/generators.hpp"
@@ -200,7 +202,7 @@ TEST_CASE("the integrators converge on a Kepler orbit at their orders") {
   const auto [integrator, order] = GENERATE(table<Integrator, double>(
       {{Integrator::euler, 1}, {Integrator::leapfrog, 2}, {Integrator::hermite, 4}}));
   // With e = 0.5 and a = 1, from pericentre to an eccentric anomaly of 2.
-  const std::vector<Body> bodies{{.mass = 1}, {0, {0.5, 0, 0}, {0, std::sqrt(3), 0}}};
+  const std::vector<Body> bodies{{.mass = 1}, {0, {0.5, 0, 0}, {0, std::numbers::sqrt3, 0}}};
   const Vector truth{std::cos(2) - 0.5, std::sqrt(0.75) * std::sin(2), 0};
   orrery::Runtime runtime;
   const auto error_with = [&, method = integrator](double dt) {

@@ -17,7 +17,7 @@ std::optional<fs::path> install_rebound() {
   const fs::path folder =
       (cache != nullptr ? fs::path(cache) : fs::path(home != nullptr ? home : "/tmp") / ".cache") /
       "orrery/rebound";
-  const fs::path python = folder / "bin/python";
+  fs::path python = folder / "bin/python";
   try {
     if (!fs::exists(python)) {
       fmt::print(stderr, "Installing conda-forge's rebound in {}\n", folder.string());

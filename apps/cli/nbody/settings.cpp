@@ -81,7 +81,8 @@ Scenario prepare(const Settings& settings, std::uint64_t seed) {
   model.blocks = settings.blocks.value_or(default_blocks(scenario.bodies.size()));
   model.tour = settings.tour.value_or(model.tour);
   refuse_if(
-      model.tour == orrery::graph::Tour::cube && !std::has_single_bit(unsigned(model.blocks)),
+      model.tour == orrery::graph::Tour::cube &&
+          !std::has_single_bit(static_cast<unsigned>(model.blocks)),
       fmt::format("--schedule cube needs --blocks to be a power of two, not {}", model.blocks));
   return scenario;
 }

@@ -12,7 +12,7 @@ namespace {
 class Plate {
  public:
   Plate(int width, int height)
-      : width_(width), height_(height), light_(std::size_t(width) * height) {}
+      : width_(width), height_(height), light_(static_cast<std::size_t>(width) * height) {}
 
   double operator[](std::size_t pixel) const { return light_[pixel]; }
 
@@ -121,7 +121,7 @@ std::vector<std::uint8_t> Sky::draw(std::span<const Body> bodies) const {
   const Plate haze = stars.blurred(8 * unit);
   const double diffuse = crowd ? 1 : 0.1;
 
-  std::vector<std::uint8_t> levels(std::size_t(width_) * height_);
+  std::vector<std::uint8_t> levels(static_cast<std::size_t>(width_) * height_);
   for (std::size_t pixel = 0; pixel < levels.size(); ++pixel) {
     const double light = 0.5 * sharp[pixel] + diffuse * (2 * glow[pixel] + 2 * haze[pixel]);
     const double level = std::asinh(4 * light) / std::asinh(4 * 20);

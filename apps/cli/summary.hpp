@@ -17,6 +17,14 @@ class Summary {
  public:
   struct Field;
 
+  // These are defined below, where a `Field` is complete.
+  Summary();
+  Summary(const Summary& other);
+  Summary(Summary&& other) noexcept;
+  Summary& operator=(const Summary& other);
+  Summary& operator=(Summary&& other) noexcept;
+  ~Summary();
+
   /// `name` is in snake case, as JSON shows it; text shows it with spaces.
   Summary& add(std::string name, Value value);
   /// Replaces the text form, for a result that does not read well as a list of fields.
@@ -58,5 +66,12 @@ struct Summary::Field {
   std::string name;
   Value value;
 };
+
+inline Summary::Summary() = default;
+inline Summary::Summary(const Summary& other) = default;
+inline Summary::Summary(Summary&& other) noexcept = default;
+inline Summary& Summary::operator=(const Summary& other) = default;
+inline Summary& Summary::operator=(Summary&& other) noexcept = default;
+inline Summary::~Summary() = default;
 
 }  // namespace cli

@@ -91,7 +91,7 @@ TEST_CASE("values are encoded as the examples of RFC 8949 are") {
     orrery::detail::checkpoint::Encoder encoder;
     encoder(value);
     std::string text;
-    for (const char byte : encoder.bytes()) text += fmt::format("{:02x}", std::uint8_t(byte));
+    for (const char byte : encoder.bytes()) text += fmt::format("{:02x}", byte & 0xff);
     return text;
   };
   CHECK(hex(23) == "17");

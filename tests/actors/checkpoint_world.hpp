@@ -95,7 +95,8 @@ class Relay {
     if (nudge.hops > 0) next_.send(Nudge{nudge.hops - 1});
   }
   std::uint64_t hash() const {
-    return mixed(mixed(total_ + all_.size(), bits_of(odd_)), orrery::this_index() + bool(nobody_));
+    return mixed(mixed(total_ + all_.size(), bits_of(odd_)),
+                 orrery::this_index() + (nobody_ ? 1 : 0));
   }
 
   template <class Archive>

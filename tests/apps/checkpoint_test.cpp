@@ -92,7 +92,7 @@ std::vector<std::vector<std::string>> launchers(int ranks) {
   return found;
 }
 
-/// Signals a run that would never end, once it is under way, and checks that it resumes.
+/// Signals a long run, once it is under way, and checks that it resumes.
 test::Outcome interrupt(const std::string& runtime, const std::vector<std::string>& launcher,
                         int signal, bool whole_group) {
   const test::ScratchFolder folder;
@@ -101,7 +101,7 @@ test::Outcome interrupt(const std::string& runtime, const std::vector<std::strin
       fmt::format("--out {0}/end.npy --picture {0}/run.gif --frames 1000", folder.path().string());
   const Demo slow{"heat", "--size 300x300"};
   test::Process process(command_of(
-      slow.line(1'000'000'000,
+      slow.line(10'000'000,
                 fmt::format("--json --checkpoint {} --every 1000 {} {}", saved, outputs, runtime)),
       launcher));
   wait_for_checkpoint(saved, 1);
@@ -227,8 +227,8 @@ TEST_CASE("a run that is killed leaves no part of an output") {
   const test::ScratchFolder outputs;
   const fs::path film = outputs.write("run.gif", "an earlier one");
   test::Process process(
-      command_of(heat.line(1'000'000'000, fmt::format("--checkpoint {} --every 100 --picture {}",
-                                                      saved.path().string(), film.string()))));
+      command_of(heat.line(10'000'000, fmt::format("--checkpoint {} --every 100 --picture {}",
+                                                   saved.path().string(), film.string()))));
   wait_for_checkpoint(saved.path(), 1);
   kill(process.id(), SIGKILL);
   process.wait();

@@ -16,9 +16,9 @@ class ArrayPart : public Part {
 
   std::string_view kind() const override { return "array"; }
 
-  Task<> enlist(Plan& plan, std::uint32_t section, std::string name) override {
+  Task<> enlist(Plan& plan, std::uint32_t section, std::string_view name) override {
     plan.known.push_back({section, array_});
-    plan.elements.push_back({section, std::move(name), array_, codec_});
+    plan.elements.push_back({section, std::string(name), array_, codec_});
     return {};
   }
 
@@ -60,11 +60,11 @@ class TimelinePart final : public ArrayPart {
 
   std::string_view kind() const override { return "timeline"; }
 
-  Task<> enlist(Plan& plan, std::uint32_t section, std::string name) override {
+  Task<> enlist(Plan& plan, std::uint32_t section, std::string_view name) override {
     auto& state = CheckpointAccess::state(timeline_);
     co_await state.occupy();
     state.occupied = false;
-    co_await ArrayPart::enlist(plan, section, std::move(name));
+    co_await ArrayPart::enlist(plan, section, name);
     plan.elements.back().timeline_nodes = state.nodes->members().handle().id;
     plan.elements.back().events = events_;
   }

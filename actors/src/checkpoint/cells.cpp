@@ -42,7 +42,7 @@ class LatticePart final : public Part {
 
   std::string_view kind() const override { return "lattice"; }
 
-  Task<> enlist(Plan& plan, std::uint32_t section, std::string /*name*/) override {
+  Task<> enlist(Plan& plan, std::uint32_t section, std::string_view /*name*/) override {
     plan.cells.push_back({section, lattice_});
     return {};
   }

@@ -51,7 +51,7 @@ std::uint64_t newest_number(const fs::path& directory) {
   return newest;
 }
 
-const fs::path& created(const fs::path& folder) {
+fs::path created(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   check(error, "create", folder);

@@ -123,9 +123,8 @@ void save_elements(const ElementsPlan& plan, ShareWriter& writer) {
 
 Task<> restore_elements(const ElementsPlan& plan, const std::vector<KnownArray>& known, Table table,
                         std::string_view records) {
-  const bool is_timeline = plan.timeline_nodes != 0;
-  if (table != Table::elements && table != Table::ended &&
-      !(table == Table::events && is_timeline)) {
+  const bool are_events = table == Table::events && plan.timeline_nodes != 0;
+  if (table != Table::elements && table != Table::ended && !are_events) {
     throw std::runtime_error(plan.name + ": it has records of another kind of part");
   }
   std::map<int, std::string> by_home;

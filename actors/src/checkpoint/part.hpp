@@ -35,8 +35,8 @@ class Part {
   virtual ~Part() = default;
 
   virtual std::string_view kind() const = 0;
-  /// Adds what the nodes have to do for this part.
-  virtual Task<> enlist(Plan& /*plan*/, std::uint32_t /*section*/, std::string /*name*/) {
+  /// Adds what the nodes have to do for this part. `name` outlives the task.
+  virtual Task<> enlist(Plan& /*plan*/, std::uint32_t /*section*/, std::string_view /*name*/) {
     return {};
   }
 

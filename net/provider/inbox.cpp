@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "rings/copy.hpp"
+#include <orrery/net/detail/copy.hpp>
 
 namespace orrery::provider {
 namespace {

@@ -8,8 +8,8 @@
 #include <thread>
 #include <utility>
 
+#include <orrery/net/detail/copy.hpp>
 #include "rings/assembly.hpp"
-#include "rings/copy.hpp"
 #include "rings/outbox.hpp"
 
 namespace orrery::provider {

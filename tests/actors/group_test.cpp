@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 #include <orrery/graph/repertoire.hpp>
+#include <orrery/timeline.hpp>
 
 #include "groups.hpp"
 
@@ -49,6 +50,20 @@ Task<> count_on_a_cyclic_array() {
 }
 
 Task<int> count_members(Player& /*player*/, Member me) { return me.all_reduce(1, sum); }
+
+struct Nomad {
+  Task<int> add_nodes(Member me) const { return me.all_reduce(this_node(), sum); }
+};
+
+Task<> count_between_moves() {
+  const Group<Nomad> group = co_await spawn_group<Nomad>(3);
+  Timeline timeline(group.members(), {.lookahead = 1});
+  for (const int node : {0, 2, 1, 0}) {
+    co_await timeline.migrate(0, node);
+    const std::vector<int> sums = co_await group.run(&Nomad::add_nodes);
+    CHECK(sums == std::vector(3, node + 1 + 2));
+  }
+}
 
 /// What `script` fails with on four members. The group has to work afterwards.
 Task<std::string> failure_then_success(test::Script<void> script) {
@@ -127,6 +142,21 @@ Task<> broadcast_to_a_laggard(Player& /*player*/, Member me) {
   }
 }
 
+/// Each block is several times the memory cap, and each receiver is late.
+Task<> send_long_blocks_one_way(Player& /*player*/, Member me) {
+  const std::vector<int> own(3'000'001, me.rank() + 1);
+  std::vector<int> all(own.size() * me.size());
+  const std::span first = std::span(all).first(own.size());
+  co_await sleep_for(me.rank() == 0 ? 0ms : 50ms);
+  co_await me.broadcast(own, first, 0);
+  EXPECT(std::ranges::count(first, 1) == std::ssize(own));
+  co_await sleep_for(me.rank() == 0 ? 50ms : 0ms);
+  co_await me.gather(own, all, 0);
+  EXPECT(me.rank() != 0 || std::ranges::count(all, me.size()) == std::ssize(own));
+  co_await me.scan(own, first, maximum);
+  EXPECT(std::ranges::equal(first, own));
+}
+
 Task<std::string> name_picks(Player& /*player*/, Member me) {
   std::string names;
   for (std::size_t bytes = 1; bytes < 1'000'000; bytes *= 2) {
@@ -142,6 +172,10 @@ TEST_CASE("a group runs a coroutine on each member and gives the results by rank
   runtime.run(count_on_a_mesh);
   runtime.run(count_on_a_cyclic_array);
   CHECK(runtime.dead_letters() == 0);
+}
+
+TEST_CASE("a group plays on after a member has migrated") {
+  Runtime(GENERATE(Options{.nodes = 3}, test::on_switch(3, 1))).run(count_between_moves);
 }
 
 TEST_CASE("a group needs members, and a mesh that fits") {
@@ -225,6 +259,13 @@ TEST_CASE("a root cannot run far ahead of those who receive") {
   options.memory_cap = 12'000'000;
   Runtime runtime(options);
   CHECK_NOTHROW(test::play(runtime, 2, broadcast_to_a_laggard));
+}
+
+TEST_CASE("a long block waits for its receiver") {
+  const int nodes = GENERATE(2, 3, 5);
+  Runtime runtime({.nodes = nodes, .memory_cap = 5'000'000});
+  CHECK_NOTHROW(test::play(runtime, nodes, send_long_blocks_one_way));
+  CHECK(runtime.dead_letters() == 0);
 }
 
 TEST_CASE("all members pick the same, and the pick follows the size of the blocks") {

@@ -15,7 +15,7 @@ const std::string mesh = "mesh:16x16,startup=100us,bandwidth=100MB/s";
 std::map<std::string, double> by_name(const nlohmann::json& plan, const std::string& figure) {
   std::map<std::string, double> figures;
   for (const auto& candidate : plan.at("candidates")) {
-    figures[candidate.at("name")] = candidate.at(figure);
+    if (!candidate.at(figure).is_null()) figures[candidate.at("name")] = candidate.at(figure);
   }
   return figures;
 }
@@ -75,6 +75,17 @@ TEST_CASE("the emulated cube meets its formula, and is nearly d times as fast as
     CHECK(seconds.at("cube") == Approx(((1 << d) - 1) * (startup + per_byte * 1101)).epsilon(0.05));
     CHECK(seconds.at("ring") >= 0.9 * d * seconds.at("cube"));
   }
+}
+
+TEST_CASE("blocks that are too long to gather are emulated by visits") {
+  const test::Outcome outcome = test::orrery(
+      "plan all-to-all-broadcast --emulate --json --bytes 262146 --fabric "
+      "hypercube:6,bandwidth=1GB/s");
+  CHECK_THAT(outcome.err, Contains("above 262144 bytes"));
+  const auto seconds = by_name(nlohmann::json::parse(outcome.out), "emulated_seconds");
+  CHECK(seconds.size() == 2);
+  CHECK(seconds.at("cube") == Approx(63 * (1e-6 + 43691e-9)).epsilon(0.01));
+  CHECK(seconds.at("ring") == Approx(63 * (1e-6 + 262146e-9)).epsilon(0.01));
 }
 
 TEST_CASE("plan refuses what it cannot do") {

@@ -34,7 +34,7 @@ class Group {
         std::invoke_result_t<Function, T&, Member, const detail::Carried<Arguments>&...>>;
     static_assert(detail::must_be_portable<Function>());
     const detail::Attend<Function, R> attend{detail::Portable<Function>(std::move(function)),
-                                             stewards_};
+                                             stewards_, detail::number_next_run(stewards_)};
     return detail::conclude_run<R>(
         members_.reduce(attend, detail::MergeOutcomes{}, std::forward<Arguments>(arguments)...));
   }

@@ -38,11 +38,12 @@ class Steward {
   const MembershipPointer& membership_of(int rank, HostId group) {
     MembershipPointer& membership = memberships_[rank];
     if (!membership) {
-      membership =
-          Membership::make(roster_, rank, group, std::make_shared<std::uint64_t>());
+      membership = Membership::make(roster_, rank, group, std::make_shared<std::uint64_t>());
     }
     return membership;
   }
+
+  std::uint64_t number_next_run() { return runs_started_++ * node_count() + this_node(); }
 
   /// However many members throw, each hears of it once.
   void on(const CallOff& request) {
@@ -55,6 +56,7 @@ class Steward {
  private:
   std::shared_ptr<Roster> roster_;
   std::unordered_map<int, MembershipPointer> memberships_;
+  std::uint64_t runs_started_ = 0;
   Key called_off_;
 };
 
@@ -78,14 +80,18 @@ Task<Stewards> appoint_stewards(ArrayHandle members, Mesh mesh) {
   co_return co_await spawn_array<Steward>(node_count(), charter);
 }
 
+std::uint64_t number_next_run(const Stewards& stewards) {
+  return Steward::here(stewards).number_next_run();
+}
+
 Attendance::Alarm::Alarm(const Key& key, Waiter& sleeper)
     : KeyedWaiter(key, keyed_handler<RawBytes>), sleeper_(sleeper) {}
 
-Attendance::Attendance(const Stewards& stewards)
+Attendance::Attendance(const Stewards& stewards, std::uint64_t run)
     : stewards_(stewards),
       membership_(Steward::here(stewards).membership_of(static_cast<int>(this_index()),
                                                         stewards.handle().id)),
-      key_{membership_->begin_run()},
+      key_{membership_->begin_run(run)},
       alarm_(key_, *this) {
   alarm_.start();
 }

@@ -33,8 +33,7 @@ Role::Role(const graph::Schedule& its_schedule, int rank, std::optional<std::siz
 
 MembershipPointer Membership::make(std::shared_ptr<Roster> roster, int rank, std::uint64_t context,
                                    std::shared_ptr<std::uint64_t> balance) {
-  boost::intrusive_ptr share(
-      new Membership(std::move(roster), rank, context, std::move(balance)));
+  boost::intrusive_ptr share(new Membership(std::move(roster), rank, context, std::move(balance)));
   return {share.detach(), [](const Membership* counted) { intrusive_ptr_release(counted); }};
 }
 
@@ -50,10 +49,10 @@ Membership::Membership(std::shared_ptr<Roster> roster, int rank, std::uint64_t c
 
 Membership::~Membership() = default;
 
-std::uint64_t Membership::begin_run() {
+std::uint64_t Membership::begin_run(std::uint64_t run) {
   *balance_ = 0;
   bytes_since_pause_ = 0;
-  return operation_ = first_operation(++context_);
+  return operation_ = first_operation(context_ + run);
 }
 
 bool Membership::is_due_to_pause(graph::Collective collective, std::size_t block_bytes) {
@@ -66,8 +65,7 @@ bool Membership::is_due_to_pause(graph::Collective collective, std::size_t block
   return due;
 }
 
-RolePointer Membership::role_in(const Intent& intent, std::size_t block_bytes,
-                                                bool whole) {
+RolePointer Membership::role_in(const Intent& intent, std::size_t block_bytes, bool whole) {
   if (intent.schedule != nullptr) return given_role(intent, whole);
   LastPick& last = last_picks_[static_cast<std::size_t>(intent.collective)];
   if (!last.role || last.block_bytes != block_bytes || last.whole != whole ||
@@ -92,7 +90,8 @@ RolePointer Membership::given_role(const Intent& intent, bool whole) {
         "schedule '{}' cuts blocks into pieces, which only works on ranges of plain elements",
         schedule.name()));
   }
-  const auto known = std::ranges::find_if(roles_, [&](const auto& role) { return role->schedule == schedule; });
+  const auto known =
+      std::ranges::find_if(roles_, [&](const auto& role) { return role->schedule == schedule; });
   return known != roles_.end() ? *known : learn(schedule, std::nullopt);
 }
 
@@ -107,7 +106,7 @@ RolePointer Membership::picked_role(const Intent& intent, std::size_t candidate)
 }
 
 RolePointer Membership::learn(const graph::Schedule& schedule,
-                                              std::optional<std::size_t> candidate) {
+                              std::optional<std::size_t> candidate) {
   if (roles_.size() == most_roles) roles_.erase(roles_.begin());
   return roles_.emplace_back(new Role(schedule, rank_, candidate));
 }

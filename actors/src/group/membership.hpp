@@ -53,7 +53,7 @@ class Membership : public Counted<Membership> {
 
   /// Starts a series of calls that no message of an earlier one can reach, even if that was cut
   /// short. Returns an operation that stands for the series itself.
-  std::uint64_t begin_run();
+  std::uint64_t begin_run(std::uint64_t run);
 
   /// The operation of the next call. The one after it is the same call's too, for a second phase.
   std::uint64_t next_operation() { return operation_ += 2; }
@@ -88,8 +88,7 @@ class Membership : public Counted<Membership> {
 
   RolePointer given_role(const Intent& intent, bool whole);
   RolePointer picked_role(const Intent& intent, std::size_t candidate);
-  RolePointer learn(const graph::Schedule& schedule,
-                                    std::optional<std::size_t> candidate);
+  RolePointer learn(const graph::Schedule& schedule, std::optional<std::size_t> candidate);
 
   std::shared_ptr<Roster> roster_;
   int rank_;

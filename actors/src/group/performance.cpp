@@ -1,6 +1,7 @@
 #include "group/performance.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 namespace orrery::detail {
@@ -9,25 +10,41 @@ namespace {
 constexpr std::size_t preferred_chunk = std::size_t{16} << 10U;
 /// How many chunks of a message go before the first is received.
 constexpr int chunks_ahead = 4;
+/// A credit is awaited some rounds after it is sent. What is so in flight fits the largest ring.
+constexpr std::size_t rounds_a_credit = 16;
+constexpr std::size_t credit_delay = 32;
+/// Tells a credit's operation from that of a chunk that goes the same way.
+constexpr std::uint64_t credit_flag = std::uint64_t{1} << 62U;
 
 Key key_for(std::uint64_t operation, int source, const Action& action) {
   return {operation, static_cast<std::uint64_t>(source), static_cast<std::uint64_t>(action.step)};
 }
 
+std::size_t chunk_size_for(std::size_t grain) {
+  return std::max(grain, std::has_single_bit(grain) ? preferred_chunk : preferred_chunk / grain * grain);
+}
+
+bool is_credit(const Action& awaited) { return awaited.kind == Action::Kind::send; }
+
 }  // namespace
 
-Arrival::Arrival(Performance& performance, const Action& action, std::size_t size, std::size_t offset)
-    : KeyedWaiter(key_for(performance.operation_, action.peer, action),
-                  keyed_handler<RawBytes>, name_of(performance.signature_.verb())),
+Arrival::Arrival(Performance& performance, const Action& action, std::size_t size,
+                 std::size_t offset)
+    : KeyedWaiter(key_for(performance.operation_ ^ (is_credit(action) ? credit_flag : 0),
+                          action.peer, action),
+                  keyed_handler<RawBytes>, performance.name_),
       performance_(performance),
       transfer_{&action, size, offset} {}
 
-void Arrival::accept(Bytes message) { performance_.take_chunk(transfer_, message); }
+void Arrival::accept(Bytes message) {
+  if (!is_credit(*transfer_.action)) performance_.take_chunk(transfer_, message);
+}
 
 Performance::Performance(Membership& membership, std::uint64_t operation, Signature signature)
     : membership_(&membership),
       operation_(operation),
       signature_(signature),
+      name_(name_of(signature.verb())),
       workspace_(membership.borrow_workspace()) {
   membership.account_for(operation, signature);
 }
@@ -44,31 +61,23 @@ void Performance::begin(const Part& part, Memory& memory) {
   next_action_ = 0;
   const std::size_t grain = memory.grain();
   sized_ = grain != 0;
-  chunk_size_ = !sized_ || membership_->is_emulated()
-                    ? std::numeric_limits<std::size_t>::max()
-                    : std::max(grain, preferred_chunk / grain * grain);
+  chunk_size_ = !sized_ || membership_->is_emulated() ? std::numeric_limits<std::size_t>::max() : chunk_size_for(grain);
 }
 
 Arrival* Performance::advance() {
   for (; next_action_ < part_->actions.size(); ++next_action_) {
     const Action& action = part_->actions[next_action_];
-    switch (action.kind) {
-      case Action::Kind::send:
-        start_sending(action);
-        break;
-      case Action::Kind::receive:
-        expect(action);
-        break;
-      case Action::Kind::wait:
-        if (Arrival* arrival = next_arrival()) return arrival;
-        finish_sending();
-        break;
-      case Action::Kind::fold:
-        finish_sending();  // In place, the fold may overwrite what is being sent.
-        [[fallthrough]];
-      case Action::Kind::copy:
-        memory_->compute(action.kind, part_->runs_of(action));
-        break;
+    if (action.kind == Action::Kind::wait) {
+      if (Arrival* arrival = next_arrival()) return arrival;
+      round_ = 0;
+    } else if (action.kind == Action::Kind::send) {
+      start_sending(action);
+    } else if (action.kind == Action::Kind::receive) {
+      expect(action);
+    } else {
+      // In place, a fold may overwrite what is being sent.
+      if (action.kind == Action::Kind::fold) finish_sending();
+      memory_->compute(action.kind, part_->runs_of(action));
     }
   }
   return nullptr;
@@ -99,12 +108,12 @@ void Performance::finish_sending() {
   for (Transfer& transfer : workspace_->departures) {
     while (!transfer.done()) send_chunk(transfer);
   }
-  workspace_->departures.clear();
 }
 
 void Performance::expect(const Action& action) {
   const Runs runs = part_->runs_of(action);
-  const std::size_t size = sized_ ? memory_->message_size(action.operand != 0 ? runs.first(1) : runs) : 0;
+  const std::size_t size =
+      sized_ ? memory_->message_size(action.operand != 0 ? runs.first(1) : runs) : 0;
   await_chunk(action, size, 0);
 }
 
@@ -130,23 +139,49 @@ void Performance::take_chunk(Transfer& transfer, Bytes message) {
   transfer.offset += chunk.size();
 }
 
-// A round is one chunk of each unfinished message, in and out. Sends are rounds ahead of receives,
-// so no two members can wait for each other.
 Arrival* Performance::next_arrival() {
+  while (awaited_ == expected_) {
+    if (expected_ == 0 && workspace_->departures.empty()) return nullptr;
+    start_round();
+  }
+  return &**workspace_->arrivals[awaited_++];
+}
+
+// A round is one chunk of each unfinished message, in and out. It waits only for what others send
+// in earlier rounds, so no two members can wait for each other.
+void Performance::start_round() {
   auto& arrivals = workspace_->arrivals;
-  if (awaited_ == expected_) {
-    const std::size_t round = std::exchange(expected_, 0);
-    awaited_ = 0;
-    for (Transfer& transfer : workspace_->departures) {
-      if (!transfer.done()) send_chunk(transfer);
+  auto& departures = workspace_->departures;
+  const std::size_t arrived = std::exchange(expected_, 0);
+  awaited_ = 0;
+  ++round_;
+  for (Transfer& transfer : departures) {
+    if (!transfer.done()) send_chunk(transfer);
+  }
+  for (std::size_t i = 0; i < arrived; ++i) {
+    const Transfer transfer = (*arrivals[i])->transfer();
+    arrivals[i]->reset();
+    if (transfer.done()) continue;
+    const Action& action = *transfer.action;
+    if (is_credited(transfer, round_)) {
+      post_bytes(membership_->roster().member(action.peer),
+                 key_for(operation_ ^ credit_flag, membership_->rank(), action), Bytes{});
     }
-    for (std::size_t i = 0; i < round; ++i) {
-      const Transfer& transfer = (*arrivals[i])->transfer();
-      if (!transfer.done()) await_chunk(*transfer.action, transfer.size, transfer.offset);
-      if (expected_ <= i) arrivals[i]->reset();
+    await_chunk(action, transfer.size, transfer.offset);
+  }
+  if (departures.empty()) return;
+  for (const Transfer& transfer : departures) {
+    if (round_ > credit_delay && is_credited(transfer, round_ - credit_delay)) {
+      await_chunk(*transfer.action, 0, 0);
     }
   }
-  return awaited_ < expected_ ? &**arrivals[awaited_++] : nullptr;
+  std::erase_if(departures,
+                [&](const Transfer& transfer) { return round_ * chunk_size_ >= transfer.size; });
+}
+
+/// Whether the receiver sends a credit in `round`.
+bool Performance::is_credited(const Transfer& transfer, std::size_t round) const {
+  return round % rounds_a_credit == 0 && (round + credit_delay) * chunk_size_ < transfer.size;
 }
 
 void Performance::forget_arrivals() {

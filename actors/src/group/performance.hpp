@@ -51,7 +51,8 @@ struct Transfer {
   bool done() const { return offset >= size; }
 };
 
-/// The next chunk that a performance expects. It is unpacked from wherever the transport has it.
+/// The next chunk that a performance expects, which is unpacked from wherever the transport has it.
+/// With an action that sends, it is a credit instead.
 class Arrival final : public KeyedWaiter {
  public:
   Arrival(Performance& performance, const Action& action, std::size_t size, std::size_t offset);
@@ -101,7 +102,7 @@ struct Workspace {
 /// One member's side of one call.
 ///
 /// On a real transport a long message goes in chunks, each sent as one arrives. They are so written
-/// and read in place, while they are in the cache, and never fill a ring.
+/// and read in place, while they are in the cache. Credits hold back a member that only sends.
 ///
 ///     performance.begin(part, memory);
 ///     while (Arrival* arrival = performance.advance()) co_await *arrival;
@@ -130,17 +131,21 @@ class Performance {
   void await_chunk(const Action& action, std::size_t size, std::size_t offset);
   void take_chunk(Transfer& transfer, Bytes message);
   Arrival* next_arrival();
+  void start_round();
+  bool is_credited(const Transfer& transfer, std::size_t round) const;
   void forget_arrivals();
 
   boost::intrusive_ptr<Membership> membership_;
   std::uint64_t operation_;
   Signature signature_;
+  std::string_view name_;
   std::unique_ptr<Workspace> workspace_;
   const Part* part_ = nullptr;
   Memory* memory_ = nullptr;
   bool sized_ = false;  ///< Whether a receiver knows the size of its message.
   std::size_t chunk_size_ = 0;
   std::size_t next_action_ = 0;
+  std::size_t round_ = 0;  ///< Of the present step.
   std::size_t expected_ = 0;
   std::size_t awaited_ = 0;
 };

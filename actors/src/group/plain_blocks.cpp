@@ -1,6 +1,7 @@
 #include "group/plain_blocks.hpp"
 
 #include <fmt/core.h>
+#include <orrery/net/detail/copy.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -50,13 +51,13 @@ class PlainMemory final : public Memory {
 
   void pack(Runs runs, std::size_t offset, std::span<std::byte> chunk) const override {
     for_each_stretch(runs, offset, chunk, [&](const Run& run, std::size_t skipped, auto stretch) {
-      std::copy_n(source(run) + skipped, stretch.size(), stretch.data());
+      net::copy_shared({source(run) + skipped, stretch.size()}, stretch.data());
     });
   }
 
   void unpack(Runs runs, std::size_t offset, Bytes chunk) override {
     for_each_stretch(runs, offset, chunk, [&](const Run& run, std::size_t skipped, Bytes stretch) {
-      std::copy_n(stretch.data(), stretch.size(), target(run) + skipped);
+      net::copy_shared(stretch, target(run) + skipped);
     });
   }
 

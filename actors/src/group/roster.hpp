@@ -22,7 +22,11 @@ class Roster {
   Roster(graph::Mesh mesh, Directory directory, const graph::Speed& speed);
 
   graph::Mesh mesh() const { return mesh_; }
-  AnyRef member(int rank) const { return directory_(rank); }
+  AnyRef member(int rank) {
+    Known& known = recent_[static_cast<std::size_t>(rank) % recent_.size()];
+    if (known.rank != rank) known = {rank, directory_(rank)};
+    return known.member;
+  }
   const graph::Speed& speed() const { return speed_; }
 
   /// The cheapest schedule for blocks of `bytes`, as a position among the candidates. Every
@@ -32,10 +36,15 @@ class Roster {
 
  private:
   using Survey = std::vector<graph::Candidate>;
+  struct Known {
+    int rank = -1;
+    AnyRef member;
+  };
 
   graph::Mesh mesh_;
   graph::Mesh planned_mesh_;  ///< The fabric's, for a group that fills it and has no shape itself.
   Directory directory_;
+  std::array<Known, 8> recent_;  ///< Saves a small group the directory's divisions.
   graph::Speed speed_;
   std::array<std::shared_ptr<const Survey>, collective_count> surveys_;
 };

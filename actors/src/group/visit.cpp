@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <orrery/detail/visit.hpp>
 #include <orrery/graph/detail/itinerary.hpp>
+#include <orrery/net/detail/copy.hpp>
 
 #include <algorithm>
 
@@ -34,7 +35,7 @@ class ParcelMemory final : public Memory {
   void pack(Runs runs, std::size_t /*offset*/, std::span<std::byte> message) const override {
     if (runs.empty()) return;
     const Parcel& parcel = parcels_[runs[0].slot];
-    std::ranges::copy(parcel.contents,
+    net::copy_shared(parcel.contents,
                       message.data() + encode(parcel.block_length, message.data()));
   }
 
@@ -43,7 +44,7 @@ class ParcelMemory final : public Memory {
     Parcel& parcel = parcels_[runs[0].slot];
     parcel.block_length = decode<std::uint64_t>(message);
     const Bytes contents = message.subspan(sizeof parcel.block_length);
-    std::ranges::copy(contents, parcel.storage.at_least(contents.size()));
+    net::copy_shared(contents, parcel.storage.at_least(contents.size()));
     parcel.contents = {parcel.storage.data(), contents.size()};
   }
 

@@ -42,20 +42,31 @@ void compare_with_mpi(Report& report, int nodes, int rounds) {
   }
   if (cases.empty()) return;
 
+  const auto time_peer = [&](Mpi mpi, const std::string& setting) {
+    Command command = under_mpi(mpi, nodes, "collectives_mpi", arguments);
+    command.insert(command.begin(), {"env", setting});
+    return numbers_from(command);
+  };
+  // Which way of copying is faster depends on the size, so Open MPI runs with both.
+  const std::string copying = "OMPI_MCA_btl_vader_single_copy_mechanism=";
   Rounds ours;
-  Rounds open_mpi;
+  Rounds one_copy;
+  Rounds two_copies;
   Rounds mpich;
   for (int round = 0; round < rounds; ++round) {
-    open_mpi.add(numbers_from(under_mpi(Mpi::open_mpi, nodes, "collectives_mpi", arguments)));
+    one_copy.add(time_peer(Mpi::open_mpi, copying + "cma"));
     ours.add(time_cases(nodes, cases));
-    mpich.add(numbers_from(under_mpi(Mpi::mpich, nodes, "collectives_mpi", arguments)));
+    two_copies.add(time_peer(Mpi::open_mpi, copying + "none"));
+    mpich.add(time_peer(Mpi::mpich, "UCX_TLS=sm,self"));
   }
   for (std::size_t column = 0; column < cases.size(); ++column) {
     const Case what = case_at(cases[column]);
     std::optional<double> target;
     if (nodes == 2) target = what.bytes == 8 ? 0.9 : 1.2;
     report.add(compare(name_of(what, nodes), target, ours.replay(column),
-                       {{"Open MPI", open_mpi.replay(column)}, {"MPICH", mpich.replay(column)}},
+                       {{"Open MPI", one_copy.replay(column)},
+                        {"Open MPI, two copies", two_copies.replay(column)},
+                        {"MPICH", mpich.replay(column)}},
                        rounds));
   }
 }
@@ -86,7 +97,7 @@ void report_broadcast_rates(Report& report) {
 int main(int argc, char** argv) {
   using namespace bench::collectives;
   bench::Report report(argc, argv);
-  compare_with_mpi(report, 2, 9);
+  compare_with_mpi(report, 2, 15);
   for (const int nodes : {4, 8}) compare_with_mpi(report, nodes, 3);
   report_broadcast_rates(report);
   return report.finish();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "transport/drill.hpp"
 #include "workload.hpp"
 
 namespace bench::collectives {
@@ -13,6 +14,21 @@ namespace {
 
 using orrery::Member;
 using orrery::Task;
+
+/// Keeps a member on one core while it lasts, wherever the MPI launchers would do so.
+class Binding {
+ public:
+  explicit Binding(const Member& me) {
+    sched_getaffinity(0, sizeof before_, &before_);
+    if (me.size() <= CPU_COUNT(&before_)) transport::bind_to_core(me.rank());
+  }
+  Binding(const Binding&) = delete;
+  Binding& operator=(const Binding&) = delete;
+  ~Binding() { sched_setaffinity(0, sizeof before_, &before_); }
+
+ private:
+  cpu_set_t before_{};
+};
 
 /// Repeats `work` as the peer does. `work.call(me)` is one repetition, and `work.check()` follows.
 Task<double> time_repeated(Member me, auto& work) {
@@ -89,6 +105,7 @@ class BroadcastWork {
 
 struct Player {
   Task<std::vector<double>> play_cases(Member me, std::vector<int> cases) const {
+    const Binding binding(me);
     std::vector<double> seconds;
     for (const int number : cases) {
       CaseWork work{case_at(number).kind, Workload(case_at(number), me.rank(), me.size())};
@@ -99,6 +116,7 @@ struct Player {
   }
 
   Task<double> play_broadcast(Member me, Broadcast way, std::size_t length) const {
+    const Binding binding(me);
     BroadcastWork work(way, length);
     co_return co_await time_repeated(me, work);
   }

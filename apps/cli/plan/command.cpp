@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <orrery/graph/cost.hpp>
+#include <orrery/graph/repertoire.hpp>
 #include <orrery/io/output_file.hpp>
 
 #include "cli/plan/crossovers.hpp"
@@ -25,7 +26,7 @@ struct Settings {
   std::optional<std::filesystem::path> plot;
 };
 
-graph::Fabric fabric_for(const Settings& settings, const orrery::Options& options) {
+graph::Fabric fabric_for(const orrery::Options& options) {
   if (options.fabric.empty()) {
     throw apps::InputError("--fabric is required, such as mesh:16x16,startup=100us");
   }
@@ -37,12 +38,48 @@ graph::Fabric fabric_for(const Settings& settings, const orrery::Options& option
         "give --nodes",
         options.fabric, nodes, most_nodes));
   }
-  if (settings.emulate && settings.bytes > most_emulated_bytes / (nodes * nodes)) {
-    throw apps::InputError(
-        fmt::format("--emulate holds every block in memory: on {} nodes, --bytes can be at most {}",
-                    nodes, most_emulated_bytes / (nodes * nodes)));
-  }
   return fabric;
+}
+
+/// Whether the members have room for every block. Throws if no candidate can be emulated.
+bool can_keep_all(const Settings& settings, std::int64_t members) {
+  const std::int64_t largest_kept = most_emulated_bytes / (members * members);
+  const std::int64_t largest = settings.collective == graph::Collective::all_to_all_broadcast
+                                   ? std::max(largest_kept, most_emulated_bytes / (4 * members))
+                                   : largest_kept;
+  if (settings.bytes > largest) {
+    throw apps::InputError(
+        fmt::format("--emulate holds the blocks in memory: on {} nodes, --bytes can be at most {}",
+                    members, largest));
+  }
+  if (settings.bytes <= largest_kept) return true;
+  cli::warn(
+      fmt::format("above {} bytes there is no room to gather every block, so only the tours are "
+                  "emulated, as visits",
+                  largest_kept));
+  return false;
+}
+
+std::optional<graph::Tour> tour_of(const graph::Schedule& schedule) {
+  if (schedule.name() == "ring") return graph::Tour::ring;
+  if (schedule.name() == "cube") return graph::Tour::cube;
+  return std::nullopt;
+}
+
+/// The seconds of each candidate, or no value for one that needs too much memory.
+std::vector<cli::Value> emulate_all(const Settings& settings, const orrery::Options& options,
+                                    graph::Mesh mesh) {
+  const bool keep_all = can_keep_all(settings, mesh.members());
+  const std::vector<graph::Schedule> all = candidates(settings.collective, mesh);
+  std::vector<cli::Value> seconds(all.size());
+  cli::Progress progress("emulating");
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Trial trial{settings.collective, mesh, i, static_cast<std::size_t>(settings.bytes),
+                      keep_all ? std::nullopt : tour_of(all[i])};
+    if (keep_all || trial.visit) seconds[i] = emulate(options, trial);
+    progress.show(static_cast<double>(i + 1) / static_cast<double>(all.size()));
+  }
+  return seconds;
 }
 
 cli::Summary describe(const graph::Candidate& candidate, const graph::Speed& speed,
@@ -57,19 +94,18 @@ cli::Summary describe(const graph::Candidate& candidate, const graph::Speed& spe
 }
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
-  const graph::Fabric fabric = fabric_for(settings, invocation.runtime);
+  const graph::Fabric fabric = fabric_for(invocation.runtime);
   const graph::Mesh mesh{fabric.topology.rows(), fabric.topology.columns()};
   const graph::Speed speed = speed_of(fabric);
   const auto bytes = static_cast<std::size_t>(settings.bytes);
+  std::vector<cli::Value> emulated;
+  if (settings.emulate) emulated = emulate_all(settings, invocation.runtime, mesh);
   const std::vector<graph::Candidate> all = survey(settings.collective, mesh, fabric.topology);
 
   std::vector<cli::Summary> candidates;
-  cli::Progress progress("emulating");
   for (std::size_t i = 0; i < all.size(); ++i) {
     cli::Summary& row = candidates.emplace_back(describe(all[i], speed, bytes));
-    if (!settings.emulate) continue;
-    row.add("emulated_seconds", emulate(invocation.runtime, {settings.collective, mesh, i, bytes}));
-    progress.show(static_cast<double>(i + 1) / static_cast<double>(all.size()));
+    if (settings.emulate) row.add("emulated_seconds", emulated[i]);
   }
 
   std::vector<cli::Summary> crossovers;

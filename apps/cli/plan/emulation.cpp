@@ -4,6 +4,7 @@
 #include <orrery/orrery.hpp>
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 namespace plan {
@@ -18,11 +19,31 @@ std::byte mark(int origin, int destination) {
   return static_cast<std::byte>((origin * 31 + destination) % 251 + 1);
 }
 
+bool is_all(std::span<const std::byte> bytes, std::byte value) {
+  return bytes.empty() || (bytes.front() == value &&
+                           std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+}
+
+/// The seconds of the collective that `start` starts, if all members do so at one instant.
+orrery::Task<double> time_from_silence(const std::invocable auto& start) {
+  co_await orrery::sleep_for(silence - orrery::now());
+  const orrery::Duration begun = orrery::now();
+  co_await start();
+  const orrery::Duration taken = orrery::now() - begun;
+  co_await orrery::sleep_for(silence);
+  co_return taken.count();
+}
+
 class Player {
  public:
   explicit Player(const Trial& trial) : trial_(trial) {}
 
   orrery::Task<double> play(orrery::Member me) const {
+    return trial_.visit ? visit(std::move(me)) : collect(std::move(me));
+  }
+
+ private:
+  orrery::Task<double> collect(orrery::Member me) const {
     const bool exchange = trial_.collective == Collective::complete_exchange;
     const auto schedule =
         orrery::graph::candidates(trial_.collective, me.mesh()).at(trial_.candidate);
@@ -33,24 +54,33 @@ class Player {
     }
     std::vector<std::byte> out(trial_.bytes * me.size());
 
-    co_await orrery::sleep_for(silence - orrery::now());
-    const orrery::Duration start = orrery::now();
-    orrery::Task<> collective =
-        exchange ? me.complete_exchange(in, out, schedule) : me.all_gather(in, out, schedule);
-    co_await collective;
-    const orrery::Duration taken = orrery::now() - start;
-    co_await orrery::sleep_for(silence);
-
+    const double seconds = co_await time_from_silence([&] {
+      return exchange ? me.complete_exchange(in, out, schedule) : me.all_gather(in, out, schedule);
+    });
     for (int origin = 0; origin < me.size(); ++origin) {
-      const auto block = std::span(out).subspan(origin * trial_.bytes, trial_.bytes);
-      if (std::ranges::count(block, mark(origin, exchange ? me.rank() : 0)) != std::ssize(block)) {
+      if (!is_all(std::span(out).subspan(origin * trial_.bytes, trial_.bytes),
+                  mark(origin, exchange ? me.rank() : 0))) {
         throw std::runtime_error(schedule.name() + " delivered a wrong block");
       }
     }
-    co_return taken.count();
+    co_return seconds;
   }
 
- private:
+  orrery::Task<double> visit(orrery::Member me) const {
+    const std::vector<std::byte> own(trial_.bytes, mark(me.rank(), 0));
+    std::vector<std::size_t> right(me.size());
+    const auto see = [&](orrery::Visitor<std::byte> visitor) {
+      if (is_all(visitor.items, mark(visitor.origin, 0)))
+        right[visitor.origin] += visitor.items.size();
+    };
+    const double seconds =
+        co_await time_from_silence([&] { return me.visit(own, see, *trial_.visit); });
+    if (std::ranges::count(right, trial_.bytes) != me.size()) {
+      throw std::runtime_error("a visit delivered a wrong block");
+    }
+    co_return seconds;
+  }
+
   const Trial& trial_;
 };
 

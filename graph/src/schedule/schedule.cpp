@@ -9,7 +9,7 @@
 namespace orrery::graph {
 
 std::string_view name_of(Collective collective) {
-  constexpr std::array names{"all-to-all broadcast",
+  static constexpr std::array<std::string_view, 8> names{"all-to-all broadcast",
                              "complete exchange",
                              "broadcast",
                              "gather",

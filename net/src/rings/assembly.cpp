@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "rings/copy.hpp"
+#include <orrery/net/detail/copy.hpp>
 
 namespace orrery::net {
 namespace {
@@ -19,7 +19,8 @@ bool Assembly::add(int source, const Arrival& fragment, Receiver& receiver) {
   const std::size_t offset = filled_;
   const bool is_last = offset + fragment.bytes.size() == size;
   filled_ = is_last ? 0 : offset + fragment.bytes.size();
-  RawBuffer freed_afterwards = is_pooled && is_last ? pool_->take_over({buffer, size}) : RawBuffer();
+  RawBuffer freed_afterwards =
+      is_pooled && is_last ? pool_->take_over({buffer, size}) : RawBuffer();
   if (offset != 0 && abandoned_) return false;
 
   abandoned_ = true;

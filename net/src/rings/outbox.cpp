@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "rings/copy.hpp"
+#include <orrery/net/detail/copy.hpp>
 
 namespace orrery::net {
 namespace {

@@ -17,10 +17,13 @@ Task<Stewards> appoint_stewards(ArrayHandle members, Mesh mesh);
 /// Throws `std::invalid_argument` unless there is a row and a column.
 Index member_count(Mesh mesh);
 
+/// No two runs of a group get the same, whichever nodes start them.
+std::uint64_t number_next_run(const Stewards& stewards);
+
 /// The running member's part in one run. It ends early if another member throws.
 class Attendance final : public Join {
  public:
-  explicit Attendance(const Stewards& stewards);
+  Attendance(const Stewards& stewards, std::uint64_t run);
 
   Member member() const { return Member(membership_); }
 
@@ -70,10 +73,11 @@ template <class Function, class R>
 struct Attend {
   Portable<Function> function;
   Stewards stewards;
+  std::uint64_t run = 0;
 
   template <class T, class... Arguments>
   Task<Outcome<R>> operator()(T& element, const Arguments&... arguments) const {
-    Attendance attendance(stewards);
+    Attendance attendance(stewards, run);
     Outcome<R> outcome;
     try {
       Task<R> task = std::invoke(function.get(), element, attendance.member(), arguments...);

@@ -5,9 +5,17 @@
 #include <cstring>
 #include <span>
 
-#include "host/processor.hpp"
-
 namespace orrery::net {
+
+/// Above 2 KiB `memcpy` turns to `rep movsb`. Between cores that is several times faster than its
+/// vector loop on a Zen 5, and several times slower on a Zen 3.
+inline bool has_slow_string_moves() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amdfam19h");
+#else
+  return false;
+#endif
+}
 
 /// Copies into or out of a ring, and returns the end of the copy.
 inline std::byte* copy_shared(std::span<const std::byte> from, std::byte* to) {

@@ -124,6 +124,14 @@ TEST_CASE("mpi conforms on one host") {
   check_conformance(3, [&](const Words& suite) { return on_this_host(mpi, 3, suite); });
 }
 
+TEST_CASE("every collective equals its serial reference under mpirun") {
+  setenv("TEST_RANKS", "3", 1);
+  const Words suite{in_build_tree("tests/test_actors_collectives"), "*every real transport"};
+  const Outcome outcome = on_this_host(mpis().front(), 3, suite);
+  check_success(outcome);
+  CHECK(count("All tests passed", outcome.out) == 1);
+}
+
 TEST_CASE("mpi conforms across two hosts") {
   const std::string mpi = GENERATE(from_range(mpis()));
   CAPTURE(mpi);

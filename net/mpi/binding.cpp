@@ -125,9 +125,12 @@ class Duplicate final : public Communicator {
     const std::scoped_lock lock(library_mutex);
     auto handle = unpacked<MPI_Request>(request.handle);
     int done = 0;
-    test_(&handle, &done, MPI_STATUS_IGNORE);
+    // MPICH's MPI_Test polls the network, a system call, even for a request that is complete.
+    get_status_(handle, &done, MPI_STATUS_IGNORE);
+    if (done == 0) return false;
+    wait_(&handle, MPI_STATUS_IGNORE);
     request.handle = packed(handle);
-    return done != 0;
+    return true;
   }
 
  private:
@@ -150,7 +153,8 @@ class Duplicate final : public Communicator {
   decltype(&MPI_Improbe) improbe_ = ORRERY_FIND(MPI_Improbe);
   decltype(&MPI_Get_count) get_count_ = ORRERY_FIND(MPI_Get_count);
   decltype(&MPI_Imrecv) imrecv_ = ORRERY_FIND(MPI_Imrecv);
-  decltype(&MPI_Test) test_ = ORRERY_FIND(MPI_Test);
+  decltype(&MPI_Request_get_status) get_status_ = ORRERY_FIND(MPI_Request_get_status);
+  decltype(&MPI_Wait) wait_ = ORRERY_FIND(MPI_Wait);
   decltype(&MPI_Comm_free) free_ = ORRERY_FIND(MPI_Comm_free);
 };
 

@@ -7,6 +7,7 @@
 #include <orrery/runtime.hpp>
 
 #include <array>
+#include <chrono>
 #include <iostream>
 #include <vector>
 
@@ -17,35 +18,41 @@ namespace {
 using namespace orrery;
 using namespace workload;
 
-/// The ball's first word counts the strokes.
+/// The ball's first word counts the strokes. Their number is even, so the server has the last.
 template <class Ball>
 struct Player {
   struct Score {};
 
-  void on(Ref<Player> given) { other = given; }
-  void on(Ball ball) {
-    strokes = ++ball[0];
-    if (strokes < limit) other.send(std::move(ball));
+  void on(Ref<Player> given) {
+    other = given;
+    stopwatch = {};
   }
-  std::uint64_t on(Score /*score*/) const { return strokes; }
+  void on(Ball ball) {
+    if (++ball[0] < limit) return other.send(std::move(ball));
+    result = {stopwatch.seconds(), ball[0]};
+  }
+  Result on(Score /*score*/) const { return result; }
 
   std::uint64_t limit = 0;
   Ref<Player> other;
-  std::uint64_t strokes = 0;
+  Stopwatch stopwatch;
+  Result result;
 };
 
 template <class Ball>
 Task<Result> ping_pong(std::uint64_t messages, Ball ball) {
   const auto ping = spawn<Player<Ball>>(0, messages);
   const auto pong = spawn<Player<Ball>>(1, messages);
-  co_await ping.ask(pong);
   co_await pong.ask(ping);
-  const Stopwatch stopwatch;
+  co_await ping.ask(pong);
   pong.send(std::move(ball));
-  co_await quiescence();
-  const double seconds = stopwatch.seconds();
-  const std::uint64_t strokes = co_await ping.ask(typename Player<Ball>::Score{});
-  co_return Result{seconds, strokes};
+  // Waiting for quiescence instead would add the waves that detect it, which the peer does not send.
+  Result result;
+  while (result.check == 0) {
+    co_await sleep_for(std::chrono::milliseconds(10));
+    result = co_await ping.ask(typename Player<Ball>::Score{});
+  }
+  co_return result;
 }
 
 struct Entry {

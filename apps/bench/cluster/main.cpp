@@ -13,8 +13,6 @@ namespace {
 
 using bench::Command;
 
-constexpr int rounds = 7;
-
 struct Job {
   Command arguments;
   std::uint64_t messages;
@@ -67,7 +65,7 @@ int main(int argc, char** argv) {
 
   for (const auto& names : {std::pair("openmpi", "Open MPI"), std::pair("mpich", "MPICH")}) {
     const std::string mpi = names.first;
-    const auto row = [&](const char* work, std::optional<double> target, const Job& ours,
+    const auto row = [&](const char* work, std::optional<double> target, int rounds, const Job& ours,
                          const Job& theirs) {
       const std::string name = fmt::format("{}, two hosts, {}", work, names.second);
       if (!report.wants(name)) return;
@@ -75,9 +73,9 @@ int main(int argc, char** argv) {
                                 {{names.second, on_two_hosts(mpi, "cluster_peer_" + mpi, theirs)}},
                                 rounds));
     };
-    row("ping-pong", 1 / 1.2, ping_pong(10'000, 8), ping_pong(10'000, 8));
-    row("array sends", 20, stream(4'096'000), stream(25'600));
-    row("1 MiB ping-pong", {}, ping_pong(200, 1 << 20), ping_pong(200, 1 << 20));
+    row("8-byte ping-pong", 1 / 1.2, 21, ping_pong(10'000, 8), ping_pong(10'000, 8));
+    row("array sends", 20, 7, stream(4'096'000), stream(25'600));
+    row("1 MiB ping-pong", {}, 7, ping_pong(200, 1 << 20), ping_pong(200, 1 << 20));
   }
   return report.finish();
 }

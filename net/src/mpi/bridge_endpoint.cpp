@@ -138,19 +138,21 @@ bool BridgeEndpoint::neighbour_answers_soon() {
 
 void BridgeEndpoint::wait(Time deadline) {
   if (!wire_.flush() && !wire_.has_arrivals() && !neighbour_answers_soon()) {
-    const Time start = now();
+    Time start = now();
     // A nap uses up the rings' own record of a wake.
     while (!rings_.has_work() && !woken_) {
       watch_.converse_if_due();
-      wire_.look(1);
+      const bool sent = wire_.look(1);
       if (wire_.has_arrivals() || wire_.flush()) break;
       last_look_ = now();
+      // MPI may need this rank's help with each packet, so one that is still sending is not idle.
+      if (sent) start = last_look_;
       if (last_look_ >= deadline) break;
       const Time idle = last_look_ - start;
       if (may_spin_ && idle < spin) continue;
       rings_.wait(std::min(deadline, last_look_ + nap_after(idle)));
       // Some MPIs take a message in at one call, and only show it at the next.
-      wire_.look(1);
+      if (wire_.look(1)) start = now();
     }
   }
   if (woken_) woken_ = false;

@@ -78,12 +78,14 @@ bool Outlet::pump() {
   return moved;
 }
 
-void Outlet::reap() {
+bool Outlet::reap() {
+  const std::size_t before = flights_.size();
   while (!flights_.empty() && communicator_.is_done(flights_.front().request)) {
     uncredited_ -= flights_.front().credit;
     stock_.give_back(std::move(flights_.front().packet));
     flights_.pop_front();
   }
+  return flights_.size() < before;
 }
 
 void Outlet::close(bool drop_backlog) {

@@ -29,8 +29,8 @@ class Outlet {
   void send(Bytes head, Bytes body);
   /// Gives MPI as much as there is credit for, and says whether that was anything.
   bool flush();
-  /// Takes back the packets that MPI has finished with.
-  void reap();
+  /// Takes back the packets that MPI has finished with, and says whether there were any.
+  bool reap();
 
   /// From here on, it is idle only once the destination has taken everything.
   void close(bool drop_backlog);

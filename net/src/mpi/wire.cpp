@@ -37,9 +37,10 @@ bool Wire::flush() {
   return moved;
 }
 
-void Wire::look(int most) {
-  std::erase_if(active_, [](Peer* to) {
-    to->outlet.reap();
+bool Wire::look(int most) {
+  bool sent = false;
+  std::erase_if(active_, [&](Peer* to) {
+    sent |= to->outlet.reap();
     to->active = !to->outlet.is_idle();
     return !to->active;
   });
@@ -62,6 +63,7 @@ void Wire::look(int most) {
       receiving_.erase(incoming);
     }
   }
+  return sent;
 }
 
 std::size_t Wire::deliver(Receiver& receiver) {

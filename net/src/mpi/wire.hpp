@@ -28,8 +28,8 @@ class Wire {
   /// Moves the backlog on, and says whether it did move.
   bool flush();
 
-  /// Asks MPI what it has sent, and for up to `most` new packets.
-  void look(int most);
+  /// Asks MPI what it has sent, and for up to `most` new packets. Says whether any had been sent.
+  bool look(int most);
   bool has_arrivals() const { return !arrived_.empty(); }
   /// Hands over the messages that `look` has found, and returns how many.
   std::size_t deliver(Receiver& receiver);

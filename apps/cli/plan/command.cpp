@@ -5,6 +5,8 @@
 #include <orrery/graph/repertoire.hpp>
 #include <orrery/io/output_file.hpp>
 
+#include <cmath>
+
 #include "cli/plan/crossovers.hpp"
 #include "cli/plan/emulation.hpp"
 #include "cli/progress.hpp"
@@ -30,7 +32,13 @@ graph::Fabric fabric_for(const orrery::Options& options) {
   if (options.fabric.empty()) {
     throw apps::InputError("--fabric is required, such as mesh:16x16,startup=100us");
   }
-  graph::Fabric fabric = graph::parse_fabric(options.fabric, options.nodes);
+  graph::Fabric fabric = [&] {
+    try {
+      return graph::parse_fabric(options.fabric, options.nodes);
+    } catch (const std::invalid_argument& error) {
+      throw apps::InputError(error.what());
+    }
+  }();
   const std::int64_t nodes = fabric.topology.node_count();
   if (nodes < 2 || nodes > most_nodes) {
     throw apps::InputError(fmt::format(
@@ -60,6 +68,9 @@ bool can_keep_all(const Settings& settings, std::int64_t members) {
   return false;
 }
 
+/// The switch counts no finer, so further digits are only rounding.
+double to_whole_nanoseconds(double seconds) { return std::round(seconds * 1e9) / 1e9; }
+
 std::optional<graph::Tour> tour_of(const graph::Schedule& schedule) {
   if (schedule.name() == "ring") return graph::Tour::ring;
   if (schedule.name() == "cube") return graph::Tour::cube;
@@ -76,7 +87,7 @@ std::vector<cli::Value> emulate_all(const Settings& settings, const orrery::Opti
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Trial trial{settings.collective, mesh, i, static_cast<std::size_t>(settings.bytes),
                       keep_all ? std::nullopt : tour_of(all[i])};
-    if (keep_all || trial.visit) seconds[i] = emulate(options, trial);
+    if (keep_all || trial.visit) seconds[i] = to_whole_nanoseconds(emulate(options, trial));
     progress.show(static_cast<double>(i + 1) / static_cast<double>(all.size()));
   }
   return seconds;

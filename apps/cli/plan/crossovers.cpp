@@ -42,7 +42,9 @@ apps::LinePlot plot_times(std::span<const graph::Candidate> candidates, const gr
     widest = std::max(widest, crossover.bytes);
   }
   for (const graph::Candidate& candidate : candidates) {
-    apps::LinePlot::Curve curve{.name = candidate.schedule.name()};
+    constexpr std::size_t colours = 7;
+    apps::LinePlot::Curve curve{.name = candidate.schedule.name(),
+                                .dashed = plot.curves.size() >= colours};
     for (std::size_t size = 1; size <= 16 * widest; size += size / 8 + 1) {
       curve.points.push_back(
           {static_cast<double>(size), predict_seconds(candidate.counts, speed, size)});

@@ -49,10 +49,10 @@ Task<> count_on_a_cyclic_array() {
   EXPECT(co_await array[3].ask<Ask>() == 10);
 }
 
-Task<int> count_members(Player& /*player*/, Member me) { return me.all_reduce(1, sum); }
+Task<int> count_members(Player& /*player*/, Member me) { co_return co_await me.all_reduce(1, sum); }
 
 struct Nomad {
-  Task<int> add_nodes(Member me) const { return me.all_reduce(this_node(), sum); }
+  Task<int> add_nodes(Member me) const { co_return co_await me.all_reduce(this_node(), sum); }
 };
 
 Task<> count_between_moves() {

@@ -25,8 +25,8 @@ std::uint64_t first_operation(std::uint64_t context) {
 
 }  // namespace
 
-Role::Role(const graph::Schedule& its_schedule, int rank, std::optional<std::size_t> its_candidate)
-    : schedule(its_schedule),
+Role::Role(graph::Schedule its_schedule, int rank, std::optional<std::size_t> its_candidate)
+    : schedule(std::move(its_schedule)),
       part(graph::detail::part_of(schedule, rank)),
       tag(stir(std::hash<std::string>{}(schedule.name()), schedule.goal().root)),
       candidate(its_candidate) {}

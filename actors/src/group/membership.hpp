@@ -25,7 +25,7 @@ using Counted = boost::intrusive_ref_counter<T, boost::thread_unsafe_counter>;
 
 /// A schedule, with one member's part in it.
 struct Role : Counted<Role> {
-  Role(const graph::Schedule& its_schedule, int rank, std::optional<std::size_t> its_candidate);
+  Role(graph::Schedule its_schedule, int rank, std::optional<std::size_t> its_candidate);
 
   graph::Schedule schedule;
   graph::detail::Part part;

@@ -92,7 +92,7 @@ class BroadcastWork {
     for (std::size_t shift = 0; shift < moving_.size(); ++shift) {
       std::ranges::transform(sums_, moving_, sums_.begin(), std::plus<>());
       const float first = moving_.front();
-      *std::shift_left(moving_.begin(), moving_.end(), 1) = first;
+      *std::ranges::copy(std::span(moving_).subspan(1), moving_.begin()).out = first;
     }
   }
 

@@ -86,6 +86,8 @@ TEST_CASE("every run is a legal derivation, and ends where explore says that one
       INFO("grammar " << which);
       const Grammar& grammar = grammars[which];
       fates_met[which].insert(fate_of(grammar, explorations[which], checked_run(runtime, grammar)));
+      // Without a history, messages travel in a shorter form.
+      fates_met[which].insert(fate_of(grammar, explorations[which], run_on(runtime, grammar).last));
     }
   };
   for (int nodes = 1; nodes <= 5; ++nodes) {
@@ -134,6 +136,31 @@ TEST_CASE("garbage is collected while a grammar runs, and its elements are used 
     CHECK(isomorphic(churn, last, expected));
     CHECK(last.next_actor < 10'000);
     CHECK(isomorphic(churn, checked_run(runtime, churn), expected));
+  }
+}
+
+TEST_CASE("a collection spares an actor that only a waiting message leads to") {
+  const Grammar grammar = compile(R"(
+    message Carry(a, b, c, d, cargo: actor)  message Churn(left)  message Open  message Speak(k)
+    actor Cargo(value) { on Speak(k) { emit value + k } }
+    actor Shut { on Open { become Opened } }
+    actor Opened { on Carry(a, b, c, d, cargo) { send Speak(a + b + c + d) to cargo } }
+    actor Mill(door: actor) {
+      on Churn(left) when left % 1000 == 1 {
+        new cargo = Cargo(left)  send Carry(1, 2, 3, 4, cargo) to door  send Churn(left - 1) to self }
+      on Churn(left) when left > 0 { new junk = Cargo(0)  send Churn(left - 1) to self }
+      on Churn(_) { send Open to door } }
+    start { new door = Shut  new mill = Mill(door)  send Churn(12000) to mill })");
+  Values expected;
+  for (int left = 1; left < 12'000; left += 1000) expected.push_back(left + 10);
+  for (const int nodes : {1, 2, 3, 5}) {
+    Runtime runtime({.nodes = nodes, .transport = Transport::shm});
+    const Configuration last = run_on(runtime, grammar).last;
+    Values output = last.output();
+    std::ranges::sort(output);
+    CHECK(output == expected);
+    CHECK(last.actors.size() == 2);
+    CHECK(last.next_actor < 12'000);
   }
 }
 

@@ -38,7 +38,8 @@ struct Scribe {
   void on(Note note) { log.push_back(note.value); }
   Task<> on(Slowly slowly) {
     co_await sleep_for(20us);
-    log.push_back(slowly.value + co_await receive<int>({.source = std::uint64_t(slowly.value)}));
+    const auto source = static_cast<std::uint64_t>(slowly.value);
+    log.push_back(slowly.value + co_await receive<int>({.source = source}));
   }
   void on(const Bulk& bulk) { log.push_back(bulk.values[0]); }
   Log on(Read /*read*/) const { return log; }
@@ -65,7 +66,7 @@ struct Racer {
   Task<int> rummage(Ref<Scribe> scribe) {
     const int me = static_cast<int>(this_index());
     scribe.send(Slowly{me});
-    post(scribe, {.source = std::uint64_t(me)}, 100);
+    post(scribe, {.source = this_index()}, 100);
     scribe.send_after(30us, Note{200 + me});
     const Timer doomed = scribe.send_after(40us, Note{300 + me});
     for (int i = 0; i < 6; ++i) {

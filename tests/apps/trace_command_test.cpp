@@ -14,6 +14,9 @@ TEST_CASE("trace summarises, cuts and exports what any command records") {
   const json recorded =
       orrery_json("grammar run --nodes 3 --transport shm", {sieve, "--trace", file});
   CHECK(orrery_json("grammar run", {sieve, "--replay", file})["output"] == recorded["output"]);
+  CHECK(orrery_json("grammar run", {sieve, "--replay", file, "--history", folder / "history"})
+            .at("rewrites") == recorded["rewrites"]);
+  check_refusal("grammar run", {sieve, "--replay", file, "--history", file}, 2, "overwritten");
   check_refusal("grammar run --set n=31", {sieve, "--replay", file}, 1, "the replay diverges");
 
   const json summary =
@@ -41,7 +44,10 @@ TEST_CASE("trace summarises, cuts and exports what any command records") {
   CHECK(change["first"] == first);
   CHECK(change["inheritance"].size() ==
         change["last"]["actors"].size() + change["last"]["messages"].size());
+  CHECK_THAT(test::orrery("trace", {file, "--from", "1", "--to", "20"}).out,
+             Contains("At the last cut:\nactors\n  actor ") && Contains("\ninheritance\n  heir "));
 
+  check_refusal("trace", {file, "--at", "past:"}, 2, "past:EVENT");
   check_refusal("trace", {file, "--from", "9", "--to", "2"}, 2, "must come after");
   check_refusal("trace", {file, "--at", "soon"}, 2, "a time such as");
   check_refusal("trace", {file, "--at", "999999"}, 2, "there are only");

@@ -120,8 +120,32 @@ TEST_CASE("a trace reads back whole, and as far as it goes when cut at any byte"
     REQUIRE_FALSE(part.complete);
     counts.push_back(part.events.size());
   }
-  counts.erase(std::unique(counts.begin(), counts.end()), counts.end());
+  counts.erase(std::ranges::unique(counts).begin(), counts.end());
   CHECK(counts == std::vector<std::size_t>{0, 1, 3, 5});  // Main's answers need their causes.
+}
+
+// The figures come from reading the files with a separate script, by the manual's table.
+TEST_CASE("traces of format 1 open") {
+  // The example `race`, on three processes.
+  const Computation race = read_trace(test::in_source_tree("tests/traces/format-1/race.trace"));
+  const Profile measured = profile(race);
+  CHECK(race.complete);
+  REQUIRE(race.nodes == 3);
+  CHECK(measured.work.events == 199);
+  CHECK(measured.work.time == 1'711'984ns);
+  CHECK(measured.work.bytes == 1155);
+  CHECK(measured.nodes[2].events == 43);
+  const auto is_finish = [&](const Computation::Event& event) {
+    return race.names[event.actor_type] == "Judge" && race.names[event.message_type] == "Finish" &&
+           race.names[race.events.at(event.cause).actor_type] == "Runner";
+  };
+  CHECK(std::ranges::count_if(race.events, is_finish) == 60);
+
+  // `orrery nbody` on the switch, so it has a fabric and readings of the clock as well.
+  const Computation nbody = read_trace(test::in_source_tree("tests/traces/format-1/switch.trace"));
+  CHECK(nbody.complete);
+  CHECK(nbody.events.size() == 105);
+  CHECK(profile(nbody).work.bytes == 5052);
 }
 
 TEST_CASE("a damaged trace is refused or read, whichever byte is wrong") {
@@ -148,7 +172,7 @@ TEST_CASE("a damaged trace is refused or read, whichever byte is wrong") {
 
 TEST_CASE("exports draw each cause, and keep names as text") {
   Computation computation = fork_and_join();
-  computation.names[3] = "Job<\"\\\">";
+  computation.names[3] = R"(Job<"\">)";
   CHECK_THAT(to_dot(computation), Contains(R"(e0 -> e2 [label="Job<\"\\\">", color=red];)") &&
                                       Contains(R"(e1 -> e3 [label="Done", color=black];)") &&
                                       Contains("e3 -> e4 [style=dashed, color=black];"));

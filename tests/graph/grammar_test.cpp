@@ -47,6 +47,7 @@ TEST_CASE("a successor inherits its actor's edges, and new actors may name each 
   Configuration now = rewriter.start();
   rewriter.rewrite(now, 0);
   std::vector<std::string> states;
+  states.reserve(now.actors.size());
   for (const auto& actor : now.actors) states.push_back(grammar.text(actor.state));
   CHECK(states ==
         std::vector<std::string>{"New(7, #2)", "Watcher(#0)", "Pair(#3, #1)", "Pair(#2, #0)"});
@@ -164,6 +165,15 @@ TEST_CASE("a grammar reads the same however it was saved") {
                                 "\temit n; # one{0}emit 4{0}}} # no end of line",
                                 end)) == Values{-3, 4});
   }
+}
+
+TEST_CASE("a grammar of the first release keeps its meaning") {
+  const Grammar grammar(
+      read_grammar(test::in_source_tree("tests/grammars/format-1/every_form.grammar")));
+  const GrammarRun run = run_sequentially(grammar);
+  CHECK(run.last.output() == Values{(-(16 + 4) / 3) - 3, INT64_MAX});
+  CHECK(run.rewrites == 8);
+  CHECK(run.last.messages.empty());
 }
 
 TEST_CASE("a grammar written in C++ is checked like one written as text") {

@@ -1,5 +1,6 @@
 #include "grammar/actor.hpp"
 
+#include <orrery/detail/tracing.hpp>
 #include <orrery/graph/grammar.hpp>
 #include <orrery/node.hpp>
 
@@ -17,20 +18,23 @@ void copy_words(std::span<const std::int64_t> from, std::span<std::int64_t, grap
   for (std::size_t word = 0; word < to.size() && word < from.size(); ++word) to[word] = from[word];
 }
 
+int node_of(const Stage& stage, ActorId id) {
+  return static_cast<int>(static_cast<std::uint32_t>(id) % stage.nodes);
+}
+
 // The array's own `[]` would refuse an element that has yet to be constructed.
 Ref<Actor> actor_at(const Stage& stage, ActorId id) {
-  const auto index = static_cast<std::uint32_t>(id);
-  return RefAccess::make<Ref<Actor>>({stage.array, index, static_cast<int>(index % stage.nodes)});
+  return RefAccess::make<Ref<Actor>>({stage.array, static_cast<std::uint32_t>(id), node_of(stage, id)});
 }
 
 const auto& letter_in(const Parcel& parcel) { return parcel.letter; }
 
 template <std::size_t Fields>
-const Letter<Fields>& letter_in(const Letter<Fields>& letter) {
+Letter<Fields> letter_in(const Letter<Fields>& letter) {
   return letter;
 }
 
-const Parcel& as_parcel(const Parcel& parcel) { return parcel; }
+Parcel as_parcel(const Parcel& parcel) { return parcel; }
 
 template <std::size_t Fields>
 Parcel as_parcel(const Letter<Fields>& letter) {
@@ -38,8 +42,6 @@ Parcel as_parcel(const Letter<Fields>& letter) {
   std::ranges::copy(letter.fields, parcel.letter.fields.begin());
   return parcel;
 }
-
-}  // namespace
 
 std::size_t state_width_of(const graph::detail::Program& program) {
   std::uint32_t width = 0;
@@ -51,6 +53,19 @@ std::size_t state_width_of(const graph::detail::Program& program) {
   for (const auto& symbol : program.symbols) std::ranges::for_each(symbol.rules, widen);
   return width;
 }
+
+// `list(visit)` calls `visit(heading, fields)` for each label.
+Roll roll_of(const auto& list) {
+  using Fields = std::span<const std::int64_t>;
+  std::size_t words = 0;
+  list([&](Heading /*heading*/, Fields fields) { words += 1 + fields.size(); });
+  Roll roll = make_buffer<std::int64_t>(words);
+  std::int64_t* out = roll.data();
+  list([&](Heading heading, Fields fields) { out = enrol(heading, fields, out); });
+  return roll;
+}
+
+}  // namespace
 
 // Embeds a right-hand side in the running system.
 class Actor::Sending {
@@ -65,7 +80,13 @@ class Actor::Sending {
     --left.unused_count;
     return id;
   }
-  void create(ActorId id, Draft state) { post(id, state, true); }
+  void create(ActorId id, Draft state) {
+    if (stage_.in_parcels || node_of(stage_, id) != stage_.node) return post(id, state, true);
+    // Nobody has heard of it yet, so no message can be waiting there.
+    Actor& child = *static_cast<Actor*>(stage_.share->element(static_cast<std::uint32_t>(id)));
+    child.begin_life(actor_.clock_, state.stencil.symbol);
+    state.copy_to(child.fields());
+  }
   void send(ActorId destination, Draft message) {
     --stage_.left.growth;
     post(destination, message, false);
@@ -76,13 +97,13 @@ class Actor::Sending {
   }
   void emit(std::int64_t value) {
     --stage_.left.growth;
-    stage_.survey.emissions.push_back({actor_.clock_, {emitter_, value}});
+    stage_.diary.emissions.push_back({actor_.clock_, {emitter_, value}});
   }
 
  private:
   void post(ActorId destination, Draft draft, bool is_birth) {
     const Ref<Actor> to = actor_at(stage_, destination);
-    if (stage_.recording || draft.stencil.field_count > 4) {
+    if (stage_.in_parcels || draft.stencil.field_count > 4) {
       to.send(Parcel{letter<graph::max_fields>(draft, is_birth),
                      {this_node(), stage_.events_recorded, ordinal_++},
                      time_if(stage_.recording)});
@@ -110,13 +131,15 @@ Actor::Actor(Index index, Stage& stage) : stage_(stage), id_(static_cast<std::ui
   if (!stage.machine) {
     stage.machine.emplace(stage.program);
     stage.array = this_array<Actor>().handle().id;
+    stage.share = &share_of(stage.array);
+    stage.node = this_node();
     stage.nodes = node_count();
+    stage.in_parcels = stage.recording || is_traced();
     stage.state_width = state_width_of(stage.program);
     stage.state_memory = std::make_shared<std::pmr::monotonic_buffer_resource>();
   }
   fields_ = std::pmr::polymorphic_allocator<std::int64_t>(stage.state_memory.get())
                 .allocate(stage.state_width);
-  std::ranges::fill(fields(), 0);
   stage.residents.push_back(this);
 }
 
@@ -140,7 +163,7 @@ inline const Rule* Actor::rewrite(const auto& mail) try {
   }
   --left.rewrites;
   ++left.growth;
-  ++stage_.survey.rewrites;
+  ++stage_.diary.rewrites;
   clock_ = std::max(clock_, message.clock) + 1;
   const std::int64_t start = time_if(stage_.recording);
   Sending sending(*this, id_);
@@ -148,17 +171,21 @@ inline const Rule* Actor::rewrite(const auto& mail) try {
   if (stage_.recording) record(as_parcel(mail), message.symbol, start);
   return rule;
 } catch (const graph::RewriteError& error) {
-  stage_.survey.fault = error.what();
+  stage_.diary.fault = error.what();
   end_round();
   return nullptr;
 }
 
-void Actor::be_born(const auto& mail) {
-  const auto& birth = letter_in(mail);
+inline void Actor::begin_life(Clock clock, std::uint32_t state) {
   alive_ = true;
   ++lives_;
-  clock_ = birth.clock;
-  state_ = birth.symbol;
+  clock_ = clock;
+  state_ = state;
+}
+
+void Actor::be_born(const auto& mail) {
+  const auto& birth = letter_in(mail);
+  begin_life(birth.clock, birth.symbol);
   for (std::size_t field = 0; field < stage_.state_width; ++field) {
     fields_[field] = field < birth.fields.size() ? birth.fields[field] : 0;
   }
@@ -209,7 +236,7 @@ void Actor::put_off() {
 
 void Actor::record(const Parcel& cause, std::uint32_t message_name, std::int64_t start) const {
   ++stage_.events_recorded;
-  stage_.survey.events.push_back(
+  stage_.diary.events.push_back(
       {.actor_type = state_,
        .message_type = message_name,
        .origin = cause.origin,
@@ -223,32 +250,36 @@ void Actor::record(const Parcel& cause, std::uint32_t message_name, std::int64_t
 // The others must pause too: one of them may be looping until it hears from an actor here.
 void Actor::end_round() {
   stage_.paused = true;
-  stage_.survey.ran_out = true;
+  stage_.diary.ran_out = true;
   actor_at(stage_, 0).send(Pause{});
 }
 
 // Node 0 passes the first one on.
 void Actor::on(Pause /*pause*/) {
   stage_.paused = true;
-  if (std::exchange(stage_.survey.heard_pause, true) || id_ != 0) return;
+  if (std::exchange(stage_.diary.heard_pause, true) || id_ != 0) return;
   for (int node = 1; node < node_count(); ++node) actor_at(stage_, node).send(Pause{});
 }
 
 Survey Actor::on(Survey::Request /*request*/) {
   stage_.paused = true;
-  Survey survey = std::exchange(stage_.survey, {});
-  survey.actors.reserve(stage_.residents.size() * (2 + stage_.state_width));
-  for (const Actor* actor : stage_.residents) {
-    if (!actor->alive_) continue;
-    survey.actors.push_back(actor->id_);
-    survey.actors.push_back(actor->state_);
-    for (const std::int64_t field : actor->fields()) survey.actors.push_back(field);
-    if (!actor->waiting_) continue;
-    for (const Parcel& message : *actor->waiting_) {
-      survey.messages.push_back({0, actor->id_, {message.letter.symbol, message.letter.fields}});
+  const auto own = [&](std::uint32_t symbol, std::span<const std::int64_t> fields) {
+    return fields.first(stage_.program.symbols[symbol].fields.size());
+  };
+  const auto actors = [&](const auto& visit) {
+    for (const Actor* actor : stage_.residents) {
+      if (actor->alive_) visit({actor->id_, actor->state_}, own(actor->state_, actor->fields()));
     }
-  }
-  return survey;
+  };
+  const auto messages = [&](const auto& visit) {
+    for (const Actor* actor : stage_.residents) {
+      if (!actor->waiting_) continue;
+      for (const auto& [letter, origin, sent] : *actor->waiting_) {
+        visit({actor->id_, letter.symbol}, own(letter.symbol, letter.fields));
+      }
+    }
+  };
+  return {std::exchange(stage_.diary, {}), {roll_of(actors), roll_of(messages)}};
 }
 
 void Actor::on(const Bury& bury) {
@@ -257,7 +288,7 @@ void Actor::on(const Bury& bury) {
 
 void Actor::on(Round round) {
   stage_.left = std::move(round);
-  stage_.paused = stage_.survey.heard_pause;  // A pause can overtake its round.
+  stage_.paused = stage_.diary.heard_pause;  // A pause can overtake its round.
   if (stage_.left.is_first && id_ == 0) start();
   for (const ActorId id : std::exchange(stage_.put_off, {})) actor_at(stage_, id).send(Retry{});
 }
@@ -269,10 +300,10 @@ void Actor::start() try {
   if (!stage_.recording) return;
   const auto name = static_cast<std::uint32_t>(stage_.program.symbols.size());
   ++stage_.events_recorded;
-  stage_.survey.events.push_back(
+  stage_.diary.events.push_back(
       {.actor_type = name, .message_type = name, .start = begun, .end = time_if(true)});
 } catch (const graph::RewriteError& error) {
-  stage_.survey.fault = error.what();
+  stage_.diary.fault = error.what();
 }
 
 }  // namespace orrery::detail::grammar

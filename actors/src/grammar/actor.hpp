@@ -16,6 +16,8 @@
 #include <string>
 #include <vector>
 
+#include "grammar/census.hpp"
+
 namespace orrery::detail::grammar {
 
 using graph::ActorId;
@@ -69,13 +71,8 @@ struct Emission {
   graph::Configuration::Emission emitted;
 };
 
-/// What a node holds at the end of a round, and what it did in it.
-struct Survey {
-  struct Request {};
-
-  /// For each, by rising id: its id, its state, and as many fields as the widest state has.
-  std::vector<std::int64_t> actors;
-  std::vector<graph::Configuration::Message> messages;
+/// What a node has done in a round.
+struct Diary {
   std::vector<Emission> emissions;
   std::vector<graph::detail::EventRecord> events;
   std::uint64_t rewrites = 0;
@@ -84,8 +81,13 @@ struct Survey {
   std::string fault;
 };
 
-/// The most fields that any state can have in a run.
-std::size_t state_width_of(const graph::detail::Program& program);
+/// A node's report at the end of a round.
+struct Survey {
+  struct Request {};
+
+  Diary diary;
+  Holdings holdings;
+};
 
 class Actor;
 
@@ -97,13 +99,18 @@ struct Stage {
   bool recording = false;
 
   std::optional<graph::detail::Machine> machine;
+  /// Whether every message and birth travels as a `Parcel`. They do under --trace too, so that a
+  /// replay has the same events whether or not it records a history.
+  bool in_parcels = false;
   HostId array = 0;
+  Share* share = nullptr;
+  int node = 0;
   std::uint32_t nodes = 1;
-  std::size_t state_width = 0;
+  std::size_t state_width = 0;  ///< The most fields that any state can have.
   std::shared_ptr<std::pmr::monotonic_buffer_resource> state_memory;
   std::vector<Actor*> residents;
   Round left;  ///< Of the round's allowance.
-  Survey survey;
+  Diary diary;
   bool paused = true;
   std::vector<ActorId> put_off;  ///< Actors that have been kept from a rewrite.
   std::uint32_t events_recorded = 0;
@@ -134,6 +141,7 @@ class Actor {
   void be_born(const auto& mail);
   /// Returns the rule that has taken the message, if any has.
   const graph::detail::Rule* rewrite(const auto& mail);
+  void begin_life(Clock clock, std::uint32_t state);
   void wait(const Parcel& message);
   std::span<std::int64_t> fields() const { return {fields_, stage_.state_width}; }
   void take_waiting();

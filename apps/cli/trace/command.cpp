@@ -35,7 +35,7 @@ Cut end_of(const Computation& computation) {
 
 CutMaker read_cut(const std::string& word) {
   if (word == "end") return end_of;
-  if (word.starts_with("past:")) {
+  if (word.starts_with("past:") && word != "past:") {
     std::vector<EventId> events;
     std::istringstream list(word.substr(word.find(':') + 1));
     for (std::string id; std::getline(list, id, ',');) {

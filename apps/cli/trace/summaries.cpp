@@ -2,6 +2,8 @@
 
 #include <orrery/graph/profile.hpp>
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -120,10 +122,14 @@ Summary summarise(const Computation& computation, const StructuredTransformation
     heirs.push_back(
         Summary().add("heir", last.name(computation, heirs.size())).add("of", ancestors));
   }
-  return Summary()
-      .add("first", summarise(computation, first))
-      .add("last", summarise(computation, last))
-      .add("inheritance", heirs);
+  const Summary before = summarise(computation, first);
+  const Summary after = summarise(computation, last);
+  Summary summary;
+  summary.add("inheritance", heirs);
+  const std::string text = fmt::format("At the first cut:\n{}\nAt the last cut:\n{}\n{}",
+                                       before.text(), after.text(), summary.text());
+  summary.add("first", before).add("last", after).set_text(text);
+  return summary;
 }
 
 }  // namespace trace

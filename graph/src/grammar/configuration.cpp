@@ -16,29 +16,6 @@ std::size_t find_by_id(const std::vector<Item>& items, std::int64_t id, const ch
   return found - items.begin();
 }
 
-// Finds actors by a table, unless their ids are too far apart for one.
-class ActorFinder {
- public:
-  explicit ActorFinder(const Configuration& configuration) : configuration_(configuration) {
-    const std::vector<Configuration::Actor>& actors = configuration.actors;
-    if (actors.empty() || actors.front().id < 0 || actors.back().id > 16 * std::ssize(actors))
-      return;
-    positions_.assign(actors.back().id + 1, absent);
-    for (std::uint32_t at = 0; at < actors.size(); ++at) positions_.at(actors[at].id) = at;
-  }
-
-  std::size_t operator()(ActorId id) const {
-    const bool listed = id >= 0 && id < std::ssize(positions_) && positions_[id] != absent;
-    return listed ? positions_[id] : configuration_.find_actor(id);
-  }
-
- private:
-  static constexpr std::uint32_t absent = UINT32_MAX;
-
-  const Configuration& configuration_;
-  std::vector<std::uint32_t> positions_;
-};
-
 }  // namespace
 
 std::size_t Configuration::find_actor(ActorId id) const { return find_by_id(actors, id, "actor"); }
@@ -60,22 +37,20 @@ void GrammarLimits::check_rewrites(std::uint64_t done) const {
       rewrites));
 }
 
-void GrammarLimits::check_size(const Configuration& configuration) const {
-  if (configuration.size() + configuration.emissions.size() <= size) return;
+void GrammarLimits::check_size(std::size_t actors, std::size_t messages, std::size_t emissions) const {
+  if (actors + messages + emissions <= size) return;
   throw RewriteError(fmt::format(
       "runaway growth: {} actors, {} messages and {} values emitted pass the limit of {} in all; "
       "if they are meant to, raise --max-size",
-      configuration.actors.size(), configuration.messages.size(), configuration.emissions.size(),
-      size));
+      actors, messages, emissions, size));
 }
 
 void collect_garbage(const Grammar& grammar, Configuration& configuration) {
   std::vector<Configuration::Actor>& actors = configuration.actors;
   std::vector<bool> reached(actors.size());
   std::vector<std::size_t> unexpanded;
-  const ActorFinder find_actor(configuration);
   const auto reach = [&](std::size_t /*field*/, ActorId id) {
-    const std::size_t position = find_actor(id);
+    const std::size_t position = configuration.find_actor(id);
     if (!reached[position]) unexpanded.push_back(position);
     reached[position] = true;
   };

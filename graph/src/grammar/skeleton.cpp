@@ -24,7 +24,7 @@ Colours sorted(Colours colours) {
 
 std::size_t count_distinct(const Colours& colours) {
   Colours ordered = sorted(colours);
-  return std::unique(ordered.begin(), ordered.end()) - ordered.begin();
+  return ordered.size() - std::ranges::unique(ordered).size();
 }
 
 // Splits the colours by those of each vertex's neighbours, until no more of them split.

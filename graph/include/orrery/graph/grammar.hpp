@@ -23,7 +23,11 @@ struct GrammarLimits {
   std::uint64_t size = 1'000'000;  ///< Actors that are not garbage, messages and values emitted.
 
   void check_rewrites(std::uint64_t done) const;
-  void check_size(const Configuration& configuration) const;
+  void check_size(std::size_t actors, std::size_t messages, std::size_t emissions) const;
+  void check_size(const Configuration& configuration) const {
+    check_size(configuration.actors.size(), configuration.messages.size(),
+               configuration.emissions.size());
+  }
 };
 
 /// An actor grammar that has been checked, and can be run or explored. Copies are cheap.

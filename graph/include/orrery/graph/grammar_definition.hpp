@@ -59,7 +59,7 @@ struct Term {
   Term(std::signed_integral auto integer) : value(integer) {}
   /// A parameter, a field, a name that the production gives, or `self`.
   template <std::convertible_to<std::string_view> Text>
-  Term(const Text& text) : kind(Kind::name), name(text) {}
+  Term(Text text) : kind(Kind::name), name(std::move(text)) {}
   Term(Kind operation, Term operand);
   Term(Kind operation, Term left, Term right);
 

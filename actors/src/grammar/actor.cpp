@@ -24,7 +24,8 @@ int node_of(const Stage& stage, ActorId id) {
 
 // The array's own `[]` would refuse an element that has yet to be constructed.
 Ref<Actor> actor_at(const Stage& stage, ActorId id) {
-  return RefAccess::make<Ref<Actor>>({stage.array, static_cast<std::uint32_t>(id), node_of(stage, id)});
+  return RefAccess::make<Ref<Actor>>(
+      {stage.array, static_cast<std::uint32_t>(id), node_of(stage, id)});
 }
 
 const auto& letter_in(const Parcel& parcel) { return parcel.letter; }

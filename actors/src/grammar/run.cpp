@@ -60,7 +60,8 @@ class Director {
   Task<std::vector<Survey>> survey() const {
     std::vector<Task<Survey>> surveys;
     surveys.reserve(nodes_);
-    for (int node = 0; node < nodes_; ++node) surveys.push_back(array_[node].ask(Survey::Request{}));
+    for (int node = 0; node < nodes_; ++node)
+      surveys.push_back(array_[node].ask(Survey::Request{}));
     return when_all(std::move(surveys));
   }
 

@@ -60,7 +60,8 @@ cli::Summary report(const Settings& settings, const Grammar& grammar,
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   cli::require_distinct_files({settings.source.file, settings.before, settings.after,
-                               settings.history, invocation.runtime.trace, invocation.runtime.replay});
+                               settings.history, invocation.runtime.trace,
+                               invocation.runtime.replay});
   const Grammar grammar = settings.source.load();
   if (settings.before) {
     cli::write_graph(*settings.before, to_dot(grammar, Rewriter(grammar).start()));

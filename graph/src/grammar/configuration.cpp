@@ -37,7 +37,8 @@ void GrammarLimits::check_rewrites(std::uint64_t done) const {
       rewrites));
 }
 
-void GrammarLimits::check_size(std::size_t actors, std::size_t messages, std::size_t emissions) const {
+void GrammarLimits::check_size(std::size_t actors, std::size_t messages,
+                               std::size_t emissions) const {
   if (actors + messages + emissions <= size) return;
   throw RewriteError(fmt::format(
       "runaway growth: {} actors, {} messages and {} values emitted pass the limit of {} in all; "

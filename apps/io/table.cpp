@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 #include <charconv>
+#include <cmath>
 #include <fstream>
 #include <system_error>
 #include <utility>
@@ -136,6 +137,13 @@ void Table::check_decimal_mark(std::size_t column) {
 
 std::uint64_t Table::id(std::size_t column) const {
   std::string_view text = field(column);
+  // R writes 100000 as 1e+05. From twelve digits on, a spreadsheet that writes so has rounded.
+  if (text.find('+') != std::string_view::npos) {
+    const double exact = parse_number(text).value_or(-1);
+    if (exact >= 0 && exact < 1e11 && exact == std::floor(exact)) {
+      return static_cast<std::uint64_t>(exact);
+    }
+  }
   if (text.ends_with(".0")) text.remove_suffix(2);
   std::uint64_t value = 0;
   const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);

@@ -121,6 +121,7 @@ TEST_CASE("an edge list reads the same however it was saved") {
   for (const char* text : {
            "\xef\xbb\xbfsource,target\r\n@,7\r\n@,20\r\n20,3",
            "# contacts\n% of a week\n3\t20\n\n7\t@\n20\t@\n@\t20\n7\t7\n",
+           "@ 7.000000000000000000e+00\n@ 2e+01\n20 3\n",
            "who;whom\n@;7\n@;20\n20;3\n",
            ",from,to,weight\n0,@,7,0.5\n1,@,20,1\n2,20,3,2\n",
            "time,pupil,friend\n5,@,7\n6,@,20\n9,20,3\n",
@@ -152,6 +153,7 @@ TEST_CASE("a bad network is refused, with its place and cause") {
       {"", "holds no rows"},
       {"1 2\n2 3\n3 x\n", "net:3:"},
       {"1 2\n2 -3\n", "net:2: '-3'"},
+      {"1 2\n2 1.23457E+11\n", "net:2: '1.23457E+11'"},
       {"1 2\n2 3.5\n", "net:2: '3.5'"},
       {"1 2\n2 18446744073709551616\n", "net:2: '18446744073709551616'"},
       {"room,pupil,friend\n1,2,3\n", "net:1: cannot tell which two columns"},

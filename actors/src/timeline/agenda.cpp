@@ -11,6 +11,10 @@ constexpr std::size_t most_parts = 1024;
 constexpr std::size_t least_elements_a_part = 1024;
 constexpr std::size_t longest_insertion = 16;
 
+constexpr auto earlier = [](const Pending& one, const Pending& other) {
+  return Later{}(other, one);
+};
+
 }  // namespace
 
 void Agenda::open(Calendar& calendar, double end, std::size_t elements) {
@@ -77,7 +81,7 @@ void Agenda::sort() {
     for (const std::size_t end : lane_ends_) {
       const std::span lane(sorted_.data() + begin, end - begin);
       begin = end;
-      if (lane.size() > longest_insertion) std::sort(lane.rbegin(), lane.rend(), Later{});
+      if (lane.size() > longest_insertion) std::ranges::sort(lane, earlier);
     }
   }
 
@@ -93,7 +97,8 @@ void Agenda::sort() {
     std::size_t place = i;
     do {
       sorted_[place] = sorted_[place - 1];
-    } while (--place > 0 && out_of_order(sorted_[place - 1], event));
+      --place;
+    } while (place > 0 && out_of_order(sorted_[place - 1], event));
     sorted_[place] = event;
   }
 }

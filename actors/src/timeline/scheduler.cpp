@@ -33,7 +33,8 @@ inline void Scheduler::keep(Pending event, Bytes box) {
                                                        std::uint64_t word, Bytes box) {
   // Far enough into a run, adding the lookahead leaves a time as it is.
   const bool beyond_lookahead = time >= occasion.time + options_.lookahead && time > occasion.time;
-  if (!beyond_lookahead && !(target == occasion.index && time >= occasion.time)) [[unlikely]] {
+  const bool allowed = beyond_lookahead || (target == occasion.index && time >= occasion.time);
+  if (!allowed) [[unlikely]] {
     refuse(occasion, time, target, handler);
   }
   residents_.check(target);

@@ -56,7 +56,7 @@ void Network::find_contacts(Rank person, std::vector<Rank>& contacts) const {
     contacts.push_back(permutation.before(person));
   }
   std::ranges::sort(contacts);
-  contacts.erase(std::unique(contacts.begin(), contacts.end()), contacts.end());
+  contacts.erase(std::ranges::unique(contacts).begin(), contacts.end());
   std::erase(contacts, person);
 }
 

@@ -6,6 +6,7 @@ option(ORRERY_BUILD_APPS "Build the orrery program and the examples" ${PROJECT_I
 option(ORRERY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_WITH_MPI "Run on Open MPI and MPICH, where pkg-config finds them" ON)
 option(ORRERY_WERROR "Treat compiler warnings as errors" OFF)
+option(ORRERY_FUZZ "Add the libFuzzer programs of tests/fuzz, which need clang" OFF)
 set(ORRERY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread or address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)

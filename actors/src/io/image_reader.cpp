@@ -98,7 +98,7 @@ class NetpbmDecoder final : public Decoder {
     while ((in >> std::ws).peek() == '#') skip_comment();
     int value = 0;
     const bool found = in >> value && value >= 0;
-    if (!found || !(in.eof() || std::isspace(in.peek()) != 0 || in.peek() == '#')) {
+    if (!found || (!in.eof() && std::isspace(in.peek()) == 0 && in.peek() != '#')) {
       file_.refuse(fmt::format("expected {}, as a whole number", what));
     }
     return value;
@@ -164,7 +164,7 @@ class GifDecoder final : public Decoder {
   void read_header() override {
     int error = 0;
     gif_ = DGifOpen(&file_, read_bytes, &error);
-    if (gif_ == nullptr) file_.refuse(GifErrorString(error));
+    if (gif_ == nullptr) fail(error);
     skip_to_frame();
     check(DGifGetImageDesc(gif_));
     width = gif_->Image.Width;
@@ -201,8 +201,14 @@ class GifDecoder final : public Decoder {
     return static_cast<int>(in.read(reinterpret_cast<char*>(data), size).gcount());
   }
 
+  /// giflib does not give a cause for every failure.
+  [[noreturn]] void fail(int error) const {
+    const char* const cause = GifErrorString(error);
+    file_.refuse(cause != nullptr ? cause : "the GIF is damaged");
+  }
+
   void check(int result) const {
-    if (result == GIF_ERROR) file_.refuse(GifErrorString(gif_->Error));
+    if (result == GIF_ERROR) fail(gif_->Error);
   }
 
   void skip_to_frame() {

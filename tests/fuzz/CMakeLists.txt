@@ -1,0 +1,53 @@
+if(NOT ORRERY_BUILD_APPS)
+  return()
+endif()
+set(root ${PROJECT_SOURCE_DIR})
+
+# The inputs that have been kept are replayed in every build.
+orrery_add_tests(fuzz command_epidemic command_life command_nbody)
+target_sources(test_fuzz_replay PRIVATE
+  checkpoint.cpp edge_list.cpp grammar.cpp image.cpp pattern.cpp table.cpp trace.cpp)
+target_include_directories(test_fuzz_replay PRIVATE ${root}/actors/src)
+
+if(NOT ORRERY_FUZZ)
+  return()
+elseif(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  message(FATAL_ERROR "ORRERY_FUZZ needs libFuzzer: give -DCMAKE_CXX_COMPILER=clang++-22")
+endif()
+find_package(pegtl REQUIRED)
+
+add_library(fuzzing INTERFACE)
+target_compile_options(fuzzing INTERFACE -fsanitize=fuzzer-no-link,address,undefined
+  -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -gline-tables-only -ffunction-sections)
+# A source may refer to more of Orrery, from functions that no reader calls.
+target_link_options(fuzzing INTERFACE -fsanitize=fuzzer,address,undefined
+  -Wl,--gc-sections,-z,start-stop-gc)
+target_include_directories(fuzzing INTERFACE .. ${root}/apps ${root}/actors/src ${root}/graph/src
+  $<TARGET_PROPERTY:orrery::orrery,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(fuzzing INTERFACE
+  ORRERY_SOURCE_DIR="${root}" ORRERY_BINARY_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(fuzzing INTERFACE
+  fmt::fmt GIF::GIF PNG::PNG PkgConfig::xxhash taocpp::pegtl)
+
+# Makes the program fuzz_NAME of NAME.cpp and of the sources that the other arguments match.
+function(orrery_add_fuzzer name)
+  list(TRANSFORM ARGN PREPEND ${root}/)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(fuzz_${name}_reader OBJECT ${name}.cpp ../support/files.cpp ${sources})
+  target_link_libraries(fuzz_${name}_reader PUBLIC fuzzing)
+  add_executable(fuzz_${name} entry.cpp)
+  target_compile_definitions(fuzz_${name} PRIVATE TARGET=${name})
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_reader)
+endfunction()
+
+set(io actors/src/io/output_file.cpp actors/src/io/state_hash.cpp)
+set(table ${io} apps/io/table*.cpp apps/cli/command.cpp)
+orrery_add_fuzzer(checkpoint ${io} actors/src/random.cpp actors/src/checkpoint/archive.cpp
+  actors/src/checkpoint/manifest.cpp actors/src/checkpoint/share_file.cpp tests/fuzz/no_runtime.cpp)
+orrery_add_fuzzer(edge_list ${table} apps/cli/epidemic/network*.cpp actors/src/random.cpp)
+orrery_add_fuzzer(grammar graph/src/grammar/*.cpp)
+orrery_add_fuzzer(image actors/src/io/image_reader.cpp)
+orrery_add_fuzzer(pattern ${table} apps/cli/life/pattern*.cpp apps/cli/life/r*.cpp
+  apps/cli/lattice_job.cpp tests/fuzz/no_runtime.cpp)
+orrery_add_fuzzer(table ${table} apps/cli/nbody/read_bodies.cpp)
+orrery_add_fuzzer(trace graph/src/computation/*.cpp)

@@ -1,0 +1,27 @@
+#include <algorithm>
+
+#include "cli/epidemic/network.hpp"
+#include "fuzz/targets.hpp"
+#include "io/input_error.hpp"
+
+bool fuzz::edge_list(std::string_view input) try {
+  using epidemic::Rank;
+  const epidemic::Population population =
+      epidemic::read_population(scratch().write("contacts", input));
+  const epidemic::Network& network = population.network;
+  expect(network.people > 0, "there is somebody");
+  std::vector<Rank> contacts;
+  std::vector<Rank> theirs;
+  for (Rank person = 0; person < std::min<Rank>(network.people, 100); ++person) {
+    expect(population.rank_of(population.id_of(person)) == person, "an id names its person");
+    network.find_contacts(person, contacts);
+    for (const Rank other : contacts) {
+      expect(other != person && other < network.people, "a contact is another person");
+      network.find_contacts(other, theirs);
+      expect(std::ranges::binary_search(theirs, person), "contacts are mutual");
+    }
+  }
+  return true;
+} catch (const apps::InputError& error) {
+  return refused(error, "contacts");
+}

@@ -44,7 +44,7 @@ struct Met {
   }
 };
 
-void expect_all_others(const std::vector<Met>& met, Member me) {
+void expect_all_others(const std::vector<Met>& met, const Member& me) {
   for (int i = 0; i < std::ssize(met); ++i) {
     for (int other = 0; other < first_of(me.size()); ++other) {
       EXPECT(met[i].times.at(other) == (other == first_of(me.rank()) + i ? 0 : 1));

@@ -225,7 +225,8 @@ TEST_CASE("the checker notices any one block that is left out or sent twice") {
     if (from_to(0, 1) == 0) {
       blocks.erase(victim);
     } else {
-      blocks.push_back(Block(*victim));
+      const Block twin = *victim;
+      blocks.push_back(twin);
     }
     RC_ASSERT_THROWS_AS(check(schedule_of(table, sound.goal(), sound.steps())), ScheduleError);
   });

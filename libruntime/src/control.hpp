@@ -24,17 +24,17 @@ inline const HandlerId control_handler =
     register_handler({.run = run_control<M>, .message = &typeid(M), .route = M::route});
 
 template <Control M>
-void tell(const Address& to, M message) {
+void tell(const Address& to, const M& message) {
   if constexpr (M::route == Route::out_of_band) {
     Node::current().outbox.send_out_of_band(to, control_handler<M>, encoded(message));
   } else {
-    post(to, control_handler<M>, Pace::now, NoHead{}, std::move(message));
+    post(to, control_handler<M>, Pace::now, NoHead{}, message);
   }
 }
 
 template <Control M>
-void tell(int node, M message) {
-  tell(Address{.node = node}, std::move(message));
+void tell(int node, const M& message) {
+  tell(Address{.node = node}, message);
 }
 
 }  // namespace orrery::detail

@@ -19,9 +19,8 @@ namespace {
 template <std::integral Number>
 Number whole_number(std::string_view text, Number least, Number most) {
   Number number = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
-  if (error != std::errc() || end != last || number < least || number > most) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end() || number < least || number > most) {
     throw UsageError(fmt::format("expected a whole number from {} to {}", least, most));
   }
   return number;
@@ -34,8 +33,7 @@ std::size_t byte_count(std::string_view text) {
                                     Unit{"TB", 1e12},    Unit{"KiB", 0x1p10}, Unit{"MiB", 0x1p20},
                                     Unit{"GiB", 0x1p30}, Unit{"TiB", 0x1p40}};
   double number = 0;
-  const char* const last = text.data() + text.size();
-  const std::string_view suffix(std::from_chars(text.data(), last, number).ptr, last);
+  const std::string_view suffix(std::from_chars(text.begin(), text.end(), number).ptr, text.end());
   const auto* const unit = std::ranges::find(units, suffix, &Unit::first);
   const double bytes = unit == units.end() ? 0 : number * unit->second;
   if (bytes >= 1 && bytes < 0x1p63) return static_cast<std::size_t>(bytes);

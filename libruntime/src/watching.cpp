@@ -22,8 +22,8 @@ const HandlerId urgent_handler = register_handler(
     {.run = run_urgent<M, Asks>, .message = &typeid(M), .route = Route::urgent, .asks = Asks});
 
 template <class M>
-void urge(const Address& actor, M message) {
-  post(actor, urgent_handler<M, false>, Pace::now, NoHead{}, std::move(message));
+void urge(const Address& actor, const M& message) {
+  post(actor, urgent_handler<M, false>, Pace::now, NoHead{}, message);
 }
 
 /// Asks for a `Down`: as the answer, or else as a message to `watcher`.

@@ -50,7 +50,8 @@ ORRERY_FI_STATS=1 timeout 60 prefix/bin/orrery mpiexec -n 2 NPopenmpi -i -n 1 -u
   grep 'orrery-fi: sent'
 rm -rf prefix
 
-build_consumer fetched -DORRERY_GIT_URL="file://$checkout" \
+# This one is built by clang and not optimised, so that both of those stay supported.
+build_consumer fetched -DCMAKE_CXX_COMPILER=clang++-22 -DORRERY_GIT_URL="file://$checkout" \
   -DORRERY_GIT_TAG="$(git -C "$checkout" rev-parse HEAD)" -DORRERY_BUILD_APPS=ON
 try fetched/build/hello "$(find fetched/build -type f -name orrery)"
 

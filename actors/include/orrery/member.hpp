@@ -73,7 +73,7 @@ class Member {
   /// `sums`. The order of the additions depends on nothing but the blocks' sizes and the tour.
   template <detail::PlainRange Items, detail::PlainRange Sums,
             detail::Callback<Meeting<ElementOf<Items>, ElementOf<Sums>>> Meet>
-    requires requires(std::ranges::range_reference_t<Sums> sum) { sum += sum; }
+    requires requires(std::ranges::range_reference_t<Sums> entry) { entry += entry; }
   Task<> symmetric_visit(Items&& items, Sums&& sums, Meet&& meet, Tour tour = Tour::ring) const {
     detail::refuse_unsafe_function<Meet>();
     return detail::play_symmetric_visit<ElementOf<Items>, ElementOf<Sums>>(

@@ -35,7 +35,7 @@ void check(const caf::error& error) {
 }
 
 template <class... Values>
-std::string pack(Values... values) {
+std::string pack(const Values&... values) {
   CafWriter writer(bridge().unit());
   check(writer(values...));
   return std::move(writer.bytes);

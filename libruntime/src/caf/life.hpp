@@ -7,7 +7,7 @@
 #include <string>
 
 namespace caf {
-class actor;
+class actor;  // NOLINT(readability-identifier-naming): the name is CAF's.
 }
 
 namespace orrery::detail {

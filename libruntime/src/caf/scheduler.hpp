@@ -7,9 +7,11 @@
 #include <optional>
 
 namespace caf {
+// NOLINTBEGIN(readability-identifier-naming): the names are CAF's.
 class actor_system;
 class execution_unit;
 class resumable;
+// NOLINTEND(readability-identifier-naming)
 }  // namespace caf
 
 namespace orrery::detail {

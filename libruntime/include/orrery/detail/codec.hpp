@@ -106,15 +106,15 @@ void serialize(A& archive, T& value) {
 
 // cereal copies a vector in one piece only if it holds numbers.
 template <class T>
-concept BitwiseClass = std::is_class_v<T> && Bitwise<T>;
+concept BitwiseNonNumber = !std::is_arithmetic_v<T> && Bitwise<T>;
 
-template <BitwiseClass T>
+template <BitwiseNonNumber T>
 void save(Writer& writer, const std::vector<T>& values) {
   writer(values.size());
   writer.write(values.data(), values.size() * sizeof(T));
 }
 
-template <BitwiseClass T>
+template <BitwiseNonNumber T>
 void load(Reader& reader, std::vector<T>& values) {
   std::size_t size = 0;
   reader(size);

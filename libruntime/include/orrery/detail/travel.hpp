@@ -22,6 +22,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <cstdlib>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -55,19 +56,24 @@ template <class T, class... Open>
 consteval Travel travel_of();
 
 // An aggregate's members are examined by initialising it from probes. Unlike structured bindings,
-// that fails softly, and it sees into C arrays.
+// that fails softly, and it sees into C arrays. No probe is ever called, but clang warns of one
+// that has no body.
 
 template <std::size_t>
 struct AnyMember {
   template <class Member>
-  operator Member() const;
+  operator Member() const {
+    std::abort();
+  }
 };
 
 template <std::size_t, Travel Limit, class... Open>
 struct MemberUpTo {
   template <class Member>
     requires(travel_of<Member, Open...>() <= Limit)
-  operator Member() const;
+  operator Member() const {
+    std::abort();
+  }
   template <class Member>
     requires(travel_of<Member, Open...>() > Limit)
   operator Member() const = delete;

@@ -18,7 +18,8 @@ std::string bytes_of(Numbers... numbers) {
 std::string npy(const std::string& type, const std::string& shape, const std::string& data,
                 const std::string& fortran = "False") {
   const std::string header = fmt::format(
-      "{:<117}\n", fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}", type, fortran, shape));
+      "{:<117}\n",
+      fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}", type, fortran, shape));
   return "\x93NUMPY\x01\x00"s + bytes_of(std::uint16_t{118}) + header + data;
 }
 
@@ -31,7 +32,9 @@ struct Mixed {
 using Pair = std::array<float, 2>;
 
 Mixed mixed_at(Point at) { return {static_cast<std::int16_t>(at.x - at.y), at.x + (0.5 * at.z)}; }
-Pair pair_of(Mixed cell) { return {static_cast<float>(cell.count), static_cast<float>(cell.level)}; }
+Pair pair_of(Mixed cell) {
+  return {static_cast<float>(cell.count), static_cast<float>(cell.level)};
+}
 
 Task<Lattice<Mixed>> blank(Extent extent, LatticeOptions options = {}) {
   return spawn_lattice<Mixed>(extent, Neighbourhood::moore(), {}, options);
@@ -59,9 +62,11 @@ Task<> save_small(path folder) {
   co_await lattice.fill(mixed_at);
   co_await lattice.write_npy(folder / "count.npy", &Mixed::count);
   co_await lattice.write_vti(folder / "both.vti", "count level");
-  const auto mixed = co_await test::error_of<std::invalid_argument>(lattice.write_npy(folder / "no.npy"));
+  const auto mixed =
+      co_await test::error_of<std::invalid_argument>(lattice.write_npy(folder / "no.npy"));
   CHECK_THAT(mixed.what(), Contains("the fields differ in type"));
-  const auto markup = co_await test::error_of<std::invalid_argument>(lattice.write_vti(folder / "no.vti", "a\"/> b"));
+  const auto markup = co_await test::error_of<std::invalid_argument>(
+      lattice.write_vti(folder / "no.vti", "a\"/> b"));
   CHECK_THAT(markup.what(), Contains("names of fields"));
 }
 
@@ -75,7 +80,8 @@ Task<std::string> load_two(path file) {
     co_return error.what();
   }
   const std::vector<Mixed> cells = co_await lattice.read(Box::at({}, 2));
-  co_return fmt::format("{} {} {} {}", cells[0].count, cells[0].level, cells[1].count, cells[1].level);
+  co_return fmt::format("{} {} {} {}", cells[0].count, cells[0].level, cells[1].count,
+                        cells[1].level);
 }
 
 std::string loaded(const std::string& name, const std::string& content) {
@@ -95,7 +101,9 @@ Task<> draw_and_load(path file) {
 
   const Lattice<Mixed> copy = co_await blank(extent, {.tile = Extent(64, 64)});
   co_await copy.read_image(file, [](double grey) { return Mixed{.level = 255 * grey}; });
-  const auto error_at = [](Mixed cell, Point at) { return std::abs(cell.level - std::clamp(at.x - at.y, 0, 255)); };
+  const auto error_at = [](Mixed cell, Point at) {
+    return std::abs(cell.level - std::clamp(at.x - at.y, 0, 255));
+  };
   const double error = co_await copy.reduce(error_at, maximum);
   CHECK(error < 1e-9);
 }
@@ -111,19 +119,24 @@ std::vector<double> greys_in(const path& file) {
 
 TEST_CASE("a lattice comes back from .npy and .vti, on other tiles") {
   const test::ScratchFolder folder;
-  Runtime({.nodes = GENERATE(1, 2, 3, 5), .transport = Transport::shm}).run([&] { return save_and_load(folder.path()); });
+  Runtime({.nodes = GENERATE(1, 2, 3, 5), .transport = Transport::shm}).run([&] {
+    return save_and_load(folder.path());
+  });
 }
 
 TEST_CASE("files are written as NumPy and VTK specify") {
   const test::ScratchFolder folder;
   Runtime({.nodes = 3}).run([&] { return save_small(folder.path()); });
-  const std::string counts = bytes_of<std::int16_t, std::int16_t, std::int16_t, std::int16_t>(0, 1, -1, 0);
-  CHECK_THAT(test::read_file(folder / "count.npy"),
-             Contains("'descr': '<i2'") && Contains("'shape': (2,2") && Catch::EndsWith('\n' + counts));
+  const std::string counts =
+      bytes_of<std::int16_t, std::int16_t, std::int16_t, std::int16_t>(0, 1, -1, 0);
+  CHECK_THAT(test::read_file(folder / "count.npy"), Contains("'descr': '<i2'") &&
+                                                        Contains("'shape': (2,2") &&
+                                                        Catch::EndsWith('\n' + counts));
   CHECK_THAT(test::read_file(folder / "both.vti"),
              Contains(R"(WholeExtent="0 1 0 1 0 0")") &&
                  Contains(R"(type="Float64" Name="level" format="appended" offset="16")") &&
-                 Contains('_' + bytes_of(std::uint64_t{8}) + counts + bytes_of(std::uint64_t{32}, 0.0, 1.0, 0.0, 1.0)));
+                 Contains('_' + bytes_of(std::uint64_t{8}) + counts +
+                          bytes_of(std::uint64_t{32}, 0.0, 1.0, 0.0, 1.0)));
   CHECK(!exists(folder / "no.vti"));
 }
 
@@ -132,7 +145,8 @@ TEST_CASE("a .npy is converted where that loses nothing, and refused with the ca
   CHECK(loaded("a.npy", npy("<f8", "(2, 2)", doubles)) == "1 0.5 -3 4");
   CHECK(loaded("a.npy", npy(">u2", "(2, 2)", "\1\0\0\2\0\3\0\4"s)) == "256 2 3 4");
   CHECK(loaded("a.npy", npy("|b1", "(2, 2)", "\1\0\0\1"s)) == "1 0 0 1");
-  CHECK_THAT(loaded("a.npy", npy("<f8", "(2, 2)", bytes_of(1.5, 0.0, 0.0, 0.0))), Contains("a.npy: 1.5 does not fit"));
+  CHECK_THAT(loaded("a.npy", npy("<f8", "(2, 2)", bytes_of(1.5, 0.0, 0.0, 0.0))),
+             Contains("a.npy: 1.5 does not fit"));
   CHECK_THAT(loaded("a.npy", npy("<f8", "(4,)", doubles)), Contains("the shape is (4)"));
   CHECK_THAT(loaded("a.npy", npy("<f8", "(2, 2)", doubles, "True")), Contains("Fortran order"));
   CHECK_THAT(loaded("a.npy", npy("<c8", "(2, 2)", doubles)), Contains("the type '<c8'"));
@@ -145,10 +159,12 @@ TEST_CASE("a .vti may hold vectors on cells, but may not be compressed") {
     return "<VTKFile type='ImageData' byte_order='LittleEndian'" + more + R"(>
       <ImageData WholeExtent="3 5 0 1 0 1"><Piece Extent="3 5 0 1 0 1"><PointData></PointData>
       <CellData><DataArray type="Int32" NumberOfComponents="2" format="appended" offset="0"/>
-      </CellData></Piece></ImageData><AppendedData encoding="raw"> _)" + bytes_of(16, 1, 2, 3, 4);
+      </CellData></Piece></ImageData><AppendedData encoding="raw"> _)" +
+           bytes_of(16, 1, 2, 3, 4);
   };
   CHECK(loaded("a.vti", vti("")) == "1 2 3 4");
-  CHECK_THAT(loaded("a.vti", vti(" compressor='vtkZLibDataCompressor'")), Contains("not compressed"));
+  CHECK_THAT(loaded("a.vti", vti(" compressor='vtkZLibDataCompressor'")),
+             Contains("not compressed"));
   CHECK_THAT(loaded("a.vti", "<svg/>"), Contains("a.vti: this is not VTK's image data"));
 }
 
@@ -161,7 +177,9 @@ TEST_CASE("a lattice comes back from a PNG and a GIF") {
 
 TEST_CASE("a PGM is read in all its forms") {
   const test::ScratchFolder folder;
-  const auto greys = [&](const std::string& content) { return greys_in(folder.write("a.pgm", content)); };
+  const auto greys = [&](const std::string& content) {
+    return greys_in(folder.write("a.pgm", content));
+  };
   const std::vector<double> expected{0.1, 0.32, 1};
   CHECK(greys("P5 3 1 100\n\n d") == expected);  // The first two pixels look like white space.
   CHECK(greys("P5\r3 1\r100\r\n d") == expected);

@@ -32,7 +32,8 @@ struct Scramble {
 };
 
 /// The proxel and the slot that a message reaches, unless it would cross a fixed face.
-std::optional<std::pair<Point, std::size_t>> destination(const Shape& shape, Point from, std::size_t to) {
+std::optional<std::pair<Point, std::size_t>> destination(const Shape& shape, Point from,
+                                                         std::size_t to) {
   Point at = from + shape.offsets[to];
   bool bounces = false;
   for (int axis = 0; axis < 3; ++axis) {
@@ -44,7 +45,8 @@ std::optional<std::pair<Point, std::size_t>> destination(const Shape& shape, Poi
     at[axis] = (at[axis] + (8 * length)) % length;
   }
   if (bounces) return std::pair(from, to);
-  return std::pair(at, std::ranges::find(shape.offsets, -shape.offsets[to]) - shape.offsets.begin());
+  return std::pair(at,
+                   std::ranges::find(shape.offsets, -shape.offsets[to]) - shape.offsets.begin());
 }
 
 template <std::size_t Neighbours>
@@ -57,7 +59,8 @@ std::vector<Gossip<Neighbours>> passed_serially(const Shape& shape, int steps) {
     for (std::size_t edge = 0; edge < points.size() * Neighbours; ++edge) {
       const std::size_t i = edge / Neighbours;
       const std::size_t to = edge % Neighbours;
-      std::uint64_t digest = mix(mix(Random(shape.options.seed, edge, step)(), points[i]), shape.offsets[to]);
+      std::uint64_t digest =
+          mix(mix(Random(shape.options.seed, edge, step)(), points[i]), shape.offsets[to]);
       digest = mix(mix(digest, old[i].state), step);
       for (std::size_t other = 0; other < Neighbours; ++other) {
         if (other != to) digest = mix(mix(digest, shape.offsets[other]), old[i].from[other]);
@@ -86,9 +89,12 @@ Task<> check_against_serial(Shape shape, int first_steps, int more_steps) {
   co_await lattice.step(Scramble{}, more_steps);
   const auto proxels = co_await lattice.read(shape.whole());
   co_await lattice.destroy();
-  const auto equal = [](const auto& a, const auto& b) { return a.state == b.state && a.from == b.from; };
+  const auto equal = [](const auto& a, const auto& b) {
+    return a.state == b.state && a.from == b.from;
+  };
   INFO(shape.text());
-  CHECK(std::ranges::equal(proxels, passed_serially<Neighbours>(shape, first_steps + more_steps), equal));
+  CHECK(std::ranges::equal(proxels, passed_serially<Neighbours>(shape, first_steps + more_steps),
+                           equal));
 }
 
 Shape grid(Extent extent, const LatticeOptions& options) {
@@ -119,12 +125,15 @@ struct CountHeads {
 };
 
 Task<> count_a_chain(LatticeOptions options) {
-  const auto chain = co_await spawn_lattice<Gossip<2>>(50, Neighbourhood::von_neumann(), {}, options);
+  const auto chain =
+      co_await spawn_lattice<Gossip<2>>(50, Neighbourhood::von_neumann(), {}, options);
   const Convergence outcome = co_await chain.converge(CountHeads{}, {.check_every = 7});
   CHECK(outcome.converged);
   // The last news takes 49 generations to cross, and the check after that is at 56.
   CHECK((options.read_latest ? outcome.steps <= 56 : outcome.steps == 56));
-  const auto knows_all = [](const Gossip<2>& proxel) { return proxel.from[0] + proxel.from[1] == 49 ? 1 : 0; };
+  const auto knows_all = [](const Gossip<2>& proxel) {
+    return proxel.from[0] + proxel.from[1] == 49 ? 1 : 0;
+  };
   const int knowing = co_await chain.reduce(knows_all, sum);
   CHECK(knowing == 50);
 }
@@ -137,7 +146,8 @@ Task<> check_random_shapes(test::ShapeSource& source) {
     }
     const std::size_t neighbours = shape.offsets.size();
     if (neighbours > 6) continue;
-    const auto check = std::array{check_against_serial<2>, check_against_serial<4>, check_against_serial<6>}[(neighbours / 2) - 1];
+    const auto check = std::array{check_against_serial<2>, check_against_serial<4>,
+                                  check_against_serial<6>}[(neighbours / 2) - 1];
     co_await check(shape, source.between(0, 9), 2);
     ++checked;
   }
@@ -160,7 +170,19 @@ TEST_CASE("asynchronous proxels keep generations apart in any order of delivery"
 }
 
 TEST_CASE("workers share the proxels of a tile") {
-  Runtime({.nodes = 2, .workers = 3}).run([] { return check_against_serial<4>(grid({150, 90}, {}), 3, 2); });
+  Runtime({.nodes = 2, .workers = 3}).run([] {
+    return check_against_serial<4>(grid({150, 90}, {}), 3, 2);
+  });
+}
+
+TEST_CASE("long bundles of messages arrive in every mode, on every network") {
+  test::run_everywhere([]() -> Task<> {
+    for (const Sync sync : {Sync::global, Sync::local, Sync::async}) {
+      Shape shape = grid({2100, 2}, {.sync = sync, .tile = Extent(2100, 1)});
+      shape.faces[2] = shape.faces[3] = BoundaryKind::periodic;
+      co_await check_against_serial<4>(shape, 3, 1);
+    }
+  });
 }
 
 TEST_CASE("every edge carries one message a generation, in all three modes") {
@@ -172,7 +194,8 @@ TEST_CASE("every edge carries one message a generation, in all three modes") {
   for (const Sync sync : {Sync::global, Sync::local, Sync::async}) {
     for (const int side : {1, 3}) {
       for (const bool latest : {false, true}) {
-        const Shape shape = grid({columns, rows}, {.sync = sync, .tile = Extent(side, side), .read_latest = latest});
+        const Shape shape = grid({columns, rows},
+                                 {.sync = sync, .tile = Extent(side, side), .read_latest = latest});
         const LatticeCounts counts = runtime.run([&] { return gossip(shape, generations); }).counts;
         CHECK(counts.proxel_messages == expected);
         // Three tiles by two have seven borders.
@@ -202,7 +225,8 @@ TEST_CASE("messages on a chain converge to its length") {
   Runtime runtime({.nodes = 3});
   for (const Sync sync : {Sync::global, Sync::local, Sync::async}) {
     for (const bool latest : {false, true}) {
-      runtime.run([&] { return count_a_chain({.sync = sync, .tile = Extent(1), .read_latest = latest}); });
+      runtime.run(
+          [&] { return count_a_chain({.sync = sync, .tile = Extent(1), .read_latest = latest}); });
       runtime.run([&] { return count_a_chain({.sync = sync, .read_latest = latest}); });
     }
   }
@@ -210,10 +234,14 @@ TEST_CASE("messages on a chain converge to its length") {
 
 TEST_CASE("proxels that do not suit their neighbourhood are refused") {
   const auto refusal_of = [](const Neighbourhood& neighbourhood) -> std::string {
-    return Runtime().run([&] {
-      return test::error_of<std::invalid_argument>(spawn_lattice<Gossip<2>>({4, 4}, neighbourhood));
-    }).what();
+    return Runtime()
+        .run([&] {
+          return test::error_of<std::invalid_argument>(
+              spawn_lattice<Gossip<2>>({4, 4}, neighbourhood));
+        })
+        .what();
   };
-  CHECK_THAT(refusal_of(Neighbourhood::moore()), Contains("2 messages, but there are 8 neighbours"));
+  CHECK_THAT(refusal_of(Neighbourhood::moore()),
+             Contains("2 messages, but there are 8 neighbours"));
   CHECK_THAT(refusal_of(Neighbourhood::of({{1, 0}, {0, 1}})), Contains("needs one at (-1, 0, 0)"));
 }

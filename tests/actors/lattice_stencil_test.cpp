@@ -1,6 +1,8 @@
 #include <orrery/actor.hpp>
 
+#include <atomic>
 #include <cmath>
+#include <thread>
 
 #include "lattices.hpp"
 
@@ -22,7 +24,8 @@ struct Cell {
 using Ground = std::uint16_t;
 
 Cell cell_of(std::uint64_t digest) {
-  return {static_cast<std::uint8_t>(digest), digest,
+  return {static_cast<std::uint8_t>(digest),
+          digest,
           {static_cast<float>(digest % 1000), static_cast<float>(digest % 77)}};
 }
 Cell first_cell(Point at) { return cell_of(mix(1, at)); }
@@ -39,7 +42,8 @@ struct Scramble {
   Cell operator()(const View<Cell, Ground>& at) const {
     std::uint64_t digest = mix(mix(at.random()(), at.position()), at.step());
     digest = digest_of(digest, at(), at.terrain());
-    for (const Point offset : at.offsets()) digest = digest_of(digest, at(offset), at.terrain(offset));
+    for (const Point offset : at.offsets())
+      digest = digest_of(digest, at(offset), at.terrain(offset));
     return cell_of(digest);
   }
 };
@@ -53,7 +57,8 @@ std::variant<Point, int> resolve(const Shape& shape, Point at) {
     const int face = (2 * axis) + (place < 0 ? 0 : 1);
     if (shape.faces[face] == BoundaryKind::fixed) return face;
     const int mirrored = place < 0 ? -1 - place : (2 * length) - 1 - place;
-    place = shape.faces[face] == BoundaryKind::periodic ? (place + (8 * length)) % length : mirrored;
+    place =
+        shape.faces[face] == BoundaryKind::periodic ? (place + (8 * length)) % length : mirrored;
   }
   return at;
 }
@@ -126,15 +131,18 @@ struct ByHand {
     }
   }
   static Cell plainly(const View<Cell, Ground>& at) {
-    return {at(-1).small, at.random()() + at.terrain(0, -1),
+    return {at(-1).small,
+            at.random()() + at.terrain(0, -1),
             {at(0, 1).pair[1], static_cast<float>(at.step())}};
   }
 };
 
 std::string refusal_of(Extent extent, const Neighbourhood& neighbourhood,
-                       const Boundaries<double>& boundaries = {}, const LatticeOptions& options = {}) {
+                       const Boundaries<double>& boundaries = {},
+                       const LatticeOptions& options = {}) {
   try {
-    Runtime().run([&] { return spawn_lattice<double>(extent, neighbourhood, boundaries, options); });
+    Runtime().run(
+        [&] { return spawn_lattice<double>(extent, neighbourhood, boundaries, options); });
   } catch (const std::invalid_argument& error) {
     return error.what();
   }
@@ -144,7 +152,8 @@ std::string refusal_of(Extent extent, const Neighbourhood& neighbourhood,
 }  // namespace
 
 TEST_CASE("neighbourhoods have the sizes that geometry gives them") {
-  CHECK(Neighbourhood::von_neumann().offsets(2) == std::vector<Point>{{0, -1}, {-1, 0}, {1, 0}, {0, 1}});
+  CHECK(Neighbourhood::von_neumann().offsets(2) ==
+        std::vector<Point>{{0, -1}, {-1, 0}, {1, 0}, {0, 1}});
   CHECK(Neighbourhood::von_neumann(3).offsets(1).size() == 6);
   CHECK(Neighbourhood::von_neumann(3).offsets(2).size() == 24);
   CHECK(Neighbourhood::von_neumann(2).offsets(3).size() == 24);
@@ -156,14 +165,16 @@ TEST_CASE("neighbourhoods have the sizes that geometry gives them") {
 
 TEST_CASE("a stencil equals a serial one, whatever the shape, tiles, halos and network") {
   test::ShapeSource source(1);
-  test::run_everywhere([&]() -> Task<> {  // NOLINT(*-capturing-lambda-coroutines): it outlives the run.
-    for (int round = 0; round < 8; ++round) {
-      Shape shape = source.next();
-      if (shape.options.sync != Sync::global) shape.options.steps_per_halo = source.between(0, 3);
-      shape.options.check_reads = round == 0;
-      co_await check_against_serial(shape, source.between(0, 5), 2);
-    }
-  });
+  test::run_everywhere(
+      [&]() -> Task<> {  // NOLINT(*-capturing-lambda-coroutines): it outlives the run.
+        for (int round = 0; round < 8; ++round) {
+          Shape shape = source.next();
+          if (shape.options.sync != Sync::global)
+            shape.options.steps_per_halo = source.between(0, 3);
+          shape.options.check_reads = round == 0;
+          co_await check_against_serial(shape, source.between(0, 5), 2);
+        }
+      });
 }
 
 TEST_CASE("blocks of several steps, shared among workers, equal single steps") {
@@ -171,7 +182,8 @@ TEST_CASE("blocks of several steps, shared among workers, equal single steps") {
   const auto [extent, radius, steps] = GENERATE(table<Extent, int, int>(
       {{Extent(35'011), 3, 9}, {Extent(701, 67), 2, 7}, {Extent(41, 23, 61), 1, 7}}));
   const Shape shape{
-      extent, Neighbourhood::von_neumann(radius).offsets(extent.dimensions()),
+      extent,
+      Neighbourhood::von_neumann(radius).offsets(extent.dimensions()),
       GENERATE(test::Faces{periodic, periodic, reflecting, fixed, fixed, reflecting},
                test::Faces{reflecting, reflecting, periodic, periodic, periodic, periodic}),
       {.steps_per_halo = 6}};
@@ -184,7 +196,8 @@ TEST_CASE("every ghost is right on a periodic axis of one or two tiles, corners 
   Runtime({.nodes = GENERATE(1, 2, 3)}).run([]() -> Task<> {
     const Extent extent(4, 4, 4);
     for (const Extent tile : {extent, Extent(2, 2, 2), Extent(3, 4, 2)}) {
-      const auto lattice = co_await spawn_lattice<Point>(extent, Neighbourhood::moore(), periodic, {.tile = tile});
+      const auto lattice =
+          co_await spawn_lattice<Point>(extent, Neighbourhood::moore(), periodic, {.tile = tile});
       for (const Point by : Neighbourhood::moore().offsets(3)) {
         co_await lattice.fill([](Point at) { return at; });
         co_await lattice.step(Shift{by});
@@ -209,13 +222,41 @@ TEST_CASE("vectorised arithmetic and sums have the same bits for any tile and sy
   for (const int nodes : {1, 2, 3, 5}) {
     Runtime runtime({.nodes = nodes, .transport = Transport::shm});
     for (const LatticeOptions& options :
-         {LatticeOptions{.check_reads = true}, {}, {.sync = Sync::global}, {.tile = Extent(1)},
+         {LatticeOptions{.check_reads = true},
+          {},
+          {.sync = Sync::global},
+          {.tile = Extent(1)},
           {.sync = Sync::async, .tile = Extent(19, 5), .steps_per_halo = 7}}) {
       const auto result = runtime.run([&] { return run(options); });
       if (!expected) expected = result;
       CHECK(result == *expected);
     }
   }
+}
+
+TEST_CASE("a tile computes only once its long halo has left the node") {
+  // Each halo is several times what the ring holds, and each rule waits to see the other run.
+  static std::array<std::atomic<std::uint64_t>, 2> begun;
+  static std::atomic<bool> alone;
+  for (auto& steps : begun) steps = 0;
+  alone = false;
+  struct Meet {
+    void update(const Patch<double>& patch) const {
+      const int own = patch.box().begin.y;
+      begun[own] = patch.step() + 1;
+      const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+      while (begun[1 - own] <= patch.step() && !alone) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        if (std::chrono::steady_clock::now() > deadline) alone = true;
+      }
+      std::fill_n(patch.out().row(0), patch.box().size().x, 0.0);
+    }
+  };
+  Runtime({.nodes = 2}).run([]() -> Task<> {
+    const Lattice<double> strip = co_await noisy_plate({1 << 19, 2}, {.tile = Extent(1 << 19, 1)});
+    co_await strip.step(Meet{}, 8);
+  });
+  CHECK(!alone);
 }
 
 TEST_CASE("a kernel for patches equals the plain rule") {
@@ -236,7 +277,8 @@ TEST_CASE("a kernel for patches equals the plain rule") {
 
 TEST_CASE("a rod converges to the straight line between its ends") {
   Runtime({.nodes = GENERATE(1, 2, 3, 5)}).run([]() -> Task<> {
-    const auto rod = co_await spawn_lattice<double>(19, Neighbourhood::von_neumann(), {fixed(0), fixed(20)});
+    const auto rod =
+        co_await spawn_lattice<double>(19, Neighbourhood::von_neumann(), {fixed(0), fixed(20)});
     const auto relax = [](const View<double>& u) { return (u(-1) + (2 * u()) + u(1)) / 4; };
     const Convergence early = co_await rod.converge(relax, {.most_steps = 1});
     CHECK((!early.converged && early.steps == 1 && early.change == 5));
@@ -245,10 +287,12 @@ TEST_CASE("a rod converges to the straight line between its ends") {
     CHECK((late.converged && late.change <= 1e-12));
     // The slowest mode starts at cot(π/40), and each step takes sin²(π/40) of it: 4,062 steps.
     CHECK(late.steps == 4100);
-    const double error = co_await rod.reduce([](double u, Point at) { return std::abs(u - (at.x + 1)); }, maximum);
+    const double error =
+        co_await rod.reduce([](double u, Point at) { return std::abs(u - (at.x + 1)); }, maximum);
     CHECK(error < 1e-9);
 
-    const Convergence lost = co_await rod.converge([](const View<double>& u) { return u() * u(); }, {});
+    const Convergence lost =
+        co_await rod.converge([](const View<double>& u) { return u() * u(); }, {});
     CHECK((!lost.converged && lost.steps == 64 && std::isinf(lost.change)));
     CHECK((co_await rod.counts()).generation == 1 + 4100 + 64);
   });
@@ -270,7 +314,9 @@ TEST_CASE("a withheld halo is a deadlock that names the tile, the step and the n
 
 TEST_CASE("a rule's mistake is reported, and the lattice stops") {
   Runtime({.nodes = GENERATE(1, 3)}).run([]() -> Task<> {
-    const auto stray = [](const View<double>& u) { return u.position() == Point{5, 6} ? u(1, 1) : 0; };
+    const auto stray = [](const View<double>& u) {
+      return u.position() == Point{5, 6} ? u(1, 1) : 0;
+    };
     const Lattice<double> plate = co_await noisy_plate({9, 9}, {.check_reads = true});
     const ActorError outside = co_await test::error_of(plate.step(stray, 100));
     CHECK_THAT(outside.what(), Contains("cell (5, 6, 0) reads the offset (1, 1, 0)"));
@@ -280,7 +326,8 @@ TEST_CASE("a rule's mistake is reported, and the lattice stops") {
     const auto points = co_await spawn_lattice<Point>({9, 9}, Neighbourhood::moore());
     const ActorError far = co_await test::error_of(points.step(Shift{{2, 0}}));
     CHECK_THAT(far.what(), Contains("offset (2, 0, 0), which is not in the neighbourhood"));
-    const auto beyond_end = co_await test::error_of<std::out_of_range>(points.read(Box::at({8, 8}, 2)));
+    const auto beyond_end =
+        co_await test::error_of<std::out_of_range>(points.read(Box::at({8, 8}, 2)));
     CHECK_THAT(beyond_end.what(), Contains("not within a lattice of 9x9"));
   });
 }
@@ -294,5 +341,6 @@ TEST_CASE("a lattice that makes no sense is refused") {
   CHECK_THAT(refusal_of(4, Neighbourhood::hexagonal()), Contains("two dimensions"));
   CHECK_THAT(refusal_of(4, Neighbourhood::of({{0, 1}})), Contains("(0, 1, 0)"));
   CHECK_THAT(refusal_of(4, moore, {}, {.read_latest = true}), Contains("for message passing"));
-  CHECK_THAT(refusal_of(4, moore, {}, {.sync = Sync::global, .steps_per_halo = 2}), Contains("at every step"));
+  CHECK_THAT(refusal_of(4, moore, {}, {.sync = Sync::global, .steps_per_halo = 2}),
+             Contains("at every step"));
 }

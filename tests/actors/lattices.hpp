@@ -61,7 +61,9 @@ class ShapeSource {
  public:
   explicit ShapeSource(std::uint64_t seed) : random_(seed, 0) {}
 
-  int between(int least, int most) { return least + static_cast<int>(random_.below(most - least + 1)); }
+  int between(int least, int most) {
+    return least + static_cast<int>(random_.below(most - least + 1));
+  }
 
   /// The radius is at most 2.
   Shape next() {
@@ -70,7 +72,8 @@ class ShapeSource {
     Shape shape{extent(dimensions, longest), neighbourhood(dimensions).offsets(dimensions)};
     for (int face = 0; face < 2 * dimensions; ++face) {
       const bool can_reflect = shape.extent.size()[face / 2] >= 2 && between(0, 1) == 0;
-      shape.faces[face] = can_reflect ? orrery::BoundaryKind::reflecting : orrery::BoundaryKind::fixed;
+      shape.faces[face] =
+          can_reflect ? orrery::BoundaryKind::reflecting : orrery::BoundaryKind::fixed;
       if (face % 2 == 1 && between(0, 2) == 0) {
         shape.faces[face] = shape.faces[face - 1] = orrery::BoundaryKind::periodic;
       }
@@ -83,8 +86,10 @@ class ShapeSource {
 
  private:
   orrery::Extent extent(int dimensions, int longest) {
-    const auto [x, y, z] = orrery::Point{between(1, longest), between(1, longest), between(1, longest)};
-    return std::array{orrery::Extent(x), orrery::Extent(x, y), orrery::Extent(x, y, z)}[dimensions - 1];
+    const auto [x, y, z] =
+        orrery::Point{between(1, longest), between(1, longest), between(1, longest)};
+    return std::array{orrery::Extent(x), orrery::Extent(x, y),
+                      orrery::Extent(x, y, z)}[dimensions - 1];
   }
 
   orrery::Neighbourhood neighbourhood(int dimensions) {
@@ -93,7 +98,8 @@ class ShapeSource {
     if (kind == 1) return orrery::Neighbourhood::moore(dimensions == 3 ? 1 : between(1, 2));
     if (kind == 2 && dimensions == 2) return orrery::Neighbourhood::hexagonal(between(1, 2));
     std::vector<orrery::Point> offsets = orrery::Neighbourhood::moore(2).offsets(dimensions);
-    for (int i = 0; i < 3; ++i) std::swap(offsets[i], offsets[i + random_.below(offsets.size() - i)]);
+    for (int i = 0; i < 3; ++i)
+      std::swap(offsets[i], offsets[i + random_.below(offsets.size() - i)]);
     offsets.resize(between(1, 3));
     return orrery::Neighbourhood::of(offsets);
   }

@@ -23,7 +23,8 @@ std::vector<int> levels_in(const path& file) {
   std::vector<double> greys(std::size_t{1} * image.width() * image.height());
   image.read(greys);
   std::vector<int> levels(greys.size());
-  std::ranges::transform(greys, levels.begin(), [](double grey) { return std::lround(255 * grey); });
+  std::ranges::transform(greys, levels.begin(),
+                         [](double grey) { return std::lround(255 * grey); });
   return levels;
 }
 
@@ -53,7 +54,8 @@ TEST_CASE("heat decays as the continuous equation says, in two and three dimensi
     const double wave_number = std::numbers::pi / (side + 1);
     expected *= 2 / wave_number * std::exp(-rate * wave_number * wave_number * steps);
   }
-  const nlohmann::json result = test::orrery_json(fmt::format("heat --size {} --steps {} --nodes 2", size, steps));
+  const nlohmann::json result =
+      test::orrery_json(fmt::format("heat --size {} --steps {} --nodes 2", size, steps));
   CHECK(result.at("total_heat").get<double>() == Approx(expected).epsilon(0.002));
   CHECK(result.at("max_error") < 1e-13);
 }
@@ -71,9 +73,10 @@ TEST_CASE("heat has one hash for any tile, mode, node count and transport") {
 
 TEST_CASE("stereo leaves at most 2.7% of Tsukuba's pixels wrong") {
   const test::ScratchFolder folder;
-  const nlohmann::json result = test::orrery_json(
-      "stereo --labels 16 --steps 100 --scale 16 --nodes 2",
-      {test::shared_data("stereo/left.pgm"), test::shared_data("stereo/right.pgm"), "--out", folder / "depth.pgm"});
+  const nlohmann::json result =
+      test::orrery_json("stereo --labels 16 --steps 100 --scale 16 --nodes 2",
+                        {test::shared_data("stereo/left.pgm"),
+                         test::shared_data("stereo/right.pgm"), "--out", folder / "depth.pgm"});
   CHECK(result.at("proxel_messages") == 100 * ((4 * 288 * 384) - (2 * 288) - (2 * 384)));
 
   const std::vector<int> found = levels_in(folder / "depth.pgm");
@@ -90,8 +93,10 @@ TEST_CASE("stereo leaves at most 2.7% of Tsukuba's pixels wrong") {
 TEST_CASE("stereo finds a plain shift, with one hash for any tile, mode and transport") {
   const test::ScratchFolder folder;
   const std::vector<std::string> files{folder.write("left.pgm", texture(30, 6, 0)),
-                                       folder.write("right.pgm", texture(30, 6, 3)), "--out", folder / "depth.png"};
-  const std::string line = fmt::format("stereo --labels {} --steps 25 --scale 2 ", GENERATE(5, 17, 65));
+                                       folder.write("right.pgm", texture(30, 6, 3)), "--out",
+                                       folder / "depth.png"};
+  const std::string line =
+      fmt::format("stereo --labels {} --steps 25 --scale 2 ", GENERATE(5, 17, 33, 65));
   const nlohmann::json expected = test::orrery_json(line, files);
   CHECK(levels_in(folder / "depth.png") == std::vector<int>(180, 6));
   for (const std::string& options : ways_to_run) {
@@ -106,14 +111,19 @@ TEST_CASE("heat and stereo refuse bad input") {
   CHECK_THAT(refusal_of("heat --size 64 --steps 1"), Contains("expected WxH or WxHxD"));
   CHECK_THAT(refusal_of("heat --size 8x8 --steps 1 --tile 0"), Contains("--tile"));
   CHECK_THAT(refusal_of("heat --size 9999999x9999999 --steps 1"), Contains("GB on each node"));
+  CHECK_THAT(refusal_of("heat --size 65536x65536 --steps 1 --tile 1"),
+             Contains("in 4294967296 tiles needs"));
 
   const test::ScratchFolder folder;
   const std::string left = folder.write("left.pgm", texture(8, 4, 0));
   const auto stereo = [&](const std::string& options, const path& right) {
-    return refusal_of("stereo --labels 16 --steps 1 " + options, {left, right, "--out", folder / "depth.pgm"});
+    return refusal_of("stereo --labels 16 --steps 1 " + options,
+                      {left, right, "--out", folder / "depth.pgm"});
   };
   CHECK_THAT(stereo("", folder.write("right.pgm", texture(8, 5, 0))), Contains("right.pgm is 8x5"));
   CHECK_THAT(stereo("", folder / "absent.pgm"), Contains("absent.pgm: No such file"));
   CHECK_THAT(stereo("--scale 18", left), Contains("brighter than 255"));
   CHECK(!exists(folder / "depth.pgm"));
+  CHECK_THAT(refusal_of("stereo --labels 2 --steps 1", {left, left, "--out", left}),
+             Contains("would be overwritten"));
 }

@@ -27,9 +27,11 @@ std::string runs_in(const path& file) {
 void check_against_golly(const path& file, int steps, const std::string& options = "") {
   INFO(file << ' ' << options);
   const test::ScratchFolder folder;
-  const test::Outcome golly = test::run({"bgolly", "-q", "-q", "-m", std::to_string(steps), "-o", folder / "golly.rle", file});
+  const test::Outcome golly = test::run(
+      {"bgolly", "-q", "-q", "-m", std::to_string(steps), "-o", folder / "golly.rle", file});
   REQUIRE(golly.status == 0);
-  test::orrery_json(fmt::format("life --steps {} {}", steps, options), {file, "--out", folder / "ours.rle"});
+  test::orrery_json(fmt::format("life --steps {} {}", steps, options),
+                    {file, "--out", folder / "ours.rle"});
   CHECK(runs_in(folder / "ours.rle") == runs_in(folder / "golly.rle"));
 }
 
@@ -49,7 +51,8 @@ nlohmann::json life_of(const std::string& text, int steps, const std::string& op
 }
 
 std::string refusal_of(const std::string& text, const std::string& options = "") {
-  const test::Outcome outcome = test::orrery("life --steps 1 " + options, {test::ScratchFolder().write("bad.rle", text)});
+  const test::Outcome outcome =
+      test::orrery("life --steps 1 " + options, {test::ScratchFolder().write("bad.rle", text)});
   CHECK(outcome.status == 2);
   CHECK(outcome.out.empty());
   return outcome.err;
@@ -58,33 +61,44 @@ std::string refusal_of(const std::string& text, const std::string& options = "")
 }  // namespace
 
 TEST_CASE("Life's famous patterns have their known populations") {
-  const auto [name, steps, population] = GENERATE(table<std::string, int, int>(
-      {{"rpentomino.rle", 1103, 116}, {"rpentomino.cells", 1103, 116}, {"acorn.rle", 5206, 633},
-       {"diehard.rle", 129, 2}, {"diehard.rle", 130, 0}, {"gosperglidergun.rle", 0, 36},
-       {"gosperglidergun.rle", 30, 41}, {"gosperglidergun.cells", 30, 41},
-       {"gosperglidergun_106.lif", 30, 41}, {"replicator.rle", 12, 24}, {"empty.rle", 9, 0}}));
+  const auto [name, steps, population] =
+      GENERATE(table<std::string, int, int>({{"rpentomino.rle", 1103, 116},
+                                             {"rpentomino.cells", 1103, 116},
+                                             {"acorn.rle", 5206, 633},
+                                             {"diehard.rle", 129, 2},
+                                             {"diehard.rle", 130, 0},
+                                             {"gosperglidergun.rle", 0, 36},
+                                             {"gosperglidergun.rle", 30, 41},
+                                             {"gosperglidergun.cells", 30, 41},
+                                             {"gosperglidergun_106.lif", 30, 41},
+                                             {"replicator.rle", 12, 24},
+                                             {"empty.rle", 9, 0}}));
   INFO(name);
   CHECK(life(sample(name), steps, "--nodes 2").at("population") == population);
 }
 
 TEST_CASE("Life's oscillators have their periods") {
-  const auto [name, period] = GENERATE(table<std::string, int>({{"35p52.rle", 52}, {"104p25.rle", 25}}));
+  const auto [name, period] =
+      GENERATE(table<std::string, int>({{"35p52.rle", 52}, {"104p25.rle", 25}}));
   const nlohmann::json start = life(sample(name), 0).at("state_hash");
   CHECK(life(sample(name), period).at("state_hash") == start);
   CHECK(life(sample(name), period - 1).at("state_hash") != start);
 }
 
 TEST_CASE("Life's sample files evolve as in Golly, cell for cell") {
-  for (const char* name : {"torus.rle", "tannersp46_gun.rle", "rabbits_105.lif", "max.rle", "replicator.rle"}) {
+  for (const char* name :
+       {"torus.rle", "tannersp46_gun.rle", "rabbits_105.lif", "max.rle", "replicator.rle"}) {
     check_against_golly(sample(name), 700, "--nodes 3");
   }
 }
 
 TEST_CASE("Life's soups evolve as in Golly, under any rule and on any board") {
   const test::ScratchFolder folder;
-  for (const char* rule : {"B3/S23", "B36/S23", "B3678/S34678", "B1357/S02468", "B2/S", "B45/S01578"}) {
+  for (const char* rule :
+       {"B3/S23", "B36/S23", "B3678/S34678", "B1357/S02468", "B2/S", "B45/S01578"}) {
     for (const char* board : {"", ":T70,40", ":T641,35", ":P128,41", ":P601,30"}) {
-      check_against_golly(folder.write("soup.rle", soup(69, 30, std::string(rule) + board)), 330, "--nodes 2");
+      check_against_golly(folder.write("soup.rle", soup(69, 30, std::string(rule) + board)), 330,
+                          "--nodes 2");
     }
   }
 }
@@ -94,8 +108,10 @@ TEST_CASE("Life has one hash for any tile, mode, node count and transport") {
   const path file = folder.write("soup.rle", soup(12, 9, GENERATE("B3/S23", "B3/S23:T13,10")));
   const nlohmann::json expected = life(file, 14);
   REQUIRE(expected.at("population") > 0);
-  for (const char* options : {"--tile 1 --sync async --nodes 3", "--tile 1 --sync global --nodes 2 --transport shm",
-        "--tile 5x2 --nodes 5 --transport switch --shuffle 4", "--tile 100 --nodes 3", "--sync global --nodes 5"}) {
+  for (const char* options :
+       {"--tile 1 --sync async --nodes 3", "--tile 1 --sync global --nodes 2 --transport shm",
+        "--tile 5x2 --nodes 5 --transport switch --shuffle 4", "--tile 100 --nodes 3",
+        "--sync global --nodes 5"}) {
     INFO(options);
     CHECK(life(file, 14, options).at("state_hash") == expected.at("state_hash"));
   }
@@ -106,23 +122,27 @@ TEST_CASE("Life on a board goes on from its own output, and draws it") {
   const path start = folder.write("soup.rle", soup(20, 20, "23/36"));
   const std::string board = "--size 51x40 --boundary periodic";
   test::orrery_json("life --steps 60 " + board, {start, "--out", folder / "half.rle"});
-  const nlohmann::json end = test::orrery_json("life --steps 40", {folder / "half.rle", "--picture", folder / "end.png"});
+  const nlohmann::json end =
+      test::orrery_json("life --steps 40", {folder / "half.rle", "--picture", folder / "end.png"});
   CHECK(end.at("state_hash") == life(start, 100, board).at("state_hash"));
 
   orrery::io::ImageReader picture(folder / "end.png");
   REQUIRE(picture.width() == 51 * 12);
   std::vector<double> greys(std::size_t{51} * 12 * 40 * 12);
   picture.read(greys);
-  CHECK(end.at("population") == std::ranges::count_if(greys, [](double grey) { return grey > 0.5; }) / 144);
+  CHECK(end.at("population") ==
+        std::ranges::count_if(greys, [](double grey) { return grey > 0.5; }) / 144);
 }
 
 TEST_CASE("Life reads a glider however it is written") {
   const nlohmann::json expected = life_of("x = 3, y = 3, rule = B3/S23\nbo$2bo$3o!\n", 8);
   for (const char* text :
-       {"x=3,y=3,rule=b3s23\r\nbob$bbo$ooo!", "\xef\xbb\xbf#N Glider\rx = 3, y = 3, rule = S23/B3\rbo$2bo$3\ro!",
+       {"x=3,y=3,rule=b3s23\r\nbob$bbo$ooo!",
+        "\xef\xbb\xbf#N Glider\rx = 3, y = 3, rule = S23/B3\rbo$2bo$3\ro!",
         "#r 23/3\n\nX = 3, Y = 3\n  bo$ 2bo$\n#C here\n3o! and a remark\n3o!", "bo$2bo$3o!",
-        "x = 0, y = 0, rule = Life\n.A$2.x$3o!", "!Name: Glider\n.O\n..O  \nOOO", ".*.\n..*\n***\n\n",
-        "#Life 1.05\n#N\n#P 4 -1\n.*\n#P 4 0\n..*\n***\n", "#Life 1.06\n0 -1\n1 0\n-1 1\n0\t1\n1 1\n1 1\n"}) {
+        "x = 0, y = 0, rule = Life\n.A$2.x$3o!", "!Name: Glider\n.O\n..O  \nOOO",
+        ".*.\n..*\n***\n\n", "#Life 1.05\n#N\n#P 4 -1\n.*\n#P 4 0\n..*\n***\n",
+        "#Life 1.06\n0 -1\n1 0\n-1 1\n0\t1\n1 1\n1 1\n"}) {
     CHECK(life_of(text, 8).at("state_hash") == expected.at("state_hash"));
   }
   CHECK(life_of("o3$o!", 0).at("state_hash") == life_of("O\n\n\nO\n", 0).at("state_hash"));
@@ -130,7 +150,8 @@ TEST_CASE("Life reads a glider however it is written") {
 }
 
 TEST_CASE("Life refuses what it cannot run, by name") {
-  CHECK_THAT(refusal_of("#C\nx = 1, y = 1, rule = 3458/37/4\no!"), Contains("bad.rle:2") && Contains("'3458/37/4'"));
+  CHECK_THAT(refusal_of("#C\nx = 1, y = 1, rule = 3458/37/4\no!"),
+             Contains("bad.rle:2") && Contains("'3458/37/4'"));
   CHECK_THAT(refusal_of("x = 1, y = 1, rule = LifeHistory:T31,20\nA!"), Contains("'LifeHistory'"));
   CHECK_THAT(refusal_of("x = 1, y = 1, rule = B2-a/S12\no!"), Contains("'B2-a/S12'"));
   CHECK_THAT(refusal_of("x = 1, y = 1, rule = B2/S34H\no!"), Contains("'B2/S34H'"));

@@ -73,13 +73,18 @@ int best_depth(const Blueprint& plan) {
 }
 
 void check_memory(const Blueprint& plan, int nodes) {
-  const Point extent = plan.tiling.extent;
-  const double needed = 1.0 * extent.x * extent.y * extent.z / nodes *
-                        static_cast<double>((2 * plan.cell.size()) + plan.terrain.size());
+  constexpr double bytes_an_actor = 2000;  // With its links and coroutines, during a step.
+  const auto product = [](Point sides) { return 1.0 * sides.x * sides.y * sides.z; };
+  const double cells = product(plan.tiling.extent) * (plan.passes_messages() ? 1 : growth(plan, 1));
+  const auto bytes_a_cell = static_cast<double>((2 * plan.cell.size()) + plan.terrain.size());
+  const double needed =
+      ((cells * bytes_a_cell) + (product(plan.tiling.counts()) * bytes_an_actor)) / nodes;
   const double present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   require(needed <= present,
-          fmt::format("a lattice of {} needs {:.3g} GB on each node, and this host has {:.3g} GB",
-                      plan.world.extent.text(), needed / 1e9, present / 1e9));
+          fmt::format("a lattice of {} in {:.0f} tiles needs {:.3g} GB on each node, and this "
+                      "host has {:.3g} GB",
+                      plan.world.extent.text(), product(plan.tiling.counts()), needed / 1e9,
+                      present / 1e9));
 }
 
 std::vector<std::size_t> sizes_of(const Format& format) {
@@ -139,9 +144,9 @@ Blueprint make_blueprint(Description description, int nodes) {
                  .read_latest = options.read_latest,
                  .check_reads = options.check_reads};
   for (int axis = 0; axis < extent.dimensions(); ++axis) check_axis(plan, axis);
-  check_memory(plan, nodes);
   plan.tiling.tile = options.tile ? (Box::at({}, *options.tile) & Box::at({}, extent)).size()
                                   : even_tile(extent.size(), nodes);
+  check_memory(plan, nodes);
   require(plan.tiling.tile_count() <= INT32_MAX, "there are too many tiles: make them larger");
   if (plan.passes_messages()) {
     plan.cell_pieces = {plan.cell.size()};

@@ -115,9 +115,15 @@ class Passing {
   Task<> listen(Channel& channel) {
     while (channel.received < limit_) {
       const std::uint64_t generation = channel.received + 1;
-      const auto keep = [&](Bytes bundle) { file(channel, generation, bundle.data()); };
-      co_await channel.link->receive(Layer::cells, tile_.counts.generation + generation,
-                                     "the messages", keep);
+      const std::uint64_t step = tile_.counts.generation + generation;
+      std::size_t size = 0;  // The same both ways.
+      const auto keep = [&](Bytes bundle) {
+        file(channel, generation, bundle.data());
+        size = bundle.size();
+      };
+      co_await channel.link->receive(Layer::cells, step, "the messages", keep);
+      channel.link->post_receipt(step, size);
+      co_await channel.link->await_receipt(step, size);
       channel.received = generation;
       send_what_is_ready();
     }

@@ -10,9 +10,11 @@ namespace orrery::detail::lattice {
 namespace {
 
 /// A block's rows are long enough to make up for starting each, and short enough that those of all
-/// the steps under way fit in the second-level cache. What one step writes fits in the first.
+/// the steps under way fit in the second-level cache.
 constexpr int block_row_bytes = 8192;
-constexpr int block_bytes = 16384;
+constexpr int block_bytes = 32768;
+/// In three dimensions a block is taller, because the rows along its edge come from memory twice.
+constexpr int solid_block_bytes = 65536;
 constexpr int narrowest_block = 128;
 /// Blocks start on multiples of this along x, so that vectors stay aligned.
 constexpr int column_unit = 8;
@@ -69,8 +71,11 @@ class Stencil {
     const std::size_t size = (layer == Layer::cells ? plan_.cell : plan_.terrain).size();
     const std::uint64_t step = tile_.counts.generation;
     const Point width = plan_.reach * steps;
+    const auto edge_for = [&](const Neighbour& other) {
+      return tile_.box & other.box.grown(width);
+    };
     for (const Neighbour& neighbour : neighbours_) {
-      const Box edge = tile_.box & neighbour.box.grown(width);
+      const Box edge = edge_for(neighbour);
       if (edge.empty()) continue;
       neighbour.link.post(layer, step, edge.cells() * size,
                           [&](std::span<std::byte> out) { store.save(edge, out.data()); });
@@ -81,6 +86,10 @@ class Stencil {
       if (halo.empty()) continue;
       const auto restore = [&](Bytes in) { store.restore(halo, in.data()); };
       co_await neighbour.link.receive(layer, step, "the halo", restore);
+      neighbour.link.post_receipt(step, halo.cells() * size);
+    }
+    for (const Neighbour& neighbour : neighbours_) {
+      co_await neighbour.link.await_receipt(step, edge_for(neighbour).cells() * size);
     }
     if (!reflects_) co_return;
     for (const Region& image : images_) mirror(store, image.box, 0);
@@ -154,10 +163,7 @@ class Stencil {
   /// Only a block's first step and its left edge meet new cells, too few in a row for the processor
   /// to foresee. So each step fetches a share of what the next block will meet.
   void prefetch_after(const Box& block, int step, int steps) const {
-    Box next = block.moved(plan_.reach);
-    const int advance = block_[last_axis_];
-    next.begin[last_axis_] += advance;
-    next.end[last_axis_] += advance;
+    Box next = block.moved(plan_.reach + Point{0, block_.y});
     const int left = block.begin.x - (skew_.x * steps);
     const int share = whole_units((block.end.x + skew_.x - left + steps - 1) / steps);
     next.begin.x = left + (share * step);
@@ -177,9 +183,11 @@ class Stencil {
       skew_.x = 0;
       block_.x = size.x + column_unit;
     }
-    block_.y = std::max(size.z > 1 ? 8 : 1, block_bytes / cell / width);
+    const int rows = size.z > 1 ? std::max(8, solid_block_bytes / cell / width)
+                                : std::max(2, block_bytes / cell / width);
+    block_.y = rows + (rows % 2);  // The kernel takes them in pairs.
     block_.z = std::max(1, block_.y / size.y);
-    prefetches_ = last_axis_ > 0 && !plan_.fits_in_cache();
+    prefetches_ = last_axis_ == 1 && !plan_.fits_in_cache();
   }
 
   StencilWork work_on(const Box& box, Point shift, int step, bool checked) const {

@@ -1,5 +1,7 @@
 #include "lattice/tile.hpp"
 
+#include <orrery/node.hpp>
+
 #include <cmath>
 #include <limits>
 
@@ -45,9 +47,23 @@ Link::Link(const TileState& tile, const Region& neighbour)
       hop_(neighbour.place - tile.plan.tiling.place_of(tile.index)),
       pace_(tile.plan.pace()) {}
 
-std::uint64_t Link::operation(Layer layer, Point hop) {
+bool Link::needs_receipt(std::size_t size) const {
+  constexpr std::size_t longest_without = std::size_t{16} << 10U;
+  return size > longest_without && neighbour_.node() != this_node();
+}
+
+void Link::post_receipt(std::uint64_t step, std::size_t size) const {
+  if (needs_receipt(size)) post_bytes(neighbour_, outgoing(Topic::receipt, step), {});
+}
+
+Task<> Link::await_receipt(std::uint64_t step, std::size_t size) const {
+  if (!needs_receipt(size)) return {};
+  return receive_bytes(incoming(Topic::receipt, step), "the receipt", [](Bytes) {});
+}
+
+std::uint64_t Link::operation(Topic topic, Point hop) {
   constexpr unsigned hop_bits = 18;
-  std::uint64_t operation = layer == Layer::cells ? 0x3fe : 0x3ff;
+  auto operation = static_cast<std::uint64_t>(topic);
   for (int axis = 0; axis < 3; ++axis) {
     operation = (operation << hop_bits) | (static_cast<unsigned>(hop[axis]) % (1U << hop_bits));
   }

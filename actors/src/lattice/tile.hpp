@@ -26,16 +26,35 @@ class Link {
   /// Has `write` put `size` bytes straight into the transport.
   template <std::invocable<std::span<std::byte>> Write>
   void post(Layer layer, std::uint64_t step, std::size_t size, Write write) const {
-    post_bytes(neighbour_, {operation(layer, hop_), own_index_, step}, size, write, pace_);
+    post_bytes(neighbour_, outgoing(topic_of(layer), step), size, write, pace_);
   }
 
   template <std::invocable<Bytes> Read>
   Task<> receive(Layer layer, std::uint64_t step, std::string_view what, Read read) const {
-    return receive_bytes({operation(layer, -hop_), neighbour_index_, step}, what, read);
+    return receive_bytes(incoming(topic_of(layer), step), what, read);
   }
 
+  /// What does not fit in the transport moves on only while its sender polls. A tile that began to
+  /// compute too soon would leave its neighbour idle, so a long message is answered by a receipt.
+  /// Both do nothing for a short one.
+  void post_receipt(std::uint64_t step, std::size_t size) const;
+  Task<> await_receipt(std::uint64_t step, std::size_t size) const;
+
  private:
-  static std::uint64_t operation(Layer layer, Point hop);
+  /// The top ten bits of an operation. The others hold the hop.
+  enum class Topic { receipt = 0x3fd, cells, terrain };
+
+  static Topic topic_of(Layer layer) {
+    return layer == Layer::cells ? Topic::cells : Topic::terrain;
+  }
+  static std::uint64_t operation(Topic topic, Point hop);
+  Key outgoing(Topic topic, std::uint64_t step) const {
+    return {operation(topic, hop_), own_index_, step};
+  }
+  Key incoming(Topic topic, std::uint64_t step) const {
+    return {operation(topic, -hop_), neighbour_index_, step};
+  }
+  bool needs_receipt(std::size_t size) const;
 
   AnyRef neighbour_;
   Index own_index_;

@@ -97,10 +97,10 @@ Point even_tile(Point extent, int nodes) {
                        divide_up(extent.z, slices)};
       double overhead = 1;
       for (int axis = 0; axis < 3; ++axis) {
-        if (tile[axis] < extent[axis])
-          overhead += face_cost[axis] / extent[axis] * divide_up(extent[axis], tile[axis]);
+        if (tile[axis] == extent[axis]) continue;
+        overhead += face_cost[axis] / extent[axis] * divide_up(extent[axis], tile[axis]);
       }
-      const double cost = static_cast<double>(Box{{}, tile}.cells()) * overhead;
+      const double cost = overhead * tile.x * tile.y * tile.z;
       if (cost < least) {
         least = cost;
         best = tile;

@@ -20,7 +20,8 @@ void check(double error) {
 
 template <class Rule>
 orrery::Task<double> diffuse(Extent extent, int steps) {
-  const auto field = co_await orrery::spawn_lattice<double>(extent, orrery::Neighbourhood::von_neumann());
+  const auto field =
+      co_await orrery::spawn_lattice<double>(extent, orrery::Neighbourhood::von_neumann());
   const heat::SineMode mode = heat::SineMode::of(extent, Rule::rate);
   co_await field.fill(mode);
   const int warm_up = steps / 8;
@@ -36,7 +37,9 @@ orrery::Task<double> diffuse(Extent extent, int steps) {
 
 double time_orrery(Extent extent, int steps, orrery::Transport transport = orrery::Transport::shm) {
   const auto run = extent.dimensions() == 2 ? diffuse<heat::FivePoint> : diffuse<heat::SevenPoint>;
-  return orrery::Runtime({.nodes = 2, .transport = transport}).run([&] { return run(extent, steps); });
+  return orrery::Runtime({.nodes = 2, .transport = transport}).run([&] {
+    return run(extent, steps);
+  });
 }
 
 double time_mpi(Mpi mpi, int side, int steps) {
@@ -47,16 +50,19 @@ double time_mpi(Mpi mpi, int side, int steps) {
 }
 
 Row with_rate(Row row, Extent extent, int steps) {
-  row.figures["cells_per_second"] = static_cast<double>(extent.cells()) * steps / row.figures["seconds"];
+  row.figures["cells_per_second"] =
+      static_cast<double>(extent.cells()) * steps / row.figures["seconds"];
   return row;
 }
 
 void compare_with_mpi(Report& report, int side, int steps, double target) {
   const std::string name = fmt::format("heat {0}x{0}, 2 nodes", side);
   if (!report.wants(name)) return;
-  const Row row = compare(name, target, [=] { return time_orrery({side, side}, steps); },
-                          {{"Open MPI", [=] { return time_mpi(Mpi::open_mpi, side, steps); }},
-                           {"MPICH", [=] { return time_mpi(Mpi::mpich, side, steps); }}}, 5);
+  const Row row = compare(
+      name, target, [=] { return time_orrery({side, side}, steps); },
+      {{"Open MPI", [=] { return time_mpi(Mpi::open_mpi, side, steps); }},
+       {"MPICH", [=] { return time_mpi(Mpi::mpich, side, steps); }}},
+      5);
   report.add(with_rate(row, {side, side}, steps));
 }
 
@@ -69,14 +75,18 @@ void measure_memory(Report& report) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   const double peak = 1024 * static_cast<double>(usage.ru_maxrss);
-  report.add({.name = name, .figures = {{"times_the_field", peak / static_cast<double>(extent.cells() * sizeof(double))}, {"at_most", 2.5}}});
+  report.add(
+      {.name = name,
+       .figures = {{"times_the_field", peak / static_cast<double>(extent.cells() * sizeof(double))},
+                   {"at_most", 2.5}}});
 }
 
 void measure_growth(Report& report) {
   const std::string name = "ten times 4096x2048 cells, 2 nodes";
   if (!report.wants(name)) return;
   std::vector<double> ratios(3);
-  for (double& ratio : ratios) ratio = time_orrery({8192, 10240}, 64) / time_orrery({4096, 2048}, 64);
+  for (double& ratio : ratios)
+    ratio = time_orrery({8192, 10240}, 64) / time_orrery({4096, 2048}, 64);
   report.add({.name = name, .figures = {{"times_the_time", median(ratios)}, {"at_most", 12}}});
 }
 
@@ -88,7 +98,8 @@ void measure_heat(Report& report) {
   compare_with_mpi(report, 256, 16'000, 0.9);
   if (const std::string name = "heat 256x256x256, 2 nodes"; report.wants(name)) {
     const Extent block(256, 256, 256);
-    report.add(with_rate(compare(name, {}, [&] { return time_orrery(block, 64); }, {}, 3), block, 64));
+    report.add(
+        with_rate(compare(name, {}, [&] { return time_orrery(block, 64); }, {}, 3), block, 64));
   }
   measure_growth(report);
 }

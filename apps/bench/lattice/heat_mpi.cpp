@@ -23,9 +23,11 @@ constexpr double rate = 0.2;
 /// Rows -1 to `rows`, and columns -1 to `side`.
 class Strip {
  public:
-  Strip(int side, int rows, std::size_t stagger) : pitch_(((side + 7) / 8 * 8) + 8), start_(pitch_ + 8 + stagger) {
+  Strip(int side, int rows, std::size_t stagger)
+      : pitch_(((side + 7) / 8 * 8) + 8), start_(pitch_ + 8 + stagger) {
     constexpr std::size_t huge_page = 2 << 20;
-    const std::size_t bytes = (((start_ + (pitch_ * (rows + 1))) * sizeof(double) / huge_page) + 1) * huge_page;
+    const std::size_t bytes =
+        (((start_ + (pitch_ * (rows + 1))) * sizeof(double) / huge_page) + 1) * huge_page;
     memory_.reset(static_cast<double*>(std::aligned_alloc(huge_page, bytes)));
     madvise(memory_.get(), bytes, MADV_HUGEPAGE);
     std::fill_n(memory_.get(), bytes / sizeof(double), 0.0);
@@ -46,7 +48,7 @@ class Strip {
 void update(double* __restrict out, const double* __restrict above, const double* __restrict row,
             const double* __restrict below, int side) {
   for (int x = 0; x < side; ++x) {
-    out[x] = row[x] + (rate * (row[x - 1] + row[x + 1] + above[x] + below[x] - (4 * row[x])));
+    out[x] = ((1 - (4 * rate)) * row[x]) + (rate * (row[x - 1] + row[x + 1] + above[x] + below[x]));
   }
 }
 
@@ -98,7 +100,8 @@ int main(int argc, char** argv) {
   MPI_Barrier(MPI_COMM_WORLD);
   const double seconds = MPI_Wtime() - start;
 
-  const double amplitude = std::pow(1 - (8 * rate * std::pow(std::sin(angle / 2), 2)), warm_up + steps);
+  const double amplitude =
+      std::pow(1 - (8 * rate * std::pow(std::sin(angle / 2), 2)), warm_up + steps);
   double error = 0;
   for (int y = 0; y < rows; ++y) {
     for (int x = 0; x < side; ++x) {

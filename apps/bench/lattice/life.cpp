@@ -19,7 +19,8 @@ void write_soup(const path& file, const std::string& board) {
   orrery::Random random(1, 0);
   std::string text = fmt::format("x = {0}, y = {0}, rule = B3/S23{1}\n", side, board);
   for (int y = 0; y < side; ++y) {
-    for (int x = 0; x < side; ++x) text += fmt::format("{}{}", random.chance(0.5) ? 'o' : 'b', x % 64 == 63 ? "\n" : "");
+    for (int x = 0; x < side; ++x)
+      text += fmt::format("{}{}", random.chance(0.5) ? 'o' : 'b', x % 64 == 63 ? "\n" : "");
     text += y + 1 < side ? '$' : '!';
   }
   orrery::io::write_file(file, text);
@@ -31,8 +32,8 @@ struct Run {
 };
 
 Run run_orrery(const path& soup) {
-  const auto result = nlohmann::json::parse(
-      output_of({beside_this_program("../orrery"), "life", soup, "--steps", generations, "--json"}));
+  const auto result = nlohmann::json::parse(output_of(
+      {beside_this_program("../orrery"), "life", soup, "--steps", generations, "--json"}));
   return {result.at("seconds"), result.at("population")};
 }
 
@@ -41,7 +42,9 @@ Run run_orrery(const path& soup) {
 Run run_golly(const path& soup) {
   std::string output;
   const auto run_to = [&](const std::string& last) {
-    return seconds_of([&] { output = output_of({"bgolly", "-a", "QuickLife", "-i", generations, "-m", last, soup}); });
+    return seconds_of([&] {
+      output = output_of({"bgolly", "-a", "QuickLife", "-i", generations, "-m", last, soup});
+    });
   };
   const double loading = run_to("0");
   const double seconds = run_to(generations) - loading;
@@ -49,7 +52,8 @@ Run run_golly(const path& soup) {
   return {seconds, std::stoll(output.substr(output.rfind(':') + 1))};
 }
 
-void compare_with_golly(Report& report, const std::string& place, const std::string& board, int rounds) {
+void compare_with_golly(Report& report, const std::string& place, const std::string& board,
+                        int rounds) {
   const std::string name = fmt::format("life {0}x{0} on {1}, 1 node", side, place);
   if (!report.wants(name)) return;
   const path soup = beside_this_program("soup.rle");
@@ -60,7 +64,8 @@ void compare_with_golly(Report& report, const std::string& place, const std::str
     if (theirs.population != ours.population) throw std::runtime_error("the populations differ");
     return theirs.seconds;
   };
-  report.add(compare(name, 8, [&] { return (ours = run_orrery(soup)).seconds; }, {{"QuickLife", golly}}, rounds));
+  report.add(compare(
+      name, 8, [&] { return (ours = run_orrery(soup)).seconds; }, {{"QuickLife", golly}}, rounds));
   remove(soup);
 }
 

@@ -47,7 +47,8 @@ orrery::Task<Outcome> pass(int tile, Sync sync) {
   const auto lattice = co_await orrery::spawn_lattice<Cell>(
       {mesh_side * tile, mesh_side * tile}, orrery::Neighbourhood::von_neumann(), {},
       {.sync = sync, .tile = orrery::Extent(tile, tile)});
-  co_await lattice.fill([](orrery::Point at) { return Cell{orrery::Random(1, at.x, at.y).uniform()}; });
+  co_await lattice.fill(
+      [](orrery::Point at) { return Cell{orrery::Random(1, at.x, at.y).uniform()}; });
   const orrery::Duration start = orrery::now();
   co_await lattice.step(Average{}, generations);
   Outcome outcome{(orrery::now() - start).count()};
@@ -62,8 +63,10 @@ void measure_modes(Report& report) {
     Row row{.name = fmt::format("modes on uneven links, tiles of {0}x{0}", tile)};
     if (!report.wants(row.name)) continue;
     std::string hash;
-    for (const auto& mode : {std::pair("global", Sync::global), {"local", Sync::local}, {"async", Sync::async}}) {
-      orrery::Runtime runtime({.transport = orrery::Transport::emulated_switch, .fabric = uneven_mesh()});
+    for (const auto& mode :
+         {std::pair("global", Sync::global), {"local", Sync::local}, {"async", Sync::async}}) {
+      orrery::Runtime runtime(
+          {.transport = orrery::Transport::emulated_switch, .fabric = uneven_mesh()});
       const Outcome outcome = runtime.run([&] { return pass(tile, mode.second); });
       if (!hash.empty() && outcome.hash != hash) throw std::runtime_error("the modes disagree");
       hash = outcome.hash;

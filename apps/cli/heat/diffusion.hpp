@@ -15,7 +15,7 @@ struct FivePoint {
   static constexpr double rate = 0.2;
 
   double operator()(const orrery::View<double>& u) const {
-    return u() + (rate * (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1) - (4 * u())));
+    return ((1 - (4 * rate)) * u()) + (rate * (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1)));
   }
 };
 
@@ -24,7 +24,7 @@ struct SevenPoint {
 
   double operator()(const orrery::View<double>& u) const {
     const double around = u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1) + u(0, 0, -1) + u(0, 0, 1);
-    return u() + (rate * (around - (6 * u())));
+    return ((1 - (6 * rate)) * u()) + (rate * around);
   }
 };
 

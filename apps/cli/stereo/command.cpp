@@ -4,6 +4,7 @@
 
 #include <orrery/io/output_file.hpp>
 
+#include "cli/distinct_files.hpp"
 #include "cli/lattice_job.hpp"
 #include "cli/stereo/belief.hpp"
 
@@ -88,6 +89,9 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
     throw apps::InputError(fmt::format("--scale {}: disparity {} would be brighter than 255",
                                        settings.scale, settings.labels - 1));
   }
+  for (const std::string& view : {settings.left, settings.right}) {
+    cli::require_distinct_files({view, settings.out, settings.lattice.picture});
+  }
   const View left = read_view(settings.left);
   const View right = read_view(settings.right);
   if (left.size.size() != right.size.size()) {
@@ -96,6 +100,7 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   }
   return cli::run_lattice_job(invocation, [&] {
     if (settings.labels <= 16) return match<16>(settings, left, right);
+    if (settings.labels <= 32) return match<32>(settings, left, right);
     if (settings.labels <= 64) return match<64>(settings, left, right);
     return match<256>(settings, left, right);
   });

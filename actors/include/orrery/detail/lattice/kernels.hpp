@@ -70,13 +70,34 @@ struct StencilLoop {
     const StencilWork work = shared;
     const Point size = work.box.size();
     for (int z = 0; z < size.z; ++z) {
-      for (int y = 0; y < size.y; ++y) {
+      int y = 0;
+      // Two rows at once share their loads. Larger cells would run out of registers.
+      if constexpr (!Checked && packed_size<Cell>() <= 8) {
+        for (; y + 1 < size.y; y += 2) run_two_rows(apply, work, y, z);
+      }
+      for (; y < size.y; ++y) {
         ORRERY_INDEPENDENT_CELLS
         for (int x = 0; x < size.x; ++x) {
           const Cell cell = apply(View<Cell, Terrain>(work, {x, y, z}, Checked));
           work.out.moved(x, y, z).store(cell);
         }
       }
+    }
+  }
+
+  [[gnu::always_inline]] static void run_two_rows(const Rule& apply, StencilWork work, int y,
+                                                  int z) {
+    work.box = work.box.moved({0, y, z});
+    work.in = work.in.moved(0, y, z);
+    work.out = work.out.moved(0, y, z);
+    work.terrain = work.terrain.moved(0, y, z);
+    const int width = work.box.size().x;
+    ORRERY_INDEPENDENT_CELLS
+    for (int x = 0; x < width; ++x) {
+      const Cell upper = apply(View<Cell, Terrain>(work, {x, 0, 0}, false));
+      const Cell lower = apply(View<Cell, Terrain>(work, {x, 1, 0}, false));
+      work.out.moved(x, 0, 0).store(upper);
+      work.out.moved(x, 1, 0).store(lower);
     }
   }
 };

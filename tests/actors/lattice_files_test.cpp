@@ -187,7 +187,7 @@ TEST_CASE("a PGM is read in all its forms") {
   CHECK(greys("P5# 1 2\n3 # 4\r1\n#\n100\n\n d") == expected);
   CHECK(greys("P5 3 1 1000\n\x00\x64\x01\x40\x03\xe8"s) == expected);
   CHECK(greys("P2 3 1 50\n5 16 # last\n50") == expected);
-  CHECK(greys("P3 2 1 9\n9 0 0 0 0 9\n") == std::vector{0.299, 0.114});
+  CHECK(greys("P3 2 1 10\n9 0 0 1 2 9\n") == std::vector{0.3, 0.4});
 
   CHECK_THROWS_WITH(greys("P5 3 1 100\n\n "), Contains("a.pgm: the file ends too soon"));
   CHECK_THROWS_WITH(greys("P5\r\n3 1\r\n100\r\n\r\n d"), Contains("saved as text"));

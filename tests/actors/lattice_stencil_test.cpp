@@ -1,8 +1,6 @@
 #include <orrery/actor.hpp>
 
-#include <atomic>
 #include <cmath>
-#include <thread>
 
 #include "lattices.hpp"
 
@@ -137,6 +135,15 @@ struct ByHand {
   }
 };
 
+/// Keeps the most bytes that have waited for the network while a step was computed.
+struct NoteBacklog {
+  void update(const Patch<double>& patch) const {
+    const auto waiting = static_cast<double>(detail::current_endpoint().backlog());
+    const double most = std::max(waiting, *patch.in().row(0));
+    std::fill_n(patch.out().row(0), patch.box().size().x, most);
+  }
+};
+
 std::string refusal_of(Extent extent, const Neighbourhood& neighbourhood,
                        const Boundaries<double>& boundaries = {},
                        const LatticeOptions& options = {}) {
@@ -235,28 +242,13 @@ TEST_CASE("vectorised arithmetic and sums have the same bits for any tile and sy
 }
 
 TEST_CASE("a tile computes only once its long halo has left the node") {
-  // Each halo is several times what the ring holds, and each rule waits to see the other run.
-  static std::array<std::atomic<std::uint64_t>, 2> begun;
-  static std::atomic<bool> alone;
-  for (auto& steps : begun) steps = 0;
-  alone = false;
-  struct Meet {
-    void update(const Patch<double>& patch) const {
-      const int own = patch.box().begin.y;
-      begun[own] = patch.step() + 1;
-      const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
-      while (begun[1 - own] <= patch.step() && !alone) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        if (std::chrono::steady_clock::now() > deadline) alone = true;
-      }
-      std::fill_n(patch.out().row(0), patch.box().size().x, 0.0);
-    }
-  };
   Runtime({.nodes = 2}).run([]() -> Task<> {
-    const Lattice<double> strip = co_await noisy_plate({1 << 19, 2}, {.tile = Extent(1 << 19, 1)});
-    co_await strip.step(Meet{}, 8);
+    constexpr int width = 1 << 19;  // A row is several times what a ring holds.
+    const Lattice<double> strip = co_await noisy_plate({width, 2}, {.tile = Extent(width, 1)});
+    co_await strip.step(NoteBacklog{}, 12);
+    const double bytes = co_await strip.reduce(std::identity{}, maximum);
+    CHECK(bytes < 1000);
   });
-  CHECK(!alone);
 }
 
 TEST_CASE("a kernel for patches equals the plain rule") {

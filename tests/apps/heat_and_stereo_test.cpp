@@ -72,11 +72,12 @@ TEST_CASE("heat has one hash for any tile, mode, node count and transport") {
 }
 
 TEST_CASE("stereo leaves at most 2.7% of Tsukuba's pixels wrong") {
+  const auto [left, right] = GENERATE(table<std::string, std::string>(
+      {{"stereo/left.pgm", "stereo/right.pgm"}, {"stereo/imL.png", "stereo/imR.png"}}));
   const test::ScratchFolder folder;
-  const nlohmann::json result =
-      test::orrery_json("stereo --labels 16 --steps 100 --scale 16 --nodes 2",
-                        {test::shared_data("stereo/left.pgm"),
-                         test::shared_data("stereo/right.pgm"), "--out", folder / "depth.pgm"});
+  const nlohmann::json result = test::orrery_json(
+      "stereo --labels 16 --steps 100 --scale 16 --nodes 2",
+      {test::shared_data(left), test::shared_data(right), "--out", folder / "depth.pgm"});
   CHECK(result.at("proxel_messages") == 100 * ((4 * 288 * 384) - (2 * 288) - (2 * 384)));
 
   const std::vector<int> found = levels_in(folder / "depth.pgm");

@@ -5,6 +5,7 @@
 
 #include <cctype>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include "io/input_file.hpp"
@@ -98,7 +99,8 @@ class NetpbmDecoder final : public Decoder {
     while ((in >> std::ws).peek() == '#') skip_comment();
     int value = 0;
     const bool found = in >> value && value >= 0;
-    if (!found || (!in.eof() && std::isspace(in.peek()) == 0 && in.peek() != '#')) {
+    const bool whole = in.eof() || std::isspace(in.peek()) != 0 || in.peek() == '#';
+    if (!found || !whole) {
       file_.refuse(fmt::format("expected {}, as a whole number", what));
     }
     return value;
@@ -280,10 +282,7 @@ void ImageReader::read(std::span<double> greys) {
       state_->next_sample = 0;
     }
     const int* const pixel = &state_->row[state_->next_sample];
-    const int thousandths = decoder.channels == 1
-                                ? 1000 * pixel[0]
-                                : (299 * pixel[0]) + (587 * pixel[1]) + (114 * pixel[2]);
-    grey = thousandths / (1000.0 * decoder.white);
+    grey = std::reduce(pixel, pixel + decoder.channels, 0.0) / (decoder.channels * decoder.white);
     state_->next_sample += decoder.channels;
   }
 }

@@ -79,7 +79,7 @@ void check_memory(const Blueprint& plan, int nodes) {
   const auto bytes_a_cell = static_cast<double>((2 * plan.cell.size()) + plan.terrain.size());
   const double needed =
       ((cells * bytes_a_cell) + (product(plan.tiling.counts()) * bytes_an_actor)) / nodes;
-  const double present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const auto present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   require(needed <= present,
           fmt::format("a lattice of {} in {:.0f} tiles needs {:.3g} GB on each node, and this "
                       "host has {:.3g} GB",

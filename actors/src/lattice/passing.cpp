@@ -221,7 +221,7 @@ class Passing {
         return channel.sent > oldest_ && channel.received >= oldest_;
       });
       if (spent) {
-        std::rotate(frames_.begin(), frames_.begin() + 1, frames_.end());
+        std::ranges::rotate(frames_, frames_.begin() + 1);
         ++oldest_;
       } else {
         frames_.push_back(

@@ -10,10 +10,6 @@ using orrery::Box;
 using orrery::Point;
 using orrery::Task;
 
-/// Around a pattern on the plane. Wider ones are replaced less often, but are mostly empty.
-constexpr int widest_margin = 128;
-constexpr int narrowest_margin = 8;
-
 /// The least and the greatest coordinates of live cells.
 struct Bounds {
   int left = INT_MAX;
@@ -49,7 +45,7 @@ int room_around(const Box& live, const Box& board) {
 }  // namespace
 
 Universe::Universe(const World& world, const orrery::LatticeOptions& options)
-    : world_(world), options_(options), margin_(widest_margin) {
+    : world_(world), options_(options) {
   if (!options.tile) return;
   // A narrow tile has a single word of just its own cells, so that a tile of 1 is one cell.
   const orrery::Extent tile = *options.tile;

@@ -28,13 +28,17 @@ class Universe {
   void add_cells(orrery::Checkpoint& checkpoint) const;
 
  private:
+  /// Around a pattern on the plane. Wider ones are replaced less often, but are mostly empty.
+  static constexpr int widest_margin = 128;
+  static constexpr int narrowest_margin = 8;
+
   orrery::Task<orrery::Box> live_box() const;
   /// The lattice's words that hold the cells of a box, in bands of rows.
   std::vector<orrery::Box> words_of(const orrery::Box& cells) const;
 
   World world_;
   orrery::LatticeOptions options_;
-  int margin_;
+  int margin_ = widest_margin;
   orrery::Box board_;
   Packing packing_;
   orrery::Lattice<std::uint64_t> lattice_;

@@ -17,8 +17,8 @@ class ImageReader {
   int width() const;
   int height() const;
 
-  /// Gives the next pixels, from 0 for black to 1 for white. Colours are weighed as in Rec. 601,
-  /// and transparency is ignored.
+  /// Gives the next pixels, from 0 for black to 1 for white. A colour is the mean of its three
+  /// channels, which keeps noise lowest, and transparency is ignored.
   void read(std::span<double> greys);
 
  private:

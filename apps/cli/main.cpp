@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
       .name = "orrery",
       .purpose = "Simulations written as actors, on threads, processes or an emulated network",
       .subcommands = {nbody::command(), life::command(), heat::command(), stereo::command(),
-                      epidemic::command(), grammar::command(), trace::command(), plan::command(), mpiexec::command(std::move(passed_on))}};
+                      epidemic::command(), grammar::command(), trace::command(), plan::command(),
+                      mpiexec::command(std::move(passed_on))}};
   return cli::dispatch(program, argc, argv);
 }

@@ -61,7 +61,8 @@ class Runtime::Job {
       : attached_(std::move(attached)), options_(std::move(options)) {
     check(options_);
     tracing_.create_file();
-    network_ = detail::start_network(options_, tracing_, attached_.get(), options_.exit_when_stuck ? exit_stuck : nullptr);
+    network_ = detail::start_network(options_, tracing_, attached_.get(),
+                                     options_.exit_when_stuck ? exit_stuck : nullptr);
     node_ = std::make_unique<Node>(network_->endpoint(), options_);
     tracing_.attach(*node_);
     node_count_ = node_->count;

@@ -63,27 +63,27 @@ const char* print_error(fid_cq* /*handle*/, int error, const void* /*data*/, cha
 }
 
 fi_ops queue_id_calls = QueueHandle::plain_calls();
-fi_ops_cq queue_calls{
-    .size = sizeof(fi_ops_cq),
-    .read = read_queue,
-    .readfrom =
-        [](fid_cq* handle, void* entries, std::size_t count, fi_addr_t* sources) {
-          return without_sources(read_queue(handle, entries, count), sources);
-        },
-    .readerr = read_error,
-    .sread = wait_for_queue,
-    .sreadfrom =
-        [](fid_cq* handle, void* entries, std::size_t count, fi_addr_t* sources,
-           const void* condition, int timeout) {
-          return without_sources(wait_for_queue(handle, entries, count, condition, timeout),
-                                 sources);
-        },
-    .signal =
-        [](fid_cq* handle) {
-          QueueHandle::of(handle).object->signalled = true;
-          return 0;
-        },
-    .strerror = print_error};
+fi_ops_cq queue_calls{.size = sizeof(fi_ops_cq),
+                      .read = read_queue,
+                      .readfrom =
+                          [](fid_cq* handle, void* entries, std::size_t count, fi_addr_t* sources) {
+                            return without_sources(read_queue(handle, entries, count), sources);
+                          },
+                      .readerr = read_error,
+                      .sread = wait_for_queue,
+                      .sreadfrom =
+                          [](fid_cq* handle, void* entries, std::size_t count, fi_addr_t* sources,
+                             const void* condition, int timeout) {
+                            return without_sources(
+                                wait_for_queue(handle, entries, count, condition, timeout),
+                                sources);
+                          },
+                      .signal =
+                          [](fid_cq* handle) {
+                            QueueHandle::of(handle).object->signalled = true;
+                            return 0;
+                          },
+                      .strerror = print_error};
 
 using Count = std::uint64_t Counter::*;
 

@@ -69,9 +69,9 @@ int open_addresses(fid_domain* domain, fi_av_attr* attributes, fid_av** opened, 
   if (attributes->name != nullptr || (attributes->flags & ~FI_SYMMETRIC) != 0) return -FI_ENOSYS;
   if (attributes->type == FI_AV_UNSPEC) attributes->type = FI_AV_TABLE;
   return guarded([&] {
-    *opened = AddressesHandle::open(FI_CLASS_AV, addresses_id_calls, context,
-                                    DomainHandle::of(domain).domain,
-                                    std::make_shared<AddressVector>());
+    *opened =
+        AddressesHandle::open(FI_CLASS_AV, addresses_id_calls, context,
+                              DomainHandle::of(domain).domain, std::make_shared<AddressVector>());
     (*opened)->ops = &addresses_calls;
     return 0;
   });

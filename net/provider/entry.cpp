@@ -43,18 +43,16 @@ bool meets(const fi_tx_attr* hints) {
 }
 
 bool meets(const fi_rx_attr* hints) {
-  return hints == nullptr ||
-         (within(hints->caps, all_capabilities) &&
-          within(hints->op_flags, FI_COMPLETION | FI_MULTI_RECV) &&
-          within(hints->msg_order, FI_ORDER_SAS) && hints->comp_order == 0 &&
-          hints->size <= plenty && hints->iov_limit <= 1);
+  return hints == nullptr || (within(hints->caps, all_capabilities) &&
+                              within(hints->op_flags, FI_COMPLETION | FI_MULTI_RECV) &&
+                              within(hints->msg_order, FI_ORDER_SAS) && hints->comp_order == 0 &&
+                              hints->size <= plenty && hints->iov_limit <= 1);
 }
 
 bool meets(const fi_ep_attr* hints) {
-  return hints == nullptr ||
-         ((hints->type == FI_EP_UNSPEC || hints->type == FI_EP_RDM) &&
-          hints->protocol == FI_PROTO_UNSPEC && hints->tx_ctx_cnt <= 1 && hints->rx_ctx_cnt <= 1 &&
-          hints->auth_key_size == 0);
+  return hints == nullptr || ((hints->type == FI_EP_UNSPEC || hints->type == FI_EP_RDM) &&
+                              hints->protocol == FI_PROTO_UNSPEC && hints->tx_ctx_cnt <= 1 &&
+                              hints->rx_ctx_cnt <= 1 && hints->auth_key_size == 0);
 }
 
 bool meets(const fi_domain_attr* hints) {

@@ -73,13 +73,14 @@ TEST_CASE("Only what is implemented is on offer") {
   using Wish = void (*)(fi_info&);
   const test::Info hints = test::hints();
   REQUIRE(test::answer_to(hints));
-  GENERATE(as<Wish>(), [](fi_info& info) { info.caps |= FI_ATOMIC; },
-           [](fi_info& info) { info.caps |= FI_SOURCE; },
-           [](fi_info& info) { info.ep_attr->type = FI_EP_MSG; },
-           [](fi_info& info) { info.tx_attr->msg_order = FI_ORDER_WAR; },
-           [](fi_info& info) { info.tx_attr->iov_limit = 2; },
-           [](fi_info& info) { info.domain_attr->mr_mode = 0; },
-           [](fi_info& info) { info.domain_attr->data_progress = FI_PROGRESS_AUTO; })(*hints);
+  GENERATE(
+      as<Wish>(), [](fi_info& info) { info.caps |= FI_ATOMIC; },
+      [](fi_info& info) { info.caps |= FI_SOURCE; },
+      [](fi_info& info) { info.ep_attr->type = FI_EP_MSG; },
+      [](fi_info& info) { info.tx_attr->msg_order = FI_ORDER_WAR; },
+      [](fi_info& info) { info.tx_attr->iov_limit = 2; },
+      [](fi_info& info) { info.domain_attr->mr_mode = 0; },
+      [](fi_info& info) { info.domain_attr->data_progress = FI_PROGRESS_AUTO; })(*hints);
   CHECK_FALSE(test::answer_to(hints));
 }
 

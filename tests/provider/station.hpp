@@ -63,8 +63,8 @@ class Station {
   Station(const Station&) = delete;
   Station& operator=(const Station&) = delete;
   ~Station() {
-    for (fid* part :
-         {&endpoint->fid, &counter->fid, &queue->fid, &addresses->fid, &domain->fid, &fabric_->fid}) {
+    for (fid* part : {&endpoint->fid, &counter->fid, &queue->fid, &addresses->fid, &domain->fid,
+                      &fabric_->fid}) {
       fi_close(part);
     }
   }

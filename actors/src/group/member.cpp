@@ -45,8 +45,8 @@ Task<Member> Member::split(int colour, int key) const {
       Mesh{1, static_cast<int>(members.size())}, [members](int rank) { return members[rank]; },
       parent->roster().speed());
   const auto new_rank = static_cast<int>(std::ranges::find(applicants, own) - applicants.begin());
-  co_return Member(detail::Membership::make(std::move(roster), new_rank, context,
-                                                        parent->balance()));
+  co_return Member(
+      detail::Membership::make(std::move(roster), new_rank, context, parent->balance()));
 }
 
 Task<> Member::barrier() const {

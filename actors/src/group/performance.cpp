@@ -21,7 +21,8 @@ Key key_for(std::uint64_t operation, int source, const Action& action) {
 }
 
 std::size_t chunk_size_for(std::size_t grain) {
-  return std::max(grain, std::has_single_bit(grain) ? preferred_chunk : preferred_chunk / grain * grain);
+  return std::max(grain,
+                  std::has_single_bit(grain) ? preferred_chunk : preferred_chunk / grain * grain);
 }
 
 bool is_credit(const Action& awaited) { return awaited.kind == Action::Kind::send; }
@@ -61,7 +62,8 @@ void Performance::begin(const Part& part, Memory& memory) {
   next_action_ = 0;
   const std::size_t grain = memory.grain();
   sized_ = grain != 0;
-  chunk_size_ = !sized_ || membership_->is_emulated() ? std::numeric_limits<std::size_t>::max() : chunk_size_for(grain);
+  chunk_size_ = !sized_ || membership_->is_emulated() ? std::numeric_limits<std::size_t>::max()
+                                                      : chunk_size_for(grain);
 }
 
 Arrival* Performance::advance() {

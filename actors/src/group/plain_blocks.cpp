@@ -69,14 +69,13 @@ class PlainMemory final : public Memory {
     }
     const std::byte* const held = source(operands[operand == 1 ? 2 : 1]) + offset;
     fold_.apply(fold_.op, target(operands[0]) + offset, operand == 1 ? arrived : held,
-                       operand == 1 ? held : arrived, chunk.size());
+                operand == 1 ? held : arrived, chunk.size());
   }
 
   void compute(Action::Kind kind, Runs operands) override {
     const Run& into = operands[0];
     if (kind == Action::Kind::fold) {
-      fold_.apply(fold_.op, target(into), source(operands[1]), source(operands[2]),
-                         size_of(into));
+      fold_.apply(fold_.op, target(into), source(operands[1]), source(operands[2]), size_of(into));
     } else if (source(operands[1]) != target(into)) {
       std::copy_n(source(operands[1]), size_of(into), target(into));
     }
@@ -130,7 +129,8 @@ std::size_t block_bytes_of(Collective collective, const PlainBlocks& blocks, int
     return blocks.output.size();
   }
   if (collective != Collective::complete_exchange) return blocks.input.size();
-  const std::size_t bytes = blocks.input.size() / (blocks.element_size * members) * blocks.element_size;
+  const std::size_t bytes =
+      blocks.input.size() / (blocks.element_size * members) * blocks.element_size;
   if (bytes * members != blocks.input.size()) {
     throw std::invalid_argument(
         fmt::format("complete exchange: an input of {} elements is not {} blocks of one size",

@@ -5,7 +5,8 @@
 namespace orrery::detail {
 
 /// Plays a collective as one phase of another call.
-Task<> play_phase(Membership& membership, std::uint64_t operation, Verb verb, const Intent& intent, const PlainBlocks& blocks);
+Task<> play_phase(Membership& membership, std::uint64_t operation, Verb verb, const Intent& intent,
+                  const PlainBlocks& blocks);
 
 Task<> play_barrier(Membership& membership, std::uint64_t operation);
 

@@ -35,8 +35,7 @@ class ParcelMemory final : public Memory {
   void pack(Runs runs, std::size_t /*offset*/, std::span<std::byte> message) const override {
     if (runs.empty()) return;
     const Parcel& parcel = parcels_[runs[0].slot];
-    net::copy_shared(parcel.contents,
-                      message.data() + encode(parcel.block_length, message.data()));
+    net::copy_shared(parcel.contents, message.data() + encode(parcel.block_length, message.data()));
   }
 
   void unpack(Runs runs, std::size_t /*offset*/, Bytes message) override {

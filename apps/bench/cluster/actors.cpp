@@ -46,7 +46,8 @@ Task<Result> ping_pong(std::uint64_t messages, Ball ball) {
   co_await pong.ask(ping);
   co_await ping.ask(pong);
   pong.send(std::move(ball));
-  // Waiting for quiescence instead would add the waves that detect it, which the peer does not send.
+  // Waiting for quiescence instead would add the waves that detect it, which the peer does not
+  // send.
   Result result;
   while (result.check == 0) {
     co_await sleep_for(std::chrono::milliseconds(10));

@@ -65,8 +65,8 @@ int main(int argc, char** argv) {
 
   for (const auto& names : {std::pair("openmpi", "Open MPI"), std::pair("mpich", "MPICH")}) {
     const std::string mpi = names.first;
-    const auto row = [&](const char* work, std::optional<double> target, int rounds, const Job& ours,
-                         const Job& theirs) {
+    const auto row = [&](const char* work, std::optional<double> target, int rounds,
+                         const Job& ours, const Job& theirs) {
       const std::string name = fmt::format("{}, two hosts, {}", work, names.second);
       if (!report.wants(name)) return;
       report.add(bench::compare(name, target, on_two_hosts(mpi, "cluster_actors", ours),

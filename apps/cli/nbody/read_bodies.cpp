@@ -49,11 +49,13 @@ void warn_of_skipped_numbers(const Table& table, const Places& places) {
   std::vector<std::size_t> skipped;
   for (std::size_t column = 0; column < table.layout().columns.size(); ++column) {
     const bool numeric = table.layout().columns[column].content > Content::text;
-    if (numeric && std::ranges::count(places, std::optional(column)) == 0) skipped.push_back(column + 1);
+    if (numeric && std::ranges::count(places, std::optional(column)) == 0)
+      skipped.push_back(column + 1);
   }
   if (skipped.size() < 2) return;
-  cli::warn(fmt::format("no columns are named z and vz, so the system is flat; columns {} are skipped",
-                        fmt::join(skipped, ", ")));
+  cli::warn(
+      fmt::format("no columns are named z and vz, so the system is flat; columns {} are skipped",
+                  fmt::join(skipped, ", ")));
 }
 
 Places named_places(const Table& table, const apps::TableFormat& format) {

@@ -10,13 +10,13 @@ namespace orrery::graph {
 
 std::string_view name_of(Collective collective) {
   static constexpr std::array<std::string_view, 8> names{"all-to-all broadcast",
-                             "complete exchange",
-                             "broadcast",
-                             "gather",
-                             "scatter",
-                             "reduce",
-                             "all-reduce",
-                             "scan"};
+                                                         "complete exchange",
+                                                         "broadcast",
+                                                         "gather",
+                                                         "scatter",
+                                                         "reduce",
+                                                         "all-reduce",
+                                                         "scan"};
   return names.at(static_cast<std::size_t>(collective));
 }
 

@@ -7,7 +7,8 @@ namespace orrery::net::mpi {
 
 Wire::Peer& Wire::peer(int rank) {
   std::unique_ptr<Peer>& known = peers_[rank];
-  if (!known) known = std::make_unique<Peer>(Peer{Outlet(communicator_, stock_, rank), Assembly(*pool_)});
+  if (!known)
+    known = std::make_unique<Peer>(Peer{Outlet(communicator_, stock_, rank), Assembly(*pool_)});
   return *known;
 }
 

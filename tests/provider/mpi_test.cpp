@@ -109,7 +109,8 @@ TEST_CASE("A rank that the fabric kills ends the job") {
   const test::Outcome outcome =
       mpiexec({"-n2", "--fabric=crossbar,kill=1@200ms", mpi.checks, "wait"});
   CHECK(outcome.status != 0);
-  CHECK_THAT(outcome.out + outcome.err, Contains("signal 9"));
+  // The survivor may hear of it from the provider, and give up, before the launcher has heard.
+  CHECK_THAT(outcome.out + outcome.err, Contains("signal 9") || Contains("OFI MTL is aborting"));
 }
 
 TEMPLATE_TEST_CASE("NetPIPE passes its integrity check", "", OpenMpi, Mpich) {

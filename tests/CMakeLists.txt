@@ -10,6 +10,8 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
+# With -Wpedantic, recent clangs warn of each __COUNTER__ in Catch2's macros.
+target_compile_definitions(test_support PUBLIC $<$<CXX_COMPILER_ID:Clang>:CATCH_CONFIG_NO_COUNTER>)
 target_link_libraries(test_support PUBLIC Catch2::Catch2 fmt::fmt)
 set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
   "ORRERY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ORRERY_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")

@@ -84,7 +84,7 @@ void measure_memory(Report& report) {
 void measure_growth(Report& report) {
   const std::string name = "ten times 4096x2048 cells, 2 nodes";
   if (!report.wants(name)) return;
-  std::vector<double> ratios(3);
+  std::vector<double> ratios(7);
   for (double& ratio : ratios)
     ratio = time_orrery({8192, 10240}, 64) / time_orrery({4096, 2048}, 64);
   report.add({.name = name, .figures = {{"times_the_time", median(ratios)}, {"at_most", 12}}});

@@ -24,9 +24,50 @@ struct Count {
   V twos;
 };
 
+// Functions of three bits, for `apply`.
+struct Odd {
+  static constexpr auto of(auto a, auto b, auto c) { return a ^ b ^ c; }
+};
+struct Majority {
+  static constexpr auto of(auto a, auto b, auto c) { return (a & b) | ((a ^ b) & c); }
+};
+struct Choice {
+  static constexpr auto of(auto bits, auto clear, auto set) {
+    return clear ^ (bits & (clear ^ set));
+  }
+};
+struct EitherAnd {
+  static constexpr auto of(auto a, auto b, auto c) { return (a | b) & c; }
+};
+/// Whether `a + b + 2 * c` is 1.
+struct SumIsOne {
+  static constexpr auto of(auto a, auto b, auto c) { return ((a ^ b) | c) ^ c; }
+};
+/// Whether it is 2.
+struct SumIsTwo {
+  static constexpr auto of(auto a, auto b, auto c) { return (a ^ c) & (b ^ c); }
+};
+
+/// AVX-512 takes any such function's truth table in one instruction, which compilers often miss.
+template <class Function, class V>
+HWY_INLINE V apply(V a, V b, V c) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  if constexpr (sizeof(V) == 64) {
+    constexpr int table = Function::of(0xF0, 0xCC, 0xAA);
+    return {_mm512_ternarylogic_epi64(a.raw, b.raw, c.raw, table)};
+  }
+#endif
+  return Function::of(a, b, c);
+}
+
 template <class V>
 HWY_INLINE Count<V> add(V a, V b, V c) {
-  return {a ^ b ^ c, (a & b) | ((a ^ b) & c)};
+  return {apply<Odd>(a, b, c), apply<Majority>(a, b, c)};
+}
+
+template <class V>
+HWY_INLINE V choose(V bits, V clear, V set) {
+  return apply<Choice>(bits, clear, set);
 }
 
 template <class V>
@@ -36,18 +77,14 @@ struct Row {
   Count<V> three;   ///< Those and the cell.
 };
 
-/// Two or three neighbours are exactly one pair, and perhaps a single one.
+/// With the cell itself, its nine have to hold three; or four, if it is alive.
 template <class V>
-HWY_INLINE V conway(Count<V> above, const Row<V>& row, Count<V> below) {
-  const Count<V> low = add(above.ones, below.ones, row.beside.ones);
-  const V odd = above.twos ^ below.twos ^ row.beside.twos ^ low.twos;
-  const V not_three = (above.twos | below.twos) ^ (row.beside.twos | low.twos);
-  return odd & not_three & (low.ones | row.alive);
-}
-
-template <class V>
-HWY_INLINE V choose(V bits, V clear, V set) {
-  return clear ^ (bits & (clear ^ set));
+HWY_INLINE V conway(Count<V> above, const Row<V>& row, Count<V> below, V used) {
+  const Count<V> low = add(above.ones, below.ones, row.three.ones);
+  const Count<V> high = add(above.twos, below.twos, row.three.twos);
+  const V three_or_four = choose(low.ones, apply<SumIsTwo>(low.twos, high.ones, high.twos),
+                                 apply<SumIsOne>(low.twos, high.ones, high.twos));
+  return three_or_four & apply<EitherAnd>(low.ones, row.alive, used);
 }
 
 template <class D, class V>
@@ -70,7 +107,7 @@ HWY_INLINE V any_rule(D d, Rule rule, Count<V> above, const Row<V>& row, Count<V
 
 template <class D, class V>
 HWY_INLINE Row<V> load_row(D d, const std::uint64_t* words, V left_top, V own_top) {
-  const V alive = hn::LoadU(d, words);
+  V alive = hn::LoadU(d, words);  // If it is const, g++ 12 keeps a copy on the stack.
   const V left = hn::ShiftLeft<1>(alive) | (hn::LoadU(d, words - 1) >> left_top);
   const V right = hn::ShiftRight<1>(alive) | (hn::LoadU(d, words + 1) << own_top);
   return {alive, {left ^ right, left & right}, add(left, right, alive)};
@@ -97,11 +134,12 @@ HWY_INLINE void update_rows(D d, const Generation& generation, const Patch& patc
 
     Count<V> above = load_row(d, in.row(top - 1) + x, left_top, own_top).three;
     Row<V> row = load_row(d, in.row(top) + x, left_top, own_top);
+#pragma GCC unroll 2
     for (int y = top; y < bottom; ++y) {
       const Row<V> below = load_row(d, in.row(y + 1) + x, left_top, own_top);
-      const V alive =
-          Conway ? conway(above, row, below.three) : any_rule(d, rule, above, row, below.three);
-      hn::StoreU(alive & used, d, out.row(y) + x);
+      const V alive = Conway ? conway(above, row, below.three, used)
+                             : any_rule(d, rule, above, row, below.three) & used;
+      hn::StoreU(alive, d, out.row(y) + x);
       above = row.three;
       row = below;
     }

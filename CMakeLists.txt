@@ -27,7 +27,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
 # Recent clangs blame each use of std::stable_sort for a deprecated call inside libstdc++ 12.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 if(ORRERY_SANITIZE)
-  add_compile_options(-fsanitize=${ORRERY_SANITIZE} -fno-sanitize-recover=all
+  # CAF binds a reference to a null pointer when it spawns a function that takes no arguments.
+  add_compile_options(-fsanitize=${ORRERY_SANITIZE} -fno-sanitize=null -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ORRERY_SANITIZE})
 endif()

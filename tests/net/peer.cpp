@@ -143,7 +143,8 @@ int main(int argc, char** argv) {
       }
       traffic(2);
     } else if (mode == "frugal") {
-      if (!be_frugal()) return not_possible_here;
+      // Not by returning: LeakSanitizer would make the calls that are now forbidden.
+      _exit(be_frugal() ? 0 : not_possible_here);
     } else if (mode == "tiny-dev-shm") {
       if (!shrink_dev_shm()) return not_possible_here;
       traffic(16);

@@ -79,9 +79,10 @@ Store::Store(const Box& box, std::span<const std::size_t> field_sizes, int align
     pitch = round_up(pitch, 8);  // Which aligns each field for its type.
   } else if (cache_line % size == 0 && pitch * size >= 4 * cache_line) {
     pitch = round_up(pitch, cache_line / size);
-    // Rows that are nearly a whole number of pages apart would fall into the same cache sets.
-    if (cells.y > 1 && pitch * size >= 2 * page && (pitch * size + 256) % page <= 512) {
-      pitch += round_up(pitch / 32, cache_line / size);
+    // Rows that are nearly a whole number of half pages apart would fall into the same cache sets
+    // as each other, or as those of the staggered store.
+    if (cells.y > 1 && pitch * size >= 2 * page && (pitch * size + 256) % (page / 2) <= 512) {
+      pitch += round_up(std::min(pitch / 32, ((page / 4) + cache_line) / size), cache_line / size);
     }
     const std::size_t before = (aligned_x - box.begin.x) * size;
     lead = round_up(before, cache_line) - before;

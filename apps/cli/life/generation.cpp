@@ -52,9 +52,11 @@ struct SumIsTwo {
 template <class Function, class V>
 HWY_INLINE V apply(V a, V b, V c) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  [[maybe_unused]] constexpr int table = Function::of(0xF0, 0xCC, 0xAA);
   if constexpr (sizeof(V) == 64) {
-    constexpr int table = Function::of(0xF0, 0xCC, 0xAA);
     return {_mm512_ternarylogic_epi64(a.raw, b.raw, c.raw, table)};
+  } else if constexpr (sizeof(V) == 32) {
+    return {_mm256_ternarylogic_epi64(a.raw, b.raw, c.raw, table)};
   }
 #endif
   return Function::of(a, b, c);
@@ -79,12 +81,12 @@ struct Row {
 
 /// With the cell itself, its nine have to hold three; or four, if it is alive.
 template <class V>
-HWY_INLINE V conway(Count<V> above, const Row<V>& row, Count<V> below, V used) {
+HWY_INLINE V conway(Count<V> above, const Row<V>& row, Count<V> below) {
   const Count<V> low = add(above.ones, below.ones, row.three.ones);
   const Count<V> high = add(above.twos, below.twos, row.three.twos);
   const V three_or_four = choose(low.ones, apply<SumIsTwo>(low.twos, high.ones, high.twos),
                                  apply<SumIsOne>(low.twos, high.ones, high.twos));
-  return three_or_four & apply<EitherAnd>(low.ones, row.alive, used);
+  return apply<EitherAnd>(low.ones, row.alive, three_or_four);
 }
 
 template <class D, class V>
@@ -115,7 +117,7 @@ HWY_INLINE Row<V> load_row(D d, const std::uint64_t* words, V left_top, V own_to
 
 template <bool Conway, class D>
 HWY_INLINE void update_rows(D d, const Generation& generation, const Patch& patch, int top,
-                            int bottom) {
+                            int bottom, int first, int end) {
   using V = hn::Vec<D>;
   const Rule rule = generation.rule;
   const V usual_top = hn::Set(d, generation.packing.word_cells - 1);
@@ -124,22 +126,22 @@ HWY_INLINE void update_rows(D d, const Generation& generation, const Patch& patc
   const auto in = patch.in();
   const auto out = patch.out();
   const int lanes = static_cast<int>(hn::Lanes(d));
-  const int width = patch.box().size().x;
-  for (int next = 0; next < width; next += lanes) {
-    const int x = std::min(next, width - lanes);  // The last vector overlaps the one before.
+  for (int next = first; next < end; next += lanes) {
+    const int x = std::min(next, end - lanes);  // The last vector overlaps the one before.
     const V column = hn::Iota(d, patch.box().begin.x + x);
     const V own_top = hn::IfThenElse(column == last_word, last_top, usual_top);
     const V left_top = hn::IfThenElse(column == hn::Zero(d), last_top, usual_top);
     const V used = hn::Not(hn::Set(d, ~std::uint64_t{1}) << own_top);
+    const bool all_used = hn::AllTrue(d, own_top == hn::Set(d, 63));
 
     Count<V> above = load_row(d, in.row(top - 1) + x, left_top, own_top).three;
     Row<V> row = load_row(d, in.row(top) + x, left_top, own_top);
 #pragma GCC unroll 2
     for (int y = top; y < bottom; ++y) {
       const Row<V> below = load_row(d, in.row(y + 1) + x, left_top, own_top);
-      const V alive = Conway ? conway(above, row, below.three, used)
-                             : any_rule(d, rule, above, row, below.three) & used;
-      hn::StoreU(alive, d, out.row(y) + x);
+      const V alive =
+          Conway ? conway(above, row, below.three) : any_rule(d, rule, above, row, below.three);
+      hn::StoreU(all_used ? alive : alive & used, d, out.row(y) + x);
       above = row.three;
       row = below;
     }
@@ -150,13 +152,18 @@ template <bool Conway>
 void update_patch(const Generation& generation, const Patch& patch) {
   constexpr int rows_in_cache = 64;
   const hn::ScalableTag<std::uint64_t> vector;
+  const hn::Half<decltype(vector)> half;
   const orrery::Point size = patch.box().size();
+  const int lanes = static_cast<int>(hn::Lanes(vector));
+  const int tail = size.x % lanes <= lanes / 2 ? size.x % lanes : 0;
   for (int top = 0; top < size.y; top += rows_in_cache) {
     const int bottom = std::min(top + rows_in_cache, size.y);
-    if (size.x >= static_cast<int>(hn::Lanes(vector))) {
-      update_rows<Conway>(vector, generation, patch, top, bottom);
+    if (size.x >= lanes) {
+      update_rows<Conway>(vector, generation, patch, top, bottom, 0, size.x - tail);
+      update_rows<Conway>(half, generation, patch, top, bottom, size.x - tail, size.x);
     } else {
-      update_rows<Conway>(hn::CappedTag<std::uint64_t, 1>(), generation, patch, top, bottom);
+      update_rows<Conway>(hn::CappedTag<std::uint64_t, 1>(), generation, patch, top, bottom, 0,
+                          size.x);
     }
   }
 }

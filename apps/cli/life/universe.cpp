@@ -107,13 +107,14 @@ Task<> Universe::start(const Pattern& pattern) {
 Task<> Universe::advance(std::uint64_t steps) {
   while (steps > 0) {
     std::uint64_t safe = steps;
+    Box live;
     if (!world_.size) {
-      const Box live = co_await live_box();
+      live = co_await live_box();
       if (live.empty()) co_return;
       safe = std::min<std::uint64_t>(steps, room_around(live, board_));
     }
     if (safe < std::min<std::uint64_t>(steps, margin_ / 4)) {
-      const Pattern current = co_await pattern();
+      const Pattern current = co_await pattern_in(live);
       co_await lattice_.destroy();
       co_await start(current);
       safe = std::min<std::uint64_t>(steps, margin_);
@@ -131,6 +132,10 @@ Task<Box> Universe::live_box() const {
 
 Task<Pattern> Universe::pattern() const {
   const Box live = co_await live_box();
+  co_return co_await pattern_in(live);
+}
+
+Task<Pattern> Universe::pattern_in(Box live) const {
   Pattern pattern(live);
   for (const Box& band : words_of(live)) {
     const std::vector<std::uint64_t> words = co_await lattice_.read(band);

@@ -33,6 +33,7 @@ class Universe {
   static constexpr int narrowest_margin = 8;
 
   orrery::Task<orrery::Box> live_box() const;
+  orrery::Task<Pattern> pattern_in(orrery::Box live) const;
   /// The lattice's words that hold the cells of a box, in bands of rows.
   std::vector<orrery::Box> words_of(const orrery::Box& cells) const;
 

@@ -217,8 +217,9 @@ TEST_CASE("a checkpoint passes between MPI jobs and other transports") {
 TEST_CASE("SIGTERM and Ctrl-C checkpoint and stop a job under mpirun") {
   for (const std::vector<std::string>& launcher : launchers(3)) {
     INFO(launcher.front());
-    CHECK(interrupt("", launcher, SIGTERM, false).status != 0);
-    CHECK(interrupt("", launcher, SIGINT, true).status != 0);
+    // The status is the launcher's, and MPICH's is at times 0 after a signal, whatever its ranks'.
+    CHECK_THAT(interrupt("", launcher, SIGTERM, false).err, Contains("carry on with --resume"));
+    CHECK_THAT(interrupt("", launcher, SIGINT, true).err, Contains("carry on with --resume"));
   }
 }
 

@@ -12,7 +12,7 @@
 
 namespace orrery::provider {
 
-/// Fills the place of any function that is not implemented.
+/// Answers `-FI_ENOSYS` for the calls that the provider does not advertise.
 struct Unsupported {
   template <class Result, class... Arguments>
   using Function = Result (*)(Arguments...);

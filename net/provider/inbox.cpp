@@ -94,7 +94,7 @@ Receive Inbox::withdraw(std::list<Receive>& posted, Posted receive) {
 void Inbox::fill(Receive receive, const Message& message, Bytes bytes) {
   const std::size_t size = std::min(message.size, receive.buffer.size());
   if (message.envelope.kind == Kind::message) [[likely]] {
-    net::copy_shared(bytes.first(size), receive.buffer.data());
+    net::detail::copy_shared(bytes.first(size), receive.buffer.data());
     return finish(std::move(receive), message);
   }
   if (message.source->is_gone) return report(std::move(receive), {.error = FI_ECONNRESET});

@@ -132,7 +132,7 @@ bool Switchboard::try_send(Peer& peer, Envelope envelope, Bytes payload) {
   if (packet == nullptr) [[unlikely]] {
     return false;
   }
-  net::copy_shared(payload, write_head(peer, envelope, Toll{payload.size()}, packet));
+  net::detail::copy_shared(payload, write_head(peer, envelope, Toll{payload.size()}, packet));
   peer.line->channel.publish(size);
   return true;
 }

@@ -272,7 +272,7 @@ TEST_CASE("a rod converges to the straight line between its ends") {
     const auto rod =
         co_await spawn_lattice<double>(19, Neighbourhood::von_neumann(), {fixed(0), fixed(20)});
     const auto relax = [](const View<double>& u) { return (u(-1) + (2 * u()) + u(1)) / 4; };
-    const Convergence early = co_await rod.converge(relax, {.most_steps = 1});
+    const Convergence early = co_await rod.converge(relax, {.max_steps = 1});
     CHECK((!early.converged && early.steps == 1 && early.change == 5));
 
     const Convergence late = co_await rod.converge(relax, {.tolerance = 1e-12, .check_every = 100});

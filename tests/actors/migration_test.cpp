@@ -94,11 +94,11 @@ class Rover {
   int visits_ = 0;
 };
 
-static_assert(orrery::Migratable<Rover> && orrery::Migratable<Note>);
+static_assert(orrery::Serializable<Rover> && orrery::Serializable<Note>);
 struct Pointing {
   int* elsewhere;
 };
-static_assert(!orrery::Migratable<Pointing>);
+static_assert(!orrery::Serializable<Pointing>);
 
 Task<Array<Rover>> rovers_on(orrery::Layout layout) {
   return orrery::spawn_array<Rover>(layout, "rover");
@@ -121,7 +121,7 @@ Task<> move_under_traffic() {
     sent += 2;
   };
   for (int round = 0; round < rounds; ++round) {
-    std::vector<orrery::Move> moves(4);
+    std::vector<orrery::Migration> moves(4);
     for (Index i = 0; i < 4; ++i)
       moves[i] = {i, static_cast<int>(random.below(orrery::node_count()))};
     rovers[0].send(Visit{rovers[3]});
@@ -134,7 +134,7 @@ Task<> move_under_traffic() {
     co_await moving;
     send_some();
     std::string expected;
-    for (const orrery::Move& move : moves) expected += std::to_string(move.node);
+    for (const orrery::Migration& move : moves) expected += std::to_string(move.node);
     const std::string places = co_await rovers.reduce(&Rover::place, orrery::sum);
     CHECK(places == expected);
   }
@@ -147,7 +147,7 @@ Task<> move_under_traffic() {
   co_await rovers.destroy();
 }
 
-Task<std::string> places_after_balancing(orrery::Load load, std::vector<Toil> toils) {
+Task<std::string> places_after_balancing(orrery::LoadMeasure load, std::vector<Toil> toils) {
   const auto rovers = co_await rovers_on(orrery::Layout::on(0, toils.size()));
   Timeline timeline(rovers, {.lookahead = 1, .load = load});
   for (Index i = 0; i < toils.size(); ++i) timeline.schedule(0, i, toils[i]);
@@ -160,7 +160,7 @@ Task<std::string> places_after_balancing(orrery::Load load, std::vector<Toil> to
   co_return co_await rovers.reduce(&Rover::place, orrery::sum);
 }
 
-std::string balanced(int nodes, orrery::Load load, const std::vector<Toil>& toils) {
+std::string balanced(int nodes, orrery::LoadMeasure load, const std::vector<Toil>& toils) {
   return orrery::Runtime({.nodes = nodes, .transport = orrery::Transport::emulated_switch})
       .run([&] { return places_after_balancing(load, toils); });
 }
@@ -266,13 +266,13 @@ TEST_CASE("a failure that nobody hears fails the job, away from home too") {
 }
 
 TEST_CASE("the balancer evens out what it is told to measure, and then leaves it") {
-  using orrery::Load;
-  CHECK(balanced(3, Load::events, std::vector(6, Toil{0, 10})) == "002211");
-  CHECK(balanced(5, Load::events, std::vector(2, Toil{0, 10})) == "01");
-  CHECK(balanced(2, Load::events, std::vector(2, Toil{0, 10})) == "01");
+  using orrery::LoadMeasure;
+  CHECK(balanced(3, LoadMeasure::events, std::vector(6, Toil{0, 10})) == "002211");
+  CHECK(balanced(5, LoadMeasure::events, std::vector(2, Toil{0, 10})) == "01");
+  CHECK(balanced(2, LoadMeasure::events, std::vector(2, Toil{0, 10})) == "01");
 
   // The first has half of the time, and the last half of the events.
   const std::vector<Toil> toils{{0.3, 10}, {0.1, 10}, {0.1, 10}, {1.0 / 30, 30}};
-  CHECK(balanced(2, Load::events, toils) == "0001");
-  CHECK(balanced(2, Load::time, toils) == "0111");
+  CHECK(balanced(2, LoadMeasure::events, toils) == "0001");
+  CHECK(balanced(2, LoadMeasure::time, toils) == "0111");
 }

@@ -30,7 +30,7 @@ class Checkpoint {
   /// The elements, and which of them have ended. A `Ref` or an `Array` in their state has to be
   /// empty or refer to an array of this checkpoint, and is restored to refer to that of the new
   /// run.
-  template <Migratable T>
+  template <Serializable T>
   void add(std::string name, const Array<T>& array) {
     add_part(std::move(name),
              detail::checkpoint::array_part(array.handle(), detail::checkpoint::Codec::of<T>()));
@@ -39,7 +39,7 @@ class Checkpoint {
   /// The same for a timeline's array, with the time, the pending events and the random streams.
   /// `Events` are the types of message that may be pending. They are saved by their place in this
   /// list, so a later version of a program adds new ones at its end.
-  template <class... Events, Migratable T>
+  template <class... Events, Serializable T>
     requires(sizeof...(Events) > 0 && (HandlesEvent<T, Events> && ...))
   void add(std::string name, const Timeline<T>& timeline) {
     add_part(std::move(name),

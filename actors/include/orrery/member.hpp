@@ -9,7 +9,9 @@
 
 namespace orrery {
 
+using graph::Collective;
 using graph::Mesh;
+using graph::Schedule;
 using graph::Tour;
 
 /// The members of a group did not make the same call. `what()` says who called what.
@@ -26,8 +28,7 @@ class CollectiveMismatch : public std::logic_error {
 /// the call has ended. The other takes and gives values of any message type, whose sizes may
 /// differ. Unless given a `Schedule`, each takes the cheapest for the machine.
 class Member {
-  using Collective = graph::Collective;
-  using Choice = std::optional<graph::Schedule>;
+  using Choice = std::optional<Schedule>;
   template <class V>
   using Value = detail::Carried<V>;
   template <class R>
@@ -43,7 +44,7 @@ class Member {
   int column() const { return rank() % mesh().columns; }
 
   /// The schedule that a collective takes by default for blocks of `bytes`.
-  graph::Schedule pick(Collective collective, std::size_t bytes, int root = 0) const;
+  Schedule pick(Collective collective, std::size_t bytes, int root = 0) const;
 
   /// Joins the members that give the same `colour` in a group, ranked by `key` and then by rank.
   Task<Member> split(int colour, int key = 0) const;

@@ -1,10 +1,12 @@
 #pragma once
 
-// All of Orrery, but for file formats (orrery/io/) and plain CAF actors (orrery/caf.hpp).
+// Actors and all that is built from them, but for grammars (orrery/grammar.hpp), file formats
+// (orrery/io/), plain CAF actors (orrery/caf.hpp) and programs that call MPI (orrery/mpi.hpp).
 
 #include <orrery/actor.hpp>
 #include <orrery/array.hpp>
 #include <orrery/checkpoint.hpp>
+#include <orrery/cluster.hpp>
 #include <orrery/error.hpp>
 #include <orrery/exact_sum.hpp>
 #include <orrery/group.hpp>

@@ -10,7 +10,7 @@
 namespace orrery {
 
 /// What the balancer takes as an element's load.
-enum class Load : std::uint8_t {
+enum class LoadMeasure : std::uint8_t {
   events,  ///< How many it has handled. This costs nothing, and is the same in every run.
   time,    ///< How long they took, by `now()`. This costs a look at the clock for each.
 };
@@ -20,7 +20,7 @@ struct TimelineOptions {
   /// positive, and is infinite if they never meet. Nodes wait for each other once in this time.
   double lookahead = 0;
   std::uint64_t seed = 1;
-  Load load = Load::events;
+  LoadMeasure load = LoadMeasure::events;
 };
 
 /// What one run of a timeline did.
@@ -33,16 +33,18 @@ struct TimelineReport {
 };
 
 /// An element, and the node that it is to live on.
-struct Move {
+struct Migration {
   Index index = 0;
   int node = 0;
 };
 
-/// An element that can move: an aggregate that could be a message, or a class with a `serialize`
-/// member. At its new node it is constructed as it first was, and then given its saved state.
+/// An element that can migrate or be saved: an aggregate that could be a message, or a class with a
+/// `serialize` member. It comes back by being constructed as it first was, and then given its
+/// state.
 template <class T>
-concept Migratable = detail::HasSerializeMember<T> ||
-                     (std::is_aggregate_v<T> && detail::travel_of<T>() <= detail::Travel::encoded);
+concept Serializable =
+    detail::HasSerializeMember<T> ||
+    (std::is_aggregate_v<T> && detail::travel_of<T>() <= detail::Travel::encoded);
 
 namespace detail {
 
@@ -51,7 +53,7 @@ struct ElementCodec {
   CodePointer<void (*)(const void* element, Writer& writer)> save;
   CodePointer<void (*)(void* element, Reader& reader)> restore;
 
-  template <Migratable T>
+  template <Serializable T>
   static ElementCodec of() {
     return {CodePointer(+[](const void* element, Writer& writer) {
               writer(*static_cast<const T*>(element));
@@ -69,7 +71,7 @@ class UntypedTimeline {
   /// With no target, for every element.
   void schedule(double time, std::optional<Index> target, HandlerId handler, Bytes payload) const;
   Task<TimelineReport> run_until(double time) const;
-  Task<> migrate(std::span<const Move> moves, ElementCodec codec) const;
+  Task<> migrate(std::span<const Migration> moves, ElementCodec codec) const;
   Task<std::size_t> balance(ElementCodec codec) const;
 
  private:
@@ -121,22 +123,22 @@ class Timeline {
   Task<TimelineReport> run() { return run_until(std::numeric_limits<double>::infinity()); }
 
   /// Moves elements, with their events, between runs. Their `Ref`s stay valid.
-  Task<> migrate(std::span<const Move> moves)
-    requires Migratable<T>
+  Task<> migrate(std::span<const Migration> moves)
+    requires Serializable<T>
   {
     return timeline_.migrate(moves, detail::ElementCodec::of<T>());
   }
 
   Task<> migrate(Index index, int node)
-    requires Migratable<T>
+    requires Serializable<T>
   {
-    const Move move{index, node};
+    const Migration move{index, node};
     return migrate(std::span(&move, 1));
   }
 
   /// Moves elements so that the load since the last call would have been even. Gives their number.
   Task<std::size_t> balance()
-    requires Migratable<T>
+    requires Serializable<T>
   {
     return timeline_.balance(detail::ElementCodec::of<T>());
   }

@@ -51,13 +51,13 @@ class PlainMemory final : public Memory {
 
   void pack(Runs runs, std::size_t offset, std::span<std::byte> chunk) const override {
     for_each_stretch(runs, offset, chunk, [&](const Run& run, std::size_t skipped, auto stretch) {
-      net::copy_shared({source(run) + skipped, stretch.size()}, stretch.data());
+      net::detail::copy_shared({source(run) + skipped, stretch.size()}, stretch.data());
     });
   }
 
   void unpack(Runs runs, std::size_t offset, Bytes chunk) override {
     for_each_stretch(runs, offset, chunk, [&](const Run& run, std::size_t skipped, Bytes stretch) {
-      net::copy_shared(stretch, target(run) + skipped);
+      net::detail::copy_shared(stretch, target(run) + skipped);
     });
   }
 

@@ -35,7 +35,8 @@ class ParcelMemory final : public Memory {
   void pack(Runs runs, std::size_t /*offset*/, std::span<std::byte> message) const override {
     if (runs.empty()) return;
     const Parcel& parcel = parcels_[runs[0].slot];
-    net::copy_shared(parcel.contents, message.data() + encode(parcel.block_length, message.data()));
+    net::detail::copy_shared(parcel.contents,
+                             message.data() + encode(parcel.block_length, message.data()));
   }
 
   void unpack(Runs runs, std::size_t /*offset*/, Bytes message) override {
@@ -43,7 +44,7 @@ class ParcelMemory final : public Memory {
     Parcel& parcel = parcels_[runs[0].slot];
     parcel.block_length = decode<std::uint64_t>(message);
     const Bytes contents = message.subspan(sizeof parcel.block_length);
-    net::copy_shared(contents, parcel.storage.at_least(contents.size()));
+    net::detail::copy_shared(contents, parcel.storage.at_least(contents.size()));
     parcel.contents = {parcel.storage.data(), contents.size()};
   }
 

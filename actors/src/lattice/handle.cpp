@@ -65,8 +65,8 @@ Task<Convergence> converge(Handle lattice, std::function<Task<>(std::uint64_t)> 
                            ConvergenceTest test) {
   if (test.check_every == 0) throw std::invalid_argument("check_every has to be at least 1");
   Convergence outcome;
-  while (outcome.steps < test.most_steps && !outcome.converged && std::isfinite(outcome.change)) {
-    const std::uint64_t steps = std::min(test.check_every, test.most_steps - outcome.steps);
+  while (outcome.steps < test.max_steps && !outcome.converged && std::isfinite(outcome.change)) {
+    const std::uint64_t steps = std::min(test.check_every, test.max_steps - outcome.steps);
     co_await advance(steps - 1);
     co_await advance(1);
     outcome.steps += steps;

@@ -11,8 +11,8 @@ constexpr double tolerated_excess = 1.05;
 
 }  // namespace
 
-std::vector<Move> shed_load(int node, std::span<const double> node_loads,
-                            std::vector<ElementLoad> elements) {
+std::vector<Migration> shed_load(int node, std::span<const double> node_loads,
+                                 std::vector<ElementLoad> elements) {
   const double mean = std::accumulate(node_loads.begin(), node_loads.end(), 0.0) /
                       static_cast<double>(node_loads.size());
   if (std::ranges::max(node_loads) <= tolerated_excess * mean) return {};
@@ -24,7 +24,7 @@ std::vector<Move> shed_load(int node, std::span<const double> node_loads,
   const double end = begin + surplus;
 
   std::ranges::sort(elements, {}, &ElementLoad::index);
-  std::vector<Move> moves;
+  std::vector<Migration> moves;
   double deficits = 0;
   for (int receiver = 0; receiver < std::ssize(node_loads); ++receiver) {
     const double first = std::max(begin, deficits);

@@ -17,7 +17,7 @@ struct ElementLoad {
 /// Every node pairs surpluses with deficits in the same way, so none has to agree with another. It
 /// gives from its highest index down, which keeps neighbours together. An element goes only where
 /// that leaves the receiver with less than this node had, and none if no node is 5% above the mean.
-std::vector<Move> shed_load(int node, std::span<const double> node_loads,
-                            std::vector<ElementLoad> elements);
+std::vector<Migration> shed_load(int node, std::span<const double> node_loads,
+                                 std::vector<ElementLoad> elements);
 
 }  // namespace orrery::detail

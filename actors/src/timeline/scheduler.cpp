@@ -199,7 +199,7 @@ void Scheduler::open_window(double start, double limit) {
 bool Scheduler::work() {
   if (!unrouted_.empty()) file();
   const Acting acting(current_context());
-  const bool timed = options_.load == Load::time;
+  const bool timed = options_.load == LoadMeasure::time;
   Duration since = timed ? now() : Duration{};
   const Pending* first = nullptr;
   while ((first = agenda_.first()) != nullptr) {

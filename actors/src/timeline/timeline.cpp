@@ -8,9 +8,10 @@ namespace orrery::detail {
 
 namespace {
 
-std::vector<Move> concatenated(const std::vector<std::vector<Move>>& parts) {
-  std::vector<Move> moves;
-  for (const std::vector<Move>& part : parts) moves.insert(moves.end(), part.begin(), part.end());
+std::vector<Migration> concatenated(const std::vector<std::vector<Migration>>& parts) {
+  std::vector<Migration> moves;
+  for (const std::vector<Migration>& part : parts)
+    moves.insert(moves.end(), part.begin(), part.end());
   return moves;
 }
 
@@ -45,9 +46,10 @@ Task<TimelineReport> UntypedTimeline::State::run_until(Pointer self, double time
   co_return report;
 }
 
-Task<> UntypedTimeline::State::migrate(Pointer self, std::vector<Move> moves, ElementCodec codec) {
-  std::ranges::sort(moves, {}, &Move::index);
-  for (const Move& move : moves) {
+Task<> UntypedTimeline::State::migrate(Pointer self, std::vector<Migration> moves,
+                                       ElementCodec codec) {
+  std::ranges::sort(moves, {}, &Migration::index);
+  for (const Migration& move : moves) {
     self->array.check_index(move.index);
     if (move.node < 0 || move.node >= node_count()) {
       throw std::out_of_range(
@@ -55,7 +57,7 @@ Task<> UntypedTimeline::State::migrate(Pointer self, std::vector<Move> moves, El
                       move.node, node_count() - 1));
     }
   }
-  if (const auto twice = std::ranges::adjacent_find(moves, {}, &Move::index);
+  if (const auto twice = std::ranges::adjacent_find(moves, {}, &Migration::index);
       twice != moves.end()) {
     throw std::invalid_argument(fmt::format("element {} is in two of the moves", twice->index));
   }
@@ -63,14 +65,14 @@ Task<> UntypedTimeline::State::migrate(Pointer self, std::vector<Move> moves, El
   while (!moves.empty() && node_count() > 1) {
     self->migrated = true;
     moves = concatenated(co_await self->nodes->run(&TimelineNode::migrate, moves, codec));
-    std::ranges::sort(moves, {}, &Move::index);
+    std::ranges::sort(moves, {}, &Migration::index);
   }
   self->occupied = false;
 }
 
 Task<std::size_t> UntypedTimeline::State::balance(Pointer self, ElementCodec codec) {
   co_await self->occupy();
-  const std::vector<Move> moves =
+  const std::vector<Migration> moves =
       concatenated(co_await self->nodes->run(&TimelineNode::propose_moves));
   self->occupied = false;
   co_await migrate(self, moves, codec);
@@ -106,7 +108,7 @@ Task<TimelineReport> UntypedTimeline::run_until(double time) const {
   return State::run_until(state_, time);
 }
 
-Task<> UntypedTimeline::migrate(std::span<const Move> moves, ElementCodec codec) const {
+Task<> UntypedTimeline::migrate(std::span<const Migration> moves, ElementCodec codec) const {
   return State::migrate(state_, {moves.begin(), moves.end()}, codec);
 }
 

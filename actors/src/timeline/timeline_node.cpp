@@ -32,7 +32,7 @@ constexpr std::size_t early_consignment = 512;
 
 Key key_of_events_from(int node) { return {.source = static_cast<std::uint64_t>(node)}; }
 
-std::uint32_t index_of(const Move& move) { return static_cast<std::uint32_t>(move.index); }
+std::uint32_t index_of(const Migration& move) { return static_cast<std::uint32_t>(move.index); }
 
 }  // namespace
 
@@ -114,42 +114,43 @@ Task<TimelineNode::Outcome> TimelineNode::advance(std::optional<Member> me, doub
   co_return outcome;
 }
 
-Task<std::vector<Move>> TimelineNode::migrate(Member me, std::vector<Move> moves,
-                                              ElementCodec codec) {
+Task<std::vector<Migration>> TimelineNode::migrate(Member me, std::vector<Migration> moves,
+                                                   ElementCodec codec) {
   Residents& residents = scheduler_.residents();
   residents.refresh();
   residents.share().allow_migration();
-  std::erase_if(moves,
-                [&](const Move& move) { return residents.node_of(index_of(move)) == move.node; });
+  std::erase_if(
+      moves, [&](const Migration& move) { return residents.node_of(index_of(move)) == move.node; });
 
   // The homes stop passing messages on, and those on their way arrive.
-  for (const Move& move : moves) hold_messages(residents.address_of(index_of(move)));
+  for (const Migration& move : moves) hold_messages(residents.address_of(index_of(move)));
   co_await flush_to_shares(array_);
   co_await me.barrier();
   residents.refresh();
 
-  std::vector<Move> leaving;
-  std::vector<Move> busy;
-  for (const Move& move : moves) {
+  std::vector<Migration> leaving;
+  std::vector<Migration> busy;
+  for (const Migration& move : moves) {
     const std::uint32_t index = index_of(move);
     if (residents.node_of(index) != this_node() || residents.object(index) == nullptr) continue;
     (is_busy(residents.address_of(index)) ? busy : leaving).push_back(move);
   }
   co_await exchange_elements(me, leaving, codec);
 
-  const std::vector<std::vector<Move>> made = co_await me.all_gather(leaving);
-  for (const std::vector<Move>& from_one_node : made) {
-    for (const Move& move : from_one_node) residents.record_move(index_of(move), move.node);
+  const std::vector<std::vector<Migration>> made = co_await me.all_gather(leaving);
+  for (const std::vector<Migration>& from_one_node : made) {
+    for (const Migration& move : from_one_node) residents.record_move(index_of(move), move.node);
   }
-  for (const Move& move : moves) {
+  for (const Migration& move : moves) {
     redirect(residents.address_of(index_of(move)), residents.node_of(index_of(move)));
   }
   // Not sooner: a busy element may be waiting for one whose messages were held.
-  for (const Move& move : busy) co_await wait_for_turn(residents.address_of(index_of(move)));
+  for (const Migration& move : busy) co_await wait_for_turn(residents.address_of(index_of(move)));
   co_return busy;
 }
 
-Task<> TimelineNode::exchange_elements(Member me, std::vector<Move> moves, ElementCodec codec) {
+Task<> TimelineNode::exchange_elements(Member me, std::vector<Migration> moves,
+                                       ElementCodec codec) {
   std::vector<std::uint32_t> indices(moves.size());
   std::ranges::transform(moves, indices.begin(), index_of);
   std::map<int, std::vector<Migrant>> outgoing;
@@ -168,7 +169,7 @@ Task<> TimelineNode::exchange_elements(Member me, std::vector<Move> moves, Eleme
   }
 }
 
-Task<std::vector<Move>> TimelineNode::propose_moves(Member me) {
+Task<std::vector<Migration>> TimelineNode::propose_moves(Member me) {
   Residents& residents = scheduler_.residents();
   residents.refresh();
   std::vector<ElementLoad> elements;

@@ -51,9 +51,9 @@ class TimelineNode {
   Task<Outcome> run(Member me, double until) { return advance(std::move(me), until); }
   /// Every node is given all the moves, sorted by index. Gives those that have to be tried again,
   /// because their elements were busy here.
-  Task<std::vector<Move>> migrate(Member me, std::vector<Move> moves, ElementCodec codec);
+  Task<std::vector<Migration>> migrate(Member me, std::vector<Migration> moves, ElementCodec codec);
   /// Gives the moves by which this node would even out the load, and starts measuring anew.
-  Task<std::vector<Move>> propose_moves(Member me);
+  Task<std::vector<Migration>> propose_moves(Member me);
 
   Scheduler& scheduler() { return scheduler_; }
 
@@ -70,7 +70,7 @@ class TimelineNode {
   /// Exchanges events, and gives the earliest on any node; or minus infinity if one has failed.
   Task<double> synchronise(Member me, bool failed);
   /// Sends and takes in the migrants of `moves`, whose elements are here and not busy.
-  Task<> exchange_elements(Member me, std::vector<Move> moves, ElementCodec codec);
+  Task<> exchange_elements(Member me, std::vector<Migration> moves, ElementCodec codec);
 
   HostId array_;
   Scheduler scheduler_;

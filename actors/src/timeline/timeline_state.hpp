@@ -52,7 +52,7 @@ struct UntypedTimeline::State {
   }
 
   static Task<TimelineReport> run_until(Pointer self, double time);
-  static Task<> migrate(Pointer self, std::vector<Move> moves, ElementCodec codec);
+  static Task<> migrate(Pointer self, std::vector<Migration> moves, ElementCodec codec);
   static Task<std::size_t> balance(Pointer self, ElementCodec codec);
 };
 

@@ -36,9 +36,9 @@ bool Assembly::add(int source, const Arrival& fragment, Receiver& receiver) {
   abandoned_ = false;
 
   if (placed_body_ != nullptr) {
-    copy_shared(fragment.bytes, placed_body_ + (offset - head_size));
+    detail::copy_shared(fragment.bytes, placed_body_ + (offset - head_size));
   } else if (!is_pooled) {
-    copy_shared(fragment.bytes, storage_.data() + offset);
+    detail::copy_shared(fragment.bytes, storage_.data() + offset);
   }
   if (!is_last) return false;
 

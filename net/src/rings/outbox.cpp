@@ -17,7 +17,7 @@ Outbox::Storage uninitialised(std::size_t size) {
 }
 
 void join(Outbox::Bytes head, Outbox::Bytes body, std::byte* message) {
-  copy_shared(body, copy_shared(head, message));
+  detail::copy_shared(body, detail::copy_shared(head, message));
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ bool Outbox::send_through_pool(Bytes head, Bytes body) {
   for (Bytes rest : {head, body}) {
     while (!rest.empty()) {
       const Bytes fragment = rest.first(std::min(step, rest.size()));
-      copy_shared(fragment, start + offset);
+      detail::copy_shared(fragment, start + offset);
       channel_.publish_pooled(offset, fragment.size(), message);
       offset += fragment.size();
       rest = rest.subspan(fragment.size());
@@ -153,7 +153,7 @@ std::size_t Outbox::write_fragments(Bytes bytes, LongMessage part_of) {
     const std::size_t size = std::min(fragment_size(), bytes.size() - done);
     std::byte* const fragment = channel_.claim_fragment(size);
     if (fragment == nullptr) break;
-    copy_shared(bytes.subspan(done, size), fragment);
+    detail::copy_shared(bytes.subspan(done, size), fragment);
     channel_.publish_area(size, part_of);
     done += size;
   }
@@ -167,7 +167,7 @@ std::size_t Outbox::write_whole(Bytes records) {
     std::memcpy(&size, &records[done], sizeof size);
     std::byte* const message = channel_.claim(size);
     if (message == nullptr) break;
-    copy_shared(records.subspan(done + sizeof size, size), message);
+    detail::copy_shared(records.subspan(done + sizeof size, size), message);
     channel_.publish(size);
     done += sizeof size + size;
   }

@@ -40,7 +40,7 @@ struct LatticeCounts {
 /// When `Lattice::converge` stops.
 struct ConvergenceTest {
   double tolerance = 0;  ///< The most by which a step may still change any field of any cell.
-  std::uint64_t most_steps = 1'000'000;
+  std::uint64_t max_steps = 1'000'000;
   std::uint64_t check_every = 64;
 };
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <span>
 
-namespace orrery::net {
+namespace orrery::net::detail {
 
 /// Above 2 KiB `memcpy` turns to `rep movsb`. Between cores that is several times faster than its
 /// vector loop on a Zen 5, and several times slower on a Zen 3.
@@ -30,4 +30,4 @@ inline std::byte* copy_shared(std::span<const std::byte> from, std::byte* to) {
   return to;
 }
 
-}  // namespace orrery::net
+}  // namespace orrery::net::detail

@@ -93,8 +93,8 @@ std::size_t Directory::deliver_run(Bytes& records, int source) {
   Envelope envelope = take_record(rest, node_.id, source);
   const Handler& handler = handlers[envelope.handler];
   const Entry* const entry = find(envelope.to.host);
-  if (handler.route != Route::actor || handler.copy_out != nullptr || entry == nullptr ||
-      !entry->host || !entry->elements.empty() || envelope.payload.size() > longest_in_run) {
+  if (handler.copy_out != nullptr || entry == nullptr || !entry->host || !entry->elements.empty() ||
+      envelope.payload.size() > longest_in_run) {
     return 0;
   }
 

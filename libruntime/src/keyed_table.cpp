@@ -21,21 +21,37 @@ inline bool KeyedTable::list(const Address& actor, const Key& key, KeyedWaiter& 
   return true;
 }
 
-KeyedWaiter* KeyedTable::take_waiter(const Address& actor, const Key& key) {
-  KeyedWaiter* waiter = nullptr;
-  if (Listed* const listed = find_among_few(actor, key)) {
-    waiter = std::exchange(*listed, few_.back()).waiter;
-    few_.pop_back();
-  } else if (const auto found = others_.find({actor, key}); found != others_.end()) {
-    waiter = found->second;
-    others_.erase(found);
-  }
+inline KeyedWaiter* KeyedTable::take_from_few(const Address& actor, const Key& key) {
+  Listed* const listed = find_among_few(actor, key);
+  if (listed == nullptr) return nullptr;
+  KeyedWaiter* const waiter = std::exchange(*listed, few_.back()).waiter;
+  few_.pop_back();
   return waiter;
 }
 
+KeyedWaiter* KeyedTable::take_from_others(const Address& actor, const Key& key) {
+  const auto found = others_.find({actor, key});
+  if (found == others_.end()) return nullptr;
+  KeyedWaiter* const waiter = found->second;
+  others_.erase(found);
+  return waiter;
+}
+
+void KeyedTable::withdraw(const Address& actor, const Key& key) {
+  if (take_from_few(actor, key) == nullptr) take_from_others(actor, key);
+}
+
 void KeyedTable::arrive(const Envelope& envelope) {
+  if (KeyedWaiter* const waiter = take_from_few(envelope.to, decode<Key>(envelope.payload))) {
+    waiter->arrive(envelope);
+  } else {
+    arrive_slowly(envelope);
+  }
+}
+
+void KeyedTable::arrive_slowly(const Envelope& envelope) {
   const auto key = decode<Key>(envelope.payload);
-  if (KeyedWaiter* const waiter = take_waiter(envelope.to, key)) {
+  if (KeyedWaiter* const waiter = take_from_others(envelope.to, key)) {
     waiter->arrive(envelope);
   } else if (!node_.directory.has_ended(envelope.to)) {
     node_.flow.hold(early_[{envelope.to, key}], envelope);

@@ -20,7 +20,7 @@ class KeyedTable {
   /// Gives `waiter` a value that came early, or else lists it and returns true. `actor` and `key`
   /// have to stay for as long as it is listed.
   bool expect(const Address& actor, const Key& key, KeyedWaiter& waiter);
-  void withdraw(const Address& actor, const Key& key) { take_waiter(actor, key); }
+  void withdraw(const Address& actor, const Key& key);
 
   /// Hands over the values that wait for an actor, or for all of a host.
   void take_early(const Address& actor, const std::function<void(const Envelope&)>& take);
@@ -47,7 +47,9 @@ class KeyedTable {
 
   Listed* find_among_few(const Address& actor, const Key& key);
   bool list(const Address& actor, const Key& key, KeyedWaiter& waiter);
-  KeyedWaiter* take_waiter(const Address& actor, const Key& key);
+  KeyedWaiter* take_from_few(const Address& actor, const Key& key);
+  KeyedWaiter* take_from_others(const Address& actor, const Key& key);
+  void arrive_slowly(const Envelope& envelope);
 
   Node& node_;
   /// Most nodes have no more waiters than this, and a scan of so few is quicker than a hash.

@@ -96,7 +96,8 @@ inline void Node::deliver(const Envelope& envelope) {
 void Node::deliver_unwrapped(const Envelope& envelope) { deliver(envelope); }
 
 inline std::size_t Node::deliver_run(Bytes& records, int source) {
-  if (decode<RecordHeader>(records).index == whole_host) return 0;
+  const auto header = decode<RecordHeader>(records);
+  if (header.index == whole_host || handlers[header.handler].route != Route::actor) return 0;
   return directory.deliver_run(records, source);
 }
 

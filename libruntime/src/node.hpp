@@ -12,6 +12,7 @@
 
 #include "directory.hpp"
 #include "flow.hpp"
+#include "frames.hpp"
 #include "handlers.hpp"
 #include "keyed_table.hpp"
 #include "locations.hpp"
@@ -48,6 +49,8 @@ class Node final : net::Receiver {
     }
     return *current_node;
   }
+
+  static Node* current_if_any() { return current_node; }
 
   /// Makes a node current, and at the end of the scope the one that was before.
   class Visit {
@@ -107,6 +110,7 @@ class Node final : net::Receiver {
   const int count = endpoint.node_count();
   Context running{.actor = {.node = id}};
 
+  SpareFrames frames;
   std::unique_ptr<Tracer> tracer;  ///< Null unless the job is traced or replayed.
 
   Outbox outbox{*this};

@@ -55,6 +55,11 @@ Outbox::Stream* Outbox::admit(const Address& to, HandlerId handler, std::size_t 
   return queued ? &stream : nullptr;
 }
 
+inline bool Outbox::is_clear(const Stream& stream) const {
+  return stream.remote && stream.queue.empty() && bytes_unchecked_ < check_interval &&
+         !node_.options.measure_time;
+}
+
 inline std::byte* Outbox::begin(const Address& to, HandlerId handler, std::size_t size, Pace pace) {
   const std::size_t bytes = record_size(size);
   // Messages for an array go here and elsewhere at random, so no branch asks which.
@@ -63,6 +68,10 @@ inline std::byte* Outbox::begin(const Address& to, HandlerId handler, std::size_
       (pace == Pace::batched || !stream->remote)) [[likely]] {
     stream->allowance -= bytes;
     stream->bytes_sent += bytes;
+  } else if (stream->node == to.node && pace == Pace::now && is_clear(*stream)) {
+    stream->bytes_sent += bytes;
+    bytes_unchecked_ += bytes;
+    stream = nullptr;
   } else {
     stream = admit(to, handler, bytes, pace);
   }

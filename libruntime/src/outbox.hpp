@@ -57,6 +57,8 @@ class Outbox {
   /// The whole procedure for a message. Returns the stream whose queue it joins, or null if it goes
   /// straight into the transport.
   Stream* admit(const Address& to, HandlerId handler, std::size_t bytes, Pace pace);
+  /// Whether a message can go straight into the transport with no more than being counted.
+  bool is_clear(const Stream& stream) const;
   void send_batch(Stream& stream);
   void flush_all();
 

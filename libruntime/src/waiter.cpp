@@ -5,6 +5,17 @@
 
 namespace orrery::detail {
 
+void* PromiseBase::operator new(std::size_t size) {  // NOLINT(misc-new-delete-overloads)
+  Node* const node = Node::current_if_any();
+  void* const spare = node != nullptr ? node->frames.take(size) : nullptr;
+  return spare != nullptr ? spare : ::operator new(SpareFrames::rounded(size));
+}
+
+void PromiseBase::operator delete(void* frame, std::size_t size) noexcept {
+  Node* const node = Node::current_if_any();
+  if (node == nullptr || !node->frames.keep(frame, size)) ::operator delete(frame);
+}
+
 void Waiter::await_suspend(std::coroutine_handle<> coroutine) {
   Node& node = Node::current();
   coroutine_ = coroutine;

@@ -12,9 +12,6 @@ namespace orrery::detail {
 namespace {
 
 constexpr std::size_t most_roles = 32;
-constexpr std::size_t most_bytes_ahead = std::size_t{8} << 20U;
-/// What a call counts as at least, which also has to do for values of unknown size.
-constexpr std::size_t least_bytes_a_call = std::size_t{32} << 10U;
 
 std::uint64_t scramble(std::uint64_t value) { return stir(stir(1, value), value); }
 
@@ -55,27 +52,6 @@ std::uint64_t Membership::begin_run(std::uint64_t run) {
   return operation_ = first_operation(context_ + run);
 }
 
-bool Membership::is_due_to_pause(graph::Collective collective, std::size_t block_bytes) {
-  using enum graph::Collective;
-  const bool everyone_waits = collective == all_to_all_broadcast ||
-                              collective == complete_exchange || collective == all_reduce;
-  const bool due = !everyone_waits && bytes_since_pause_ >= most_bytes_ahead;
-  bytes_since_pause_ =
-      everyone_waits || due ? 0 : bytes_since_pause_ + std::max(block_bytes, least_bytes_a_call);
-  return due;
-}
-
-RolePointer Membership::role_in(const Intent& intent, std::size_t block_bytes, bool whole) {
-  if (intent.schedule != nullptr) return given_role(intent, whole);
-  LastPick& last = last_picks_[static_cast<std::size_t>(intent.collective)];
-  if (!last.role || last.block_bytes != block_bytes || last.whole != whole ||
-      last.root != intent.root) {
-    last = {block_bytes, intent.root, whole,
-            picked_role(intent, roster_->pick(intent.collective, block_bytes, whole))};
-  }
-  return last.role;
-}
-
 RolePointer Membership::given_role(const Intent& intent, bool whole) {
   const graph::Schedule& schedule = *intent.schedule;
   const graph::Goal& goal = schedule.goal();
@@ -109,18 +85,6 @@ RolePointer Membership::learn(const graph::Schedule& schedule,
                               std::optional<std::size_t> candidate) {
   if (roles_.size() == most_roles) roles_.erase(roles_.begin());
   return roles_.emplace_back(new Role(schedule, rank_, candidate));
-}
-
-std::unique_ptr<Workspace> Membership::borrow_workspace() {
-  if (!spare_workspaces_) return std::make_unique<Workspace>();
-  std::unique_ptr<Workspace> workspace = std::move(spare_workspaces_);
-  spare_workspaces_ = std::move(workspace->next_spare);
-  return workspace;
-}
-
-void Membership::give_back(std::unique_ptr<Workspace> workspace) noexcept {
-  workspace->next_spare = std::move(spare_workspaces_);
-  spare_workspaces_ = std::move(workspace);
 }
 
 }  // namespace orrery::detail

@@ -6,6 +6,7 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -67,15 +68,36 @@ class Membership : public Counted<Membership> {
 
   /// Whether to add a barrier to this call. Without one now and then, those who only send in a
   /// series of collectives could run ahead without limit.
-  bool is_due_to_pause(graph::Collective collective, std::size_t block_bytes);
+  bool is_due_to_pause(graph::Collective collective, std::size_t block_bytes) {
+    using enum graph::Collective;
+    const bool everyone_waits = collective == all_to_all_broadcast ||
+                                collective == complete_exchange || collective == all_reduce;
+    const bool due = !everyone_waits && bytes_since_pause_ >= most_bytes_ahead;
+    bytes_since_pause_ =
+        everyone_waits || due ? 0 : bytes_since_pause_ + std::max(block_bytes, least_bytes_a_call);
+    return due;
+  }
 
   /// With `whole`, blocks cannot be cut into pieces. Throws for a schedule with another goal.
-  RolePointer role_in(const Intent& intent, std::size_t block_bytes, bool whole);
+  RolePointer role_in(const Intent& intent, std::size_t block_bytes, bool whole) {
+    if (intent.schedule != nullptr) return given_role(intent, whole);
+    LastPick& last = last_picks_[static_cast<std::size_t>(intent.collective)];
+    if (!last.role || last.block_bytes != block_bytes || last.whole != whole ||
+        last.root != intent.root) [[unlikely]] {
+      last = {block_bytes, intent.root, whole,
+              picked_role(intent, roster_->pick(intent.collective, block_bytes, whole))};
+    }
+    return last.role;
+  }
 
-  std::unique_ptr<Workspace> borrow_workspace();
-  void give_back(std::unique_ptr<Workspace> workspace) noexcept;
+  /// The head of a linked list.
+  std::unique_ptr<Workspace>& spare_workspaces() { return spare_workspaces_; }
 
  private:
+  static constexpr std::size_t most_bytes_ahead = std::size_t{8} << 20U;
+  /// What a call counts as at least, which also has to do for values of unknown size.
+  static constexpr std::size_t least_bytes_a_call = std::size_t{32} << 10U;
+
   struct LastPick {
     std::size_t block_bytes = 0;
     int root = 0;
@@ -100,7 +122,7 @@ class Membership : public Counted<Membership> {
   std::size_t bytes_since_pause_ = 0;
   std::vector<RolePointer> roles_;  ///< The oldest first.
   std::array<LastPick, collective_count> last_picks_;
-  std::unique_ptr<Workspace> spare_workspaces_;  ///< A linked list.
+  std::unique_ptr<Workspace> spare_workspaces_;
 };
 
 }  // namespace orrery::detail

@@ -1,18 +1,17 @@
 #include "group/performance.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 namespace orrery::detail {
 namespace {
 
-constexpr std::size_t preferred_chunk = std::size_t{16} << 10U;
+constexpr std::size_t preferred_chunk = std::size_t{64} << 10U;
 /// How many chunks of a message go before the first is received.
-constexpr int chunks_ahead = 4;
+constexpr int chunks_ahead = 2;
 /// A credit is awaited some rounds after it is sent. What is so in flight fits the largest ring.
-constexpr std::size_t rounds_a_credit = 16;
-constexpr std::size_t credit_delay = 32;
+constexpr std::size_t rounds_a_credit = 4;
+constexpr std::size_t credit_delay = 8;
 /// Tells a credit's operation from that of a chunk that goes the same way.
 constexpr std::uint64_t credit_flag = std::uint64_t{1} << 62U;
 
@@ -21,8 +20,8 @@ Key key_for(std::uint64_t operation, int source, const Action& action) {
 }
 
 std::size_t chunk_size_for(std::size_t grain) {
-  return std::max(grain,
-                  std::has_single_bit(grain) ? preferred_chunk : preferred_chunk / grain * grain);
+  const bool power_of_two = (grain & (grain - 1)) == 0;
+  return std::max(grain, power_of_two ? preferred_chunk : preferred_chunk / grain * grain);
 }
 
 bool is_credit(const Action& awaited) { return awaited.kind == Action::Kind::send; }
@@ -33,7 +32,7 @@ Arrival::Arrival(Performance& performance, const Action& action, std::size_t siz
                  std::size_t offset)
     : KeyedWaiter(key_for(performance.operation_ ^ (is_credit(action) ? credit_flag : 0),
                           action.peer, action),
-                  keyed_handler<RawBytes>, performance.name_),
+                  keyed_handler<RawBytes>, name_of(performance.signature_.verb())),
       performance_(performance),
       transfer_{&action, size, offset} {}
 
@@ -42,36 +41,37 @@ void Arrival::accept(Bytes message) {
 }
 
 Performance::Performance(Membership& membership, std::uint64_t operation, Signature signature)
-    : membership_(&membership),
-      operation_(operation),
-      signature_(signature),
-      name_(name_of(signature.verb())),
-      workspace_(membership.borrow_workspace()) {
+    : membership_(&membership), operation_(operation), signature_(signature) {
+  workspace_.swap(membership.spare_workspaces());
+  if (workspace_) [[likely]] {
+    workspace_->next_spare.swap(membership.spare_workspaces());
+  } else {
+    workspace_ = std::make_unique<Workspace>();
+  }
   membership.account_for(operation, signature);
 }
 
 Performance::~Performance() {
-  forget_arrivals();
+  while (expected_ > 0) workspace_->arrivals[--expected_]->reset();
   workspace_->departures.clear();
-  membership_->give_back(std::move(workspace_));
+  workspace_->next_spare.swap(membership_->spare_workspaces());
+  workspace_.swap(membership_->spare_workspaces());
 }
 
 void Performance::begin(const Part& part, Memory& memory) {
   part_ = &part;
   memory_ = &memory;
-  next_action_ = 0;
-  const std::size_t grain = memory.grain();
-  sized_ = grain != 0;
+  next_action_ = part.actions.begin();
+  sized_ = memory.grain() != 0;
   chunk_size_ = !sized_ || membership_->is_emulated() ? std::numeric_limits<std::size_t>::max()
-                                                      : chunk_size_for(grain);
+                                                      : chunk_size_for(memory.grain());
 }
 
 Arrival* Performance::advance() {
-  for (; next_action_ < part_->actions.size(); ++next_action_) {
-    const Action& action = part_->actions[next_action_];
+  for (; next_action_ != part_->actions.end(); ++next_action_) {
+    const Action& action = *next_action_;
     if (action.kind == Action::Kind::wait) {
       if (Arrival* arrival = next_arrival()) return arrival;
-      round_ = 0;
     } else if (action.kind == Action::Kind::send) {
       start_sending(action);
     } else if (action.kind == Action::Kind::receive) {
@@ -85,13 +85,14 @@ Arrival* Performance::advance() {
   return nullptr;
 }
 
-void Performance::start_sending(const Action& action) {
+inline void Performance::start_sending(const Action& action) {
   Transfer transfer{&action, memory_->message_size(part_->runs_of(action))};
   for (int chunk = 0; chunk < chunks_ahead; ++chunk) {
     send_chunk(transfer);
     if (transfer.done()) return;
   }
   workspace_->departures.push_back(transfer);
+  in_rounds_ = true;
 }
 
 void Performance::send_chunk(Transfer& transfer) {
@@ -116,6 +117,7 @@ void Performance::expect(const Action& action) {
   const Runs runs = part_->runs_of(action);
   const std::size_t size =
       sized_ ? memory_->message_size(action.operand != 0 ? runs.first(1) : runs) : 0;
+  in_rounds_ |= size > chunk_size_;
   await_chunk(action, size, 0);
 }
 
@@ -125,7 +127,7 @@ void Performance::await_chunk(const Action& action, std::size_t size, std::size_
   arrivals[expected_++]->emplace(*this, action, size, offset).start();
 }
 
-void Performance::take_chunk(Transfer& transfer, Bytes message) {
+inline void Performance::take_chunk(Transfer& transfer, Bytes message) {
   const Action& action = *transfer.action;
   const auto theirs = decode<Signature>(message);
   if (theirs != signature_) throw_mismatch(membership_->rank(), signature_, action.peer, theirs);
@@ -141,10 +143,14 @@ void Performance::take_chunk(Transfer& transfer, Bytes message) {
   transfer.offset += chunk.size();
 }
 
-Arrival* Performance::next_arrival() {
+inline Arrival* Performance::next_arrival() {
   while (awaited_ == expected_) {
-    if (expected_ == 0 && workspace_->departures.empty()) return nullptr;
+    if (!in_rounds_) {
+      round_ = awaited_ = expected_ = 0;
+      return nullptr;
+    }
     start_round();
+    in_rounds_ = expected_ != 0 || !workspace_->departures.empty();
   }
   return &**workspace_->arrivals[awaited_++];
 }
@@ -184,11 +190,6 @@ void Performance::start_round() {
 /// Whether the receiver sends a credit in `round`.
 bool Performance::is_credited(const Transfer& transfer, std::size_t round) const {
   return round % rounds_a_credit == 0 && (round + credit_delay) * chunk_size_ < transfer.size;
-}
-
-void Performance::forget_arrivals() {
-  while (expected_ > 0) workspace_->arrivals[--expected_]->reset();
-  awaited_ = 0;
 }
 
 }  // namespace orrery::detail

@@ -22,10 +22,11 @@ using Runs = std::span<const Run>;
 /// What the slots of a part stand for.
 class Memory {
  public:
+  explicit Memory(std::size_t grain = 0) : grain_(grain) {}
   virtual ~Memory() = default;
 
   /// A message can be cut at multiples of this, and its receiver knows its size. If 0, neither.
-  virtual std::size_t grain() const { return 0; }
+  std::size_t grain() const { return grain_; }
 
   virtual std::size_t message_size(Runs runs) const = 0;
   /// A `chunk` is the bytes of a message from `offset` on: all of them, where there is no grain.
@@ -38,6 +39,9 @@ class Memory {
     unpack(operands.subspan(operand, 1), offset, chunk);
     compute(Action::Kind::fold, operands);
   }
+
+ private:
+  std::size_t grain_;
 };
 
 class Performance;
@@ -133,18 +137,17 @@ class Performance {
   Arrival* next_arrival();
   void start_round();
   bool is_credited(const Transfer& transfer, std::size_t round) const;
-  void forget_arrivals();
 
   boost::intrusive_ptr<Membership> membership_;
   std::uint64_t operation_;
   Signature signature_;
-  std::string_view name_;
   std::unique_ptr<Workspace> workspace_;
   const Part* part_ = nullptr;
   Memory* memory_ = nullptr;
-  bool sized_ = false;  ///< Whether a receiver knows the size of its message.
+  bool sized_ = false;      ///< Whether a receiver knows the size of its message.
+  bool in_rounds_ = false;  ///< Whether the present step has chunks to follow those expected.
   std::size_t chunk_size_ = 0;
-  std::size_t next_action_ = 0;
+  std::vector<Action>::const_iterator next_action_;
   std::size_t round_ = 0;  ///< Of the present step.
   std::size_t expected_ = 0;
   std::size_t awaited_ = 0;

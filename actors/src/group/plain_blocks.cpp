@@ -30,18 +30,16 @@ class PlainMemory final : public Memory {
  public:
   PlainMemory(const PlainBlocks& blocks, std::size_t block_bytes, const Part& part,
               Workspace& workspace)
-      : input_(safe_input(blocks, part, workspace.input_copy)),
+      : Memory(blocks.fold.apply != nullptr ? blocks.element_size : 1),
+        input_(safe_input(blocks, part, workspace.input_copy)),
         output_(blocks.output.data()),
         fold_(blocks.fold),
-        grain_(fold_.apply != nullptr ? blocks.element_size : 1),
         pieces_(part.pieces),
         block_bytes_(block_bytes),
         piece_bytes_(block_bytes) {
-    if (pieces_ > 1) piece_bytes_ = (block_bytes / grain_ + pieces_ - 1) / pieces_ * grain_;
+    if (pieces_ > 1) piece_bytes_ = (block_bytes / grain() + pieces_ - 1) / pieces_ * grain();
     scratch_ = workspace.scratch.at_least(part.scratch_slots * piece_bytes_);
   }
-
-  std::size_t grain() const override { return grain_; }
 
   std::size_t message_size(Runs runs) const override {
     std::size_t size = 0;
@@ -84,6 +82,15 @@ class PlainMemory final : public Memory {
  private:
   /// Calls `visit(run, skipped, stretch)` for each stretch of `chunk` that lies in one run.
   void for_each_stretch(Runs runs, std::size_t offset, auto chunk, const auto& visit) const {
+    if (runs.size() == 1) [[likely]] {
+      visit(runs[0], offset, chunk);
+    } else {
+      for_each_of_several(runs, offset, chunk, visit);
+    }
+  }
+
+  [[gnu::noinline]] void for_each_of_several(Runs runs, std::size_t offset, auto chunk,
+                                             auto visit) const {
     for (const Run& run : runs) {
       if (chunk.empty()) return;
       const std::size_t skipped = std::min(offset, size_of(run));
@@ -117,7 +124,6 @@ class PlainMemory final : public Memory {
   const std::byte* input_;
   std::byte* output_;
   Fold fold_;
-  std::size_t grain_;
   int pieces_;
   std::size_t block_bytes_;
   std::size_t piece_bytes_;
@@ -164,7 +170,8 @@ Task<> perform(Membership& membership, std::uint64_t operation, Verb verb, const
   while (Arrival* arrival = performance.advance()) co_await *arrival;
 }
 
-Task<> play_with_pause(Task<> collective, Task<> pause) {
+Task<> play_with_pause(Task<> collective, Membership& membership, std::uint64_t operation) {
+  Task<> pause = play_barrier(membership, operation + 1);
   co_await collective;
   co_await pause;
 }
@@ -188,11 +195,12 @@ Task<> play_barrier(Membership& membership, std::uint64_t operation) {
 Task<> play(const MembershipPointer& membership, const Intent& intent, const PlainBlocks& blocks) {
   const std::uint64_t operation = membership->next_operation();
   const std::size_t block_bytes = block_bytes_of(intent.collective, blocks, membership->size());
-  Task<> collective =
-      perform(*membership, operation, verb_for(intent.collective), intent, blocks, block_bytes);
-  Task<> pause = pause_if_due(*membership, operation, intent.collective, block_bytes);
-  return pause.done() ? std::move(collective)
-                      : play_with_pause(std::move(collective), std::move(pause));
+  const auto start = [&] {
+    return perform(*membership, operation, verb_for(intent.collective), intent, blocks,
+                   block_bytes);
+  };
+  if (!membership->is_due_to_pause(intent.collective, block_bytes)) return start();
+  return play_with_pause(start(), *membership, operation);
 }
 
 }  // namespace orrery::detail

@@ -39,6 +39,9 @@ struct PromiseBase {
     }
   };
 
+  static void* operator new(std::size_t size);  // NOLINT(misc-new-delete-overloads): it is sized.
+  static void operator delete(void* frame, std::size_t size) noexcept;
+
   std::suspend_never initial_suspend() const noexcept { return {}; }
   TellJoin final_suspend() const noexcept { return {}; }
   void unhandled_exception() noexcept { error = std::current_exception(); }

@@ -92,7 +92,7 @@ std::byte* Channel::claim_area(std::size_t size) {
 }
 
 std::byte* Channel::claim_fragment(std::size_t size) {
-  return sent_ - credit_ == slot_count_ && !read_credit() ? nullptr : claim_area(size);
+  return has_free_slot() || read_credit() ? claim_area(size) : nullptr;
 }
 
 void Channel::publish_area(std::size_t size, LongMessage part_of) {

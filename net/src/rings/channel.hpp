@@ -47,9 +47,11 @@ class Channel {
   /// The largest size to `claim`.
   std::size_t largest_payload() const { return area_size_ / 4; }
 
+  /// By the credit that is known already.
+  bool has_free_slot() const { return sent_ - credit_ != slot_count_; }
   /// Room for a payload, or null. Until it is published, the next claim takes its place.
   std::byte* claim(std::size_t size) {
-    if (sent_ - credit_ == slot_count_ && !read_credit()) [[unlikely]] {
+    if (!has_free_slot() && !read_credit()) [[unlikely]] {
       return nullptr;
     }
     return size <= Slot::capacity ? slot_at(out_, sent_).payload : claim_area(size);

@@ -54,12 +54,20 @@ RingEndpoint::Peer& RingEndpoint::peer_at(int node) const {
 std::byte* RingEndpoint::reserve(int destination, std::size_t size) {
   Peer& peer = peer_at(destination);
   reserved_size_ = size;
-  if (std::byte* const message = peer.outbox.claim(size)) [[likely]] {
+  staged_ = nullptr;
+  if (size <= Slot::capacity && peer.outbox.empty() && peer.channel.has_free_slot()) [[likely]] {
     claimed_ = &peer;
-    staged_ = nullptr;
+    return peer.channel.claim(size);
+  }
+  return reserve_slowly(peer, size);
+}
+
+[[gnu::noinline]] std::byte* RingEndpoint::reserve_slowly(Peer& peer, std::size_t size) {
+  if (std::byte* const message = peer.outbox.claim(size)) {
+    claimed_ = &peer;
     return message;
   }
-  claimed_ = staged_ = nullptr;
+  claimed_ = nullptr;
   std::byte* const message = stage(size);
   staged_ = &peer;
   return message;
@@ -82,7 +90,7 @@ void RingEndpoint::commit() {
   }
 }
 
-void RingEndpoint::commit_staged() {
+[[gnu::noinline]] void RingEndpoint::commit_staged() {
   if (staged_ == nullptr) throw std::logic_error("commit without a reservation");
   Peer& peer = *std::exchange(staged_, nullptr);
   peer.outbox.send(staging_, reserved_size_);

@@ -73,6 +73,7 @@ class RingEndpoint final : public Endpoint {
   };
 
   Peer& peer_at(int node) const;
+  std::byte* reserve_slowly(Peer& peer, std::size_t size);
   std::byte* stage(std::size_t size);
   void commit_staged();
   void note_backlog(Peer& peer);

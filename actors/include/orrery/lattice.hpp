@@ -165,13 +165,7 @@ class Lattice : public LatticeLayer<Cell> {
   Task<std::string> state_hash() const { return detail::lattice::state_hash(handle()); }
 
   Task<LatticeCounts> counts() const { return detail::lattice::counts(handle()); }
-  /// For a run that is resumed: with the cells and the terrain, this is all of its state.
-  Task<> set_generation(std::uint64_t generation) const {
-    return detail::lattice::set_generation(handle(), generation);
-  }
 
-  /// The actor that holds a cell.
-  AnyRef tile_at(Point cell) const { return detail::lattice::tile_at(handle(), cell); }
   Task<> destroy() const { return detail::lattice::destroy_tiles(handle()); }
 
  private:

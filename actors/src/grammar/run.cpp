@@ -130,7 +130,7 @@ class Director {
       append(emissions, diary.emissions);
       append(logs_[node].events, diary.events);
     }
-    options_.limits.check_rewrites(result_.rewrites);
+    graph::detail::check_rewrites(options_.limits.rewrites, result_.rewrites);
     std::ranges::stable_sort(emissions, {}, &Emission::clock);
     for (const Emission& emission : emissions) result_.last.emissions.push_back(emission.emitted);
   }
@@ -142,7 +142,8 @@ class Director {
     Census census(grammar_.program(), std::move(holdings));
 
     Configuration& last = result_.last;
-    options_.limits.check_size(census.live().size(), census.messages(), last.emissions.size());
+    graph::detail::check_size(options_.limits.size, census.live().size(), census.messages(),
+                              last.emissions.size());
     size_ = census.live().size() + census.messages() + last.emissions.size();
     last.next_actor = std::max(last.next_actor, census.id_limit());
     // An id is about to be used again, so what its actor emitted moves to one that never will be.

@@ -49,10 +49,6 @@ Task<Handle> spawn_tiles(Description description) {
 
 Task<> destroy_tiles(Handle lattice) { co_await lattice.tiles.destroy(); }
 
-AnyRef tile_at(const Handle& lattice, Point cell) {
-  return tiles_of(lattice)[regions_of(lattice, Box::at(cell, 1)).front().tile];
-}
-
 Task<> step(Handle lattice, Parcel<StencilKernel> rule, std::uint64_t steps) {
   if (steps != 0) co_await lattice.tiles.run(&Tile::step_stencil, rule, steps);
 }

@@ -30,20 +30,20 @@ std::vector<std::int64_t> Configuration::output() const {
   return values;
 }
 
-void GrammarLimits::check_rewrites(std::uint64_t done) const {
-  if (done <= rewrites) return;
+void detail::check_rewrites(std::uint64_t limit, std::uint64_t done) {
+  if (done <= limit) return;
   throw RewriteError(fmt::format(
       "the grammar has passed the limit of {} rewrites; if it is meant to, raise --max-rewrites",
-      rewrites));
+      limit));
 }
 
-void GrammarLimits::check_size(std::size_t actors, std::size_t messages,
-                               std::size_t emissions) const {
-  if (actors + messages + emissions <= size) return;
+void detail::check_size(std::uint64_t limit, std::size_t actors, std::size_t messages,
+                        std::size_t emissions) {
+  if (actors + messages + emissions <= limit) return;
   throw RewriteError(fmt::format(
       "runaway growth: {} actors, {} messages and {} values emitted pass the limit of {} in all; "
       "if they are meant to, raise --max-size",
-      actors, messages, emissions, size));
+      actors, messages, emissions, limit));
 }
 
 void collect_garbage(const Grammar& grammar, Configuration& configuration) {

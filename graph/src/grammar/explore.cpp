@@ -134,7 +134,7 @@ class Explorer {
 
   Index visit(Configuration configuration, Index parent, MessageId message) {
     collect_garbage(grammar_, configuration);
-    GrammarLimits{.size = options_.max_size}.check_size(configuration);
+    detail::check_size(options_.max_size, configuration);
     Skeleton skeleton = maker_.skeleton_of(configuration);
     for (auto [seen, end] = seen_.equal_range(skeleton.fingerprint); seen != end; ++seen) {
       if (isomorphic(states_[seen->second].skeleton, skeleton)) return seen->second;

@@ -126,15 +126,15 @@ GrammarRun run_sequentially(const Grammar& grammar, std::uint64_t seed,
   // Collecting each time that the graph has doubled costs a constant for each rewrite.
   std::size_t next_collection = 0;
   while (const auto message = choose()) {
-    limits.check_rewrites(++run.rewrites);
+    detail::check_rewrites(limits.rewrites, ++run.rewrites);
     rewriter.rewrite(now, *message);
     if (now.size() + now.emissions.size() < next_collection) continue;
     collect_garbage(grammar, now);
-    limits.check_size(now);
+    detail::check_size(limits.size, now);
     next_collection = 2 * (now.size() + now.emissions.size());
   }
   collect_garbage(grammar, now);
-  limits.check_size(now);
+  detail::check_size(limits.size, now);
   return run;
 }
 

@@ -17,18 +17,23 @@ class RewriteError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Where a run counts as having run away. The checks throw `RewriteError`.
+/// Where a run counts as having run away, and throws `RewriteError`.
 struct GrammarLimits {
   std::uint64_t rewrites = 100'000'000;
   std::uint64_t size = 1'000'000;  ///< Actors that are not garbage, messages and values emitted.
-
-  void check_rewrites(std::uint64_t done) const;
-  void check_size(std::size_t actors, std::size_t messages, std::size_t emissions) const;
-  void check_size(const Configuration& configuration) const {
-    check_size(configuration.actors.size(), configuration.messages.size(),
-               configuration.emissions.size());
-  }
 };
+
+namespace detail {
+
+void check_rewrites(std::uint64_t limit, std::uint64_t done);
+void check_size(std::uint64_t limit, std::size_t actors, std::size_t messages,
+                std::size_t emissions);
+inline void check_size(std::uint64_t limit, const Configuration& configuration) {
+  check_size(limit, configuration.actors.size(), configuration.messages.size(),
+             configuration.emissions.size());
+}
+
+}  // namespace detail
 
 /// An actor grammar that has been checked, and can be run or explored. Copies are cheap.
 class Grammar {

@@ -81,10 +81,16 @@ struct Listing {
 /// What one member does in one step. It sends only what it held when the step began.
 class Moves {
  public:
-  struct Message {
+  /// One call of `send`. `blocks` gives what it carries.
+  class Message {
+   public:
     int destination = 0;
     int count = 0;
-    std::size_t first = 0;
+
+   private:
+    friend Moves;
+
+    std::size_t first_ = 0;
   };
 
   Moves() = default;
@@ -98,17 +104,20 @@ class Moves {
   /// Sends the `count` blocks that `append` adds to a list. It is called only where the blocks
   /// themselves matter, which makes a large schedule quick to cost.
   void send(int destination, int count, std::invocable<std::vector<Block>&> auto&& append) {
-    messages_.push_back({destination, count, blocks_.size()});
+    Message& message = messages_.emplace_back();
+    message.destination = destination;
+    message.count = count;
+    message.first_ = blocks_.size();
     if (!listing_.includes(destination)) return;
     append(blocks_);
-    miscounted_ |= blocks_.size() - messages_.back().first != static_cast<std::size_t>(count);
+    miscounted_ |= blocks_.size() - messages_.back().first_ != static_cast<std::size_t>(count);
   }
   void receive(int source) { sources_.push_back(source); }
 
   std::span<const Message> messages() const { return messages_; }
   std::span<const int> sources() const { return sources_; }
   std::span<const Block> blocks(const Message& message) const {
-    return std::span(blocks_).subspan(message.first, message.count);
+    return std::span(blocks_).subspan(message.first_, message.count);
   }
 
  private:

@@ -73,7 +73,6 @@ struct Handle {
 
 Task<Handle> spawn_tiles(Description description);
 Task<> destroy_tiles(Handle lattice);
-AnyRef tile_at(const Handle& lattice, Point cell);
 
 Task<> step(Handle lattice, Parcel<StencilKernel> rule, std::uint64_t steps);
 Task<> step(Handle lattice, Parcel<MessageKernel> rule, std::uint64_t steps);

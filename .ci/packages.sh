@@ -7,7 +7,7 @@ build_packages=(
   tao-pegtl-dev catch2 librapidcheck-dev libfabric-dev openmpi-bin libopenmpi-dev
 )
 test_packages=(
-  golly graphviz iproute2 spin
+  golly graphviz iproute2 jq spin
   mpich libmpich-dev hpcc lammps netpipe-openmpi netpipe-mpich2
 )
 

@@ -87,7 +87,7 @@ std::string colour(double load) {
 /// A link bows to its right, which parts it from its opposite and lifts it over nodes in between.
 std::string curve(Point from, Point to, bool between_nodes) {
   const double length = std::abs(to - from);
-  const double bow = between_nodes ? std::min(length / 4, pitch) : 6;
+  const double bow = between_nodes ? std::min((length / 2) - (pitch / 4), pitch) : 6;
   const Point control = (from + to) / 2.0 + (to - from) * Point(0, bow / length);
   return fmt::format("M{:.1f} {:.1f}Q{:.1f} {:.1f} {:.1f} {:.1f}", from.real(), from.imag(),
                      control.real(), control.imag(), to.real(), to.imag());

@@ -14,6 +14,19 @@ namespace {
 
 using Event = Computation::Event;
 
+// A template's name can run to hundreds of letters, and stretch the whole picture. Its end is kept
+// for the number that tells it from others.
+std::string shortened(const std::string& name) {
+  constexpr std::size_t head = 32;
+  constexpr std::size_t tail = 12;
+  if (name.size() <= head + tail + 3) return name;
+  const auto letter_from = [&](std::size_t at) {
+    while (at < name.size() && (name[at] & 0xc0) == 0x80) ++at;  // Within a letter of UTF-8.
+    return at;
+  };
+  return name.substr(0, letter_from(head)) + "..." + name.substr(letter_from(name.size() - tail));
+}
+
 std::string vertex_of(const Computation& computation, const Snapshot& snapshot, std::size_t part,
                       std::string_view prefix) {
   if (part >= snapshot.actors.size()) return fmt::format("{}m{}", prefix, part);
@@ -25,7 +38,7 @@ std::string statements(const Computation& computation, const Snapshot& snapshot,
   std::string dot;
   for (std::size_t part = 0; part < snapshot.size(); ++part) {
     const std::string vertex = vertex_of(computation, snapshot, part, prefix);
-    const std::string name = snapshot.name(computation, part);
+    const std::string name = shortened(snapshot.name(computation, part));
     if (part < snapshot.actors.size()) {
       dot += fmt::format(
           "  {} [label={}];\n", vertex,
@@ -56,13 +69,14 @@ std::string to_dot(const Computation& computation) {
   const auto colour = [](bool is_critical) { return is_critical ? "red" : "black"; };
   for (EventId id = 0; id < events.size(); ++id) {
     const Event& event = events[id];
-    dot += fmt::format("  e{} [label={}, color={}];\n", id,
-                       dot_string(fmt::format("{}\nevent {}, node {}",
-                                              computation.actor_name(event), id, event.node)),
-                       colour(critical[id]));
+    dot += fmt::format(
+        "  e{} [label={}, color={}];\n", id,
+        dot_string(fmt::format("{}\nevent {}, node {}", shortened(computation.actor_name(event)),
+                               id, event.node)),
+        colour(critical[id]));
     if (event.cause != no_event) {
       dot += fmt::format("  e{} -> e{} [label={}, color={}];\n", event.cause, id,
-                         dot_string(computation.names[event.message_type]),
+                         dot_string(shortened(computation.names[event.message_type])),
                          colour(critical_before[id] == event.cause));
     }
     if (const EventId previous = std::exchange(latest[event.actor], id); previous != no_event) {

@@ -47,7 +47,7 @@ resumes() {
 part_options() {
   orrery --version | grep -E '^orrery [0-9]+\.[0-9]+\.[0-9]+'
   orrery --help | grep nbody
-  orrery heat --help | grep -e --size
+  orrery heat -h | grep -e --size
   exits 2
   exits 2 heat --size 8x8 --steps 1 --no-such-flag
   exits 2 heat --size 8x8 --steps 1 --nodes 0
@@ -99,8 +99,8 @@ part_nbody() {
   [[ $(head -1 log.csv) == step,time,energy,kinetic,potential,px,py,pz,lx,ly,lz* ]]
   [[ $(wc -l <log.csv) -eq 4 ]]
   gives '.bodies == 9' nbody --generate solar-system --steps 2 --snapshots at.csv --out end.npy
-  gives '.bodies == 100 and .picture == "end.png"' nbody --generate galaxies --bodies 100 --steps 2 \
-    --snapshots at.npy --picture end.png
+  gives '.bodies == 100 and .picture == "end.png"' nbody --generate galaxies --bodies 100 \
+    --steps 2 --snapshots at.npy --picture end.png
   are_written at.pvd run.gif end.png end.vtp end.npy at_0000.npy at_0000.vtp
   [[ $(wc -l <at_0000.csv) -eq 10 ]]
 
@@ -148,7 +148,8 @@ part_stereo() {
   # The same noise in both views, 2 pixels apart.
   view() {
     awk -v shift="$1" 'BEGIN { print "P2 32 16 255"
-      for (y = 0; y < 16; ++y) for (x = shift; x < 32 + shift; ++x) print (x * x * 37 + y * 91) % 251 }'
+      for (y = 0; y < 16; ++y) for (x = shift; x < 32 + shift; ++x)
+        print (x * x * 37 + y * 91) % 251 }'
   }
   view 0 >left.pgm
   view 2 >right.pgm
@@ -165,7 +166,8 @@ part_epidemic() {
   printf 'source,target\n10,20\n10,30\n20,40\n30,50\n30,60\n70,80\n' >contacts.csv
   gives '.new_cases == [1, 2, 3] and .people == 8 and .total_cases == 6 and .peak_day == 2 and
     .peak_infectious == 3 and .still_infectious == 0' epidemic contacts.csv --start 10 \
-    --transmission 1 --infectious-days 1 --days 9 --out curves.csv --plot curves.svg --cases cases.csv
+    --transmission 1 --infectious-days 1 --days 9 --out curves.csv --plot curves.svg \
+    --cases cases.csv
   [[ $(head -2 curves.csv) == $'day,new_cases,susceptible,infectious,recovered\n0,1,7,1,0' ]]
   [[ $(head -1 cases.csv) == id,infected_on,recovered_on ]]
   grep -x 60,2,3 cases.csv

@@ -206,8 +206,8 @@ void topologies() {
 
 void fabrics() {
   const graph::Fabric fabric = graph::parse_fabric(
-      "multistage:4,startup=10us,hop=100ns,bandwidth=8Gb/s,blocked=camp,paths=1,slow=0-1:3,kill=2@"
-      "1ms",
+      "multistage:4,startup=10us,hop=100ns,bandwidth=8Gb/s,blocked=camp,"
+      "paths=1,slow=0-1:3,kill=2@1ms",
       16);
   expect(fabric.startup == 10us && fabric.hop == 100ns && fabric.bandwidth == 1e9);
   expect(fabric.when_blocked == graph::WhenBlocked::camp && fabric.topology.path_count() == 1);

@@ -47,6 +47,9 @@ void WorkerPool::enqueue(std::function<void()> work) {
 
 void WorkerPool::end_threads() {
   if (!threads_started.exchange(false)) return;
+  // It takes a worker to retire an arena. On one core oneTBB allows none once the pools' limits are
+  // gone, and `finalize` would wait for ever.
+  const tbb::global_control one_worker(tbb::global_control::max_allowed_parallelism, 2);
   tbb::task_scheduler_handle scheduler{tbb::attach{}};
   tbb::finalize(scheduler, std::nothrow);
 }

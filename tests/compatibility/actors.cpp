@@ -54,8 +54,7 @@ enum class Colour { red, green };
 struct Parcel {
   Colour colour;
   std::map<std::string, std::vector<double>> table;
-  std::optional<std::string> remark;
-  std::variant<int, std::string> choice;
+  std::optional<std::variant<int, std::string>> choice;
   std::tuple<std::complex<float>, std::array<short, 2>> numbers;
   Secret secret;
   Ref<Counter> counter;
@@ -129,7 +128,6 @@ Task<> messages() {
 
   Parcel parcel{Colour::green};
   parcel.table["tiny"].push_back(1e-310);
-  parcel.remark = "fragile";
   parcel.choice = "text";
   parcel.numbers = {{1, 2}, {3, 4}};
   parcel.secret = Secret("word");

@@ -167,7 +167,7 @@ consteval Travel travel_of() {
     return std::max(at_best<T>, travel_of<typename T::value_type, Open...>());
   } else if constexpr (
       requires { sizeof(std::tuple_size<T>); } || requires { sizeof(std::variant_size<T>); }) {
-    return travel_of_parts<Open...>(std::type_identity<T>{});
+    return travel_of_parts<Open...>(std::type_identity<std::remove_cv_t<T>>{});
   } else {
     return std::is_empty_v<T> ? at_best<T> : Travel::encoded;
   }

@@ -106,7 +106,7 @@ part_nbody() {
 
   local plummer=(nbody --generate plummer --bodies 64 --blocks 4)
   gives '.blocks == 4 and .schedule == "cube" and (.instruction_set | type == "string") and
-    numbers_in(.seconds, .interactions_a_second, .virtual_stepping_seconds)' "${plummer[@]}" \
+    numbers_in(.seconds, .interactions_per_second, .virtual_stepping_seconds)' "${plummer[@]}" \
     --steps 2 --schedule cube --precision f32 --transport switch --nodes 4
   [[ $(hash_of "${plummer[@]}" --steps 0 --seed 2) != $(hash_of "${plummer[@]}" --steps 0) ]]
   resumes --steps "${plummer[@]}" --schedule ring

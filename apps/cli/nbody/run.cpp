@@ -131,7 +131,7 @@ class Run {
         .add("energy_final", frame_.totals->energy())
         .add("energy_error", error)
         .add("seconds", stepping_.count())
-        .add("interactions_a_second", interactions == 0 ? 0 : interactions / stepping_.count())
+        .add("interactions_per_second", interactions == 0 ? 0 : interactions / stepping_.count())
         .add("state_hash", hash.text());
     return summary;
   }

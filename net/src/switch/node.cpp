@@ -102,11 +102,6 @@ void Node::charge(Time duration) {
   clock_ += duration;
 }
 
-std::optional<LinkCost> Node::modelled_cost() const {
-  const graph::Fabric& fabric = simulation_.fabric();
-  return LinkCost{std::chrono::duration<double>(fabric.startup).count(), 1 / fabric.bandwidth};
-}
-
 const graph::Fabric* Node::modelled_fabric() const { return &simulation_.fabric(); }
 
 void Node::fail(const std::string& cause) { throw JobFailed(simulation_.record_failure(cause)); }

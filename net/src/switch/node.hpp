@@ -30,7 +30,6 @@ class Node final : public Endpoint {
   Time now() const override { return clock_; }
   bool has_virtual_time() const override { return true; }
   void charge(Time duration) override;
-  std::optional<LinkCost> modelled_cost() const override;
   const graph::Fabric* modelled_fabric() const override;
   [[noreturn]] void fail(const std::string& cause) override;
 

@@ -5,7 +5,6 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
-#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -42,12 +41,6 @@ class Receiver {
     return nullptr;
   }
   virtual void placed(int /*source*/, std::span<const std::byte> /*head*/) {}
-};
-
-/// A transport's cost of a message of n bytes, taken as `startup + n * per_byte`, in seconds.
-struct LinkCost {
-  double startup = 0;
-  double per_byte = 0;
 };
 
 /// One node's access to the network. Messages of any size arrive exactly once, and in order for
@@ -116,8 +109,6 @@ class Endpoint {
   virtual bool has_virtual_time() const { return false; }
   /// Accounts for computation in virtual time. Real time passes by itself.
   virtual void charge(Time /*duration*/) {}
-  /// What a modelled network charges for a message. Empty on a real one.
-  virtual std::optional<LinkCost> modelled_cost() const { return std::nullopt; }
   /// The network that is modelled. Null on a real one.
   virtual const graph::Fabric* modelled_fabric() const { return nullptr; }
 

@@ -1,5 +1,7 @@
 #include <catch2/catch.hpp>
 
+#include <sched.h>
+
 #include <chrono>
 #include <csignal>
 #include <filesystem>
@@ -56,6 +58,12 @@ TEST_CASE("a failed job ends although another node is stuck in a handler") {
   CHECK(outcome.status == 1);
   CHECK_THAT(outcome.err, Contains("out of luck"));
   CHECK(Clock::now() - start < 30s);
+}
+
+TEST_CASE("a program that has used its workers ends on one core") {
+  std::vector<std::string> command = troubled("threads", {"workers"});
+  command.insert(command.begin(), {"taskset", "--cpu-list", std::to_string(sched_getcpu())});
+  for (int run = 0; run < 20; ++run) REQUIRE(test::run(command).status == 0);
 }
 
 std::vector<pid_t> processes_of(const test::Process& program) {

@@ -3,6 +3,7 @@
 #include <orrery/actor.hpp>
 #include <orrery/keyed.hpp>
 #include <orrery/runtime.hpp>
+#include <orrery/workers.hpp>
 
 #include <unistd.h>
 
@@ -46,6 +47,10 @@ Task<int> trouble() {
   if (kind == "blocked") {
     spawn<Worker>(std::stoi(arguments()[1])).send(Block{});
     worker.send(FailSoon{});
+  }
+  if (kind == "workers") {
+    parallel_for(1000, [](std::size_t /*begin*/, std::size_t /*end*/) {});
+    co_await offload([] {});
   }
   if (kind == "linger") {
     for (int node = 0; node < node_count(); ++node) {

@@ -1,17 +1,18 @@
 #include "group/performance.hpp"
 
+#include <orrery/node.hpp>
+
 #include <algorithm>
-#include <limits>
 
 namespace orrery::detail {
 namespace {
 
-constexpr std::size_t preferred_chunk = std::size_t{64} << 10U;
+constexpr std::size_t kibibyte = 1024;
 /// How many chunks of a message go before the first is received.
 constexpr int chunks_ahead = 2;
 /// A credit is awaited some rounds after it is sent. What is so in flight fits the largest ring.
-constexpr std::size_t rounds_a_credit = 4;
-constexpr std::size_t credit_delay = 8;
+constexpr std::size_t bytes_a_credit = 256 * kibibyte;
+constexpr std::size_t credit_delay_bytes = 384 * kibibyte;
 /// Tells a credit's operation from that of a chunk that goes the same way.
 constexpr std::uint64_t credit_flag = std::uint64_t{1} << 62U;
 
@@ -19,9 +20,12 @@ Key key_for(std::uint64_t operation, int source, const Action& action) {
   return {operation, static_cast<std::uint64_t>(source), static_cast<std::uint64_t>(action.step)};
 }
 
-std::size_t chunk_size_for(std::size_t grain) {
-  const bool power_of_two = (grain & (grain - 1)) == 0;
-  return std::max(grain, power_of_two ? preferred_chunk : preferred_chunk / grain * grain);
+/// A chunk costs what a short call does, so they are long. But two are needed for the sender's copy
+/// to overlap the receiver's, and rings are the smaller the more nodes there are.
+std::size_t chunk_size_for(std::size_t block_bytes, std::size_t grain) {
+  const std::size_t wanted = std::min(block_bytes / 2, 512 * kibibyte / node_count());
+  const std::size_t size = std::clamp(wanted, Performance::least_chunk, 128 * kibibyte);
+  return std::max(grain, size / grain * grain);
 }
 
 bool is_credit(const Action& awaited) { return awaited.kind == Action::Kind::send; }
@@ -63,8 +67,15 @@ void Performance::begin(const Part& part, Memory& memory) {
   memory_ = &memory;
   next_action_ = part.actions.begin();
   sized_ = memory.grain() != 0;
-  chunk_size_ = !sized_ || membership_->is_emulated() ? std::numeric_limits<std::size_t>::max()
-                                                      : chunk_size_for(memory.grain());
+  chunk_size_ = 0;
+}
+
+/// Only a message that may need cutting has the size of a chunk worked out.
+inline std::size_t Performance::next_chunk(const Transfer& transfer) {
+  const std::size_t rest = transfer.size - transfer.offset;
+  if (rest <= least_chunk || !sized_ || membership_->is_emulated()) return rest;
+  if (chunk_size_ == 0) chunk_size_ = chunk_size_for(signature_.block_bytes(), memory_->grain());
+  return std::min(chunk_size_, rest);
 }
 
 Arrival* Performance::advance() {
@@ -73,9 +84,12 @@ Arrival* Performance::advance() {
     if (action.kind == Action::Kind::wait) {
       if (Arrival* arrival = next_arrival()) return arrival;
     } else if (action.kind == Action::Kind::send) {
-      start_sending(action);
+      depart({&action, memory_->message_size(part_->runs_of(action))});
     } else if (action.kind == Action::Kind::receive) {
       expect(action);
+    } else if (action.kind == Action::Kind::copy && in_rounds_) {
+      // In step with the chunks that are sent, it finds in the cache what they have in common.
+      depart({&action, memory_->message_size(part_->runs_of(action).first(1))});
     } else {
       // In place, a fold may overwrite what is being sent.
       if (action.kind == Action::Kind::fold) finish_sending();
@@ -85,8 +99,7 @@ Arrival* Performance::advance() {
   return nullptr;
 }
 
-inline void Performance::start_sending(const Action& action) {
-  Transfer transfer{&action, memory_->message_size(part_->runs_of(action))};
+inline void Performance::depart(Transfer transfer) {
   for (int chunk = 0; chunk < chunks_ahead; ++chunk) {
     send_chunk(transfer);
     if (transfer.done()) return;
@@ -97,14 +110,17 @@ inline void Performance::start_sending(const Action& action) {
 
 void Performance::send_chunk(Transfer& transfer) {
   const Action& action = *transfer.action;
-  const std::size_t size = std::min(chunk_size_, transfer.size - transfer.offset);
+  const std::size_t size = next_chunk(transfer);
+  const std::size_t offset = std::exchange(transfer.offset, transfer.offset + size);
+  if (action.kind == Action::Kind::copy) [[unlikely]] {
+    return memory_->copy_chunk(part_->runs_of(action), offset, size);
+  }
   post_bytes(membership_->roster().member(action.peer),
              key_for(operation_, membership_->rank(), action), sizeof signature_ + size,
              [&](std::span<std::byte> message) {
-               memory_->pack(part_->runs_of(action), transfer.offset,
+               memory_->pack(part_->runs_of(action), offset,
                              message.subspan(encode(signature_, message.data())));
              });
-  transfer.offset += size;
 }
 
 void Performance::finish_sending() {
@@ -117,7 +133,7 @@ void Performance::expect(const Action& action) {
   const Runs runs = part_->runs_of(action);
   const std::size_t size =
       sized_ ? memory_->message_size(action.operand != 0 ? runs.first(1) : runs) : 0;
-  in_rounds_ |= size > chunk_size_;
+  in_rounds_ |= next_chunk({&action, size}) < size;
   await_chunk(action, size, 0);
 }
 
@@ -132,9 +148,7 @@ inline void Performance::take_chunk(Transfer& transfer, Bytes message) {
   const auto theirs = decode<Signature>(message);
   if (theirs != signature_) throw_mismatch(membership_->rank(), signature_, action.peer, theirs);
   const Bytes chunk = message.subspan(sizeof theirs);
-  if (sized_ && chunk.size() != std::min(chunk_size_, transfer.size - transfer.offset)) {
-    throw_schedules_differ();
-  }
+  if (sized_ && chunk.size() != next_chunk(transfer)) throw_schedules_differ();
   if (action.operand != 0) {
     memory_->fold_in(part_->runs_of(action), action.operand, transfer.offset, chunk);
   } else {
@@ -178,8 +192,10 @@ void Performance::start_round() {
     await_chunk(action, transfer.size, transfer.offset);
   }
   if (departures.empty()) return;
+  const std::size_t delay = rounds_for(credit_delay_bytes);
   for (const Transfer& transfer : departures) {
-    if (round_ > credit_delay && is_credited(transfer, round_ - credit_delay)) {
+    if (transfer.action->kind == Action::Kind::send && round_ > delay &&
+        is_credited(transfer, round_ - delay)) {
       await_chunk(*transfer.action, 0, 0);
     }
   }
@@ -189,7 +205,12 @@ void Performance::start_round() {
 
 /// Whether the receiver sends a credit in `round`.
 bool Performance::is_credited(const Transfer& transfer, std::size_t round) const {
-  return round % rounds_a_credit == 0 && (round + credit_delay) * chunk_size_ < transfer.size;
+  return round % rounds_for(bytes_a_credit) == 0 &&
+         (round + rounds_for(credit_delay_bytes)) * chunk_size_ < transfer.size;
+}
+
+std::size_t Performance::rounds_for(std::size_t bytes) const {
+  return std::max<std::size_t>(1, bytes / chunk_size_);
 }
 
 }  // namespace orrery::detail

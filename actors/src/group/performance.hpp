@@ -34,6 +34,9 @@ class Memory {
   virtual void unpack(Runs runs, std::size_t offset, Bytes chunk) = 0;
   /// Does a copy or a fold.
   virtual void compute(Action::Kind kind, Runs operands) = 0;
+  virtual void copy_chunk(Runs operands, std::size_t /*offset*/, std::size_t /*size*/) {
+    compute(Action::Kind::copy, operands);
+  }
   /// Does a fold of which a message is one operand.
   virtual void fold_in(Runs operands, int operand, std::size_t offset, Bytes chunk) {
     unpack(operands.subspan(operand, 1), offset, chunk);
@@ -46,7 +49,7 @@ class Memory {
 
 class Performance;
 
-/// A message of which the bytes before `offset` have gone, or come.
+/// A message, or a long copy, of which the bytes before `offset` have gone, or come.
 struct Transfer {
   const Action* action = nullptr;
   std::size_t size = 0;
@@ -112,6 +115,8 @@ struct Workspace {
 ///     while (Arrival* arrival = performance.advance()) co_await *arrival;
 class Performance {
  public:
+  static constexpr std::size_t least_chunk = std::size_t{16} << 10U;
+
   Performance(Membership& membership, std::uint64_t operation, Signature signature);
   Performance(const Performance&) = delete;
   Performance& operator=(const Performance&) = delete;
@@ -128,7 +133,8 @@ class Performance {
  private:
   friend Arrival;
 
-  void start_sending(const Action& action);
+  std::size_t next_chunk(const Transfer& transfer);
+  void depart(Transfer transfer);
   void send_chunk(Transfer& transfer);
   void finish_sending();
   void expect(const Action& action);
@@ -137,6 +143,7 @@ class Performance {
   Arrival* next_arrival();
   void start_round();
   bool is_credited(const Transfer& transfer, std::size_t round) const;
+  std::size_t rounds_for(std::size_t bytes) const;
 
   boost::intrusive_ptr<Membership> membership_;
   std::uint64_t operation_;
@@ -144,9 +151,9 @@ class Performance {
   std::unique_ptr<Workspace> workspace_;
   const Part* part_ = nullptr;
   Memory* memory_ = nullptr;
-  bool sized_ = false;      ///< Whether a receiver knows the size of its message.
-  bool in_rounds_ = false;  ///< Whether the present step has chunks to follow those expected.
-  std::size_t chunk_size_ = 0;
+  bool sized_ = false;          ///< Whether a receiver knows the size of its message.
+  bool in_rounds_ = false;      ///< Whether the present step has chunks to follow those expected.
+  std::size_t chunk_size_ = 0;  ///< Worked out when it is first needed.
   std::vector<Action>::const_iterator next_action_;
   std::size_t round_ = 0;  ///< Of the present step.
   std::size_t expected_ = 0;

@@ -74,9 +74,15 @@ class PlainMemory final : public Memory {
     const Run& into = operands[0];
     if (kind == Action::Kind::fold) {
       fold_.apply(fold_.op, target(into), source(operands[1]), source(operands[2]), size_of(into));
-    } else if (source(operands[1]) != target(into)) {
-      std::copy_n(source(operands[1]), size_of(into), target(into));
+    } else {
+      copy_chunk(operands, 0, size_of(into));
     }
+  }
+
+  void copy_chunk(Runs operands, std::size_t offset, std::size_t size) override {
+    const std::byte* const from = source(operands[1]);
+    std::byte* const to = target(operands[0]);
+    if (from != to) std::copy_n(from + offset, size, to + offset);
   }
 
  private:

@@ -20,10 +20,13 @@ Key key_for(std::uint64_t operation, int source, const Action& action) {
   return {operation, static_cast<std::uint64_t>(source), static_cast<std::uint64_t>(action.step)};
 }
 
-/// A chunk costs what a short call does, so they are long. But two are needed for the sender's copy
-/// to overlap the receiver's, and rings are the smaller the more nodes there are.
-std::size_t chunk_size_for(std::size_t block_bytes, std::size_t grain) {
-  const std::size_t wanted = std::min(block_bytes / 2, 512 * kibibyte / node_count());
+/// A chunk costs what a short call does, so they are long. But a member that only receives needs
+/// two to copy while the sender does, and rings are the smaller the more nodes there are.
+std::size_t chunk_size_for(Signature call, std::size_t grain) {
+  const bool both_ways = call.verb() == verb_for(graph::Collective::complete_exchange) ||
+                         call.verb() == verb_for(graph::Collective::all_to_all_broadcast);
+  const std::size_t wanted =
+      std::min(call.block_bytes() / (both_ways ? 1 : 2), 512 * kibibyte / node_count());
   const std::size_t size = std::clamp(wanted, Performance::least_chunk, 128 * kibibyte);
   return std::max(grain, size / grain * grain);
 }
@@ -74,7 +77,7 @@ void Performance::begin(const Part& part, Memory& memory) {
 inline std::size_t Performance::next_chunk(const Transfer& transfer) {
   const std::size_t rest = transfer.size - transfer.offset;
   if (rest <= least_chunk || !sized_ || membership_->is_emulated()) return rest;
-  if (chunk_size_ == 0) chunk_size_ = chunk_size_for(signature_.block_bytes(), memory_->grain());
+  if (chunk_size_ == 0) chunk_size_ = chunk_size_for(signature_, memory_->grain());
   return std::min(chunk_size_, rest);
 }
 

@@ -1,24 +1,30 @@
 #pragma once
 
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 #include <string>
+#include <string_view>
 #include <system_error>
 
 namespace orrery::graph {
 
-/// All the bytes of a file or a pipe. Throws an `Error` that names the file and the cause.
+/// All the bytes of a file or a pipe, or else enough of them for `is_hopeless` to hold. Throws an
+/// `Error` that names the file and the cause.
 template <class Error>
-std::string read_file(const std::filesystem::path& path) {
+std::string read_file(const std::filesystem::path& path, bool (*is_hopeless)(std::string_view)) {
   std::ifstream file(path, std::ios::binary);
-  std::ostringstream bytes;
-  if (file.peek() != std::ifstream::traits_type::eof()) bytes << file.rdbuf();
-  if (!file) {
+  std::string bytes;
+  std::array<char, 1 << 16> chunk{};
+  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
+    bytes.append(chunk.data(), file.gcount());
+    if (is_hopeless(bytes)) return bytes;
+  }
+  if (!file.eof()) {
     throw Error("cannot read " + path.string() + ": " + std::generic_category().message(errno));
   }
-  return std::move(bytes).str();
+  return bytes;
 }
 
 }  // namespace orrery::graph

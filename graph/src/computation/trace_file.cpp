@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <optional>
 
 #include "read_file.hpp"
@@ -13,9 +14,9 @@ namespace {
 
 using namespace detail;
 
-// Both are far beyond any run.
 constexpr int max_nodes = 1 << 20;
-constexpr std::int64_t max_time = std::int64_t{1} << 56;
+// 146 years. It bounds the durations of all events together too, so no sum of them overflows.
+constexpr std::int64_t max_time = std::int64_t{1} << 62;
 
 template <class Record>
 std::optional<Record> peek(std::string_view bytes) {
@@ -48,16 +49,20 @@ std::optional<std::string> take_text(std::string_view& bytes, std::size_t length
   return text;
 }
 
+bool is_no_trace(std::string_view bytes) {
+  return peek<decltype(TraceHeader::magic)>(bytes) != TraceHeader().magic;
+}
+
 // Running out of bytes is how a trace may end. Bytes that make no sense are an error.
 class TraceReader {
  public:
   explicit TraceReader(const std::filesystem::path& file)
-      : name_(file.string()), bytes_(read_file<TraceError>(file)) {}
+      : name_(file.string()), bytes_(read_file<TraceError>(file, is_no_trace)) {}
 
   Recording read() {
     std::string_view rest = bytes_;
     const auto header = take<TraceHeader>(rest);
-    if (!header || header->magic != TraceHeader().magic) {
+    if (!header || is_no_trace(bytes_)) {
       throw TraceError(
           fmt::format("{} is not a trace; a program writes one if given --trace FILE", name_));
     }
@@ -67,21 +72,21 @@ class TraceReader {
     }
     const std::optional<std::string> fabric = take_text(rest, header->fabric_length);
     require(fabric.has_value(), rest, "it ends within its header");
-    std::vector<NodeLog> logs;
+    std::map<int, NodeLog> logs;
     while (const auto block = peek<BlockHeader>(rest)) {
       if (logs.empty()) nodes_ = std::min(block->nodes, max_nodes);
       require(
           starts_block(rest) && block->nodes == nodes_ && block->node >= 0 && block->node < nodes_,
           rest, "a block should begin here");
-      logs.resize(nodes_);
       rest.remove_prefix(sizeof(BlockHeader));
       read_records(rest, logs[block->node]);
       while (!rest.empty() && !starts_block(rest)) {
         rest.remove_prefix(std::min<std::size_t>(8, rest.size()));
       }
     }
-    if (logs.empty()) logs.emplace_back();
-    return {fabric.value_or(""), std::move(logs)};
+    Recording recording{fabric.value_or(""), std::vector<NodeLog>(nodes_)};
+    for (auto& [node, log] : logs) recording.logs[node] = std::move(log);
+    return recording;
   }
 
  private:
@@ -101,14 +106,14 @@ class TraceReader {
     return peek<decltype(BlockHeader::magic)>(rest) == BlockHeader().magic;
   }
 
-  void read_records(std::string_view& rest, NodeLog& log) const {
+  void read_records(std::string_view& rest, NodeLog& log) {
     while (rest.size() >= sizeof(BlockHeader::magic) && !starts_block(rest)) {
       if (!read_record(rest, log)) return;
     }
   }
 
   // Returns whether another may follow.
-  bool read_record(std::string_view& rest, NodeLog& log) const {
+  bool read_record(std::string_view& rest, NodeLog& log) {
     const std::string_view record = rest;
     switch (*peek<RecordKind>(rest)) {
       case RecordKind::none:
@@ -126,6 +131,8 @@ class TraceReader {
         if (!event) return false;
         require(makes_sense(*event, log), record,
                 "an event's names, cause or times are impossible");
+        work_ += std::max<std::int64_t>(event->end - event->start, 0);
+        require(work_ < max_time, record, "the events together last more than 146 years");
         log.events.push_back(*event);
         return true;
       }
@@ -150,7 +157,8 @@ class TraceReader {
 
   std::string name_;
   std::string bytes_;
-  int nodes_ = 0;
+  int nodes_ = 1;
+  std::int64_t work_ = 0;
 };
 
 }  // namespace

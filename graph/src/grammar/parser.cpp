@@ -43,7 +43,8 @@ struct Control : normal<Rule> {
     if constexpr (is_one_of<Rule, Signed, Negation>) {
       if (++operands > 400) {
         throw GrammarError(place_at(input.position()),
-                           "this formula is too long; split it up with 'let'");
+                           "this formula is too long, at about 400 operands or 200 nested "
+                           "parentheses; split it up with 'let'");
       }
     }
   }
@@ -141,7 +142,10 @@ void add_actor(const Tree& actor, GrammarDefinition& definition) {
   }
 }
 
+bool is_too_long(std::string_view text) { return text.size() > (std::size_t{16} << 20U); }
+
 GrammarDefinition parse_text(std::string_view text, const std::string& origin) {
+  if (is_too_long(text)) throw GrammarError(origin + ": a grammar has at most 16 MiB of text");
   memory_input input(text, origin);
   std::size_t operands = 0;
   const auto file = parse_tree::parse<File, Kept, nothing, Control>(input, operands);
@@ -179,7 +183,7 @@ GrammarDefinition parse_grammar(std::string_view text, const std::string& origin
 }
 
 GrammarDefinition read_grammar(const std::filesystem::path& file) {
-  return parse_grammar(read_file<GrammarError>(file), file.string());
+  return parse_grammar(read_file<GrammarError>(file, syntax::is_too_long), file.string());
 }
 
 }  // namespace orrery::graph

@@ -14,6 +14,7 @@ namespace orrery::io {
 namespace {
 
 constexpr int longest_side = 1 << 24;
+constexpr std::size_t most_pixels_held = std::size_t{1} << 30U;
 
 /// Gives rows of samples: one a pixel, or red, green and blue.
 class Decoder {
@@ -32,6 +33,22 @@ class Decoder {
   int white = 255;
 
  protected:
+  std::size_t pixel_count() const { return std::size_t{1} * width * height; }
+
+  /// Comes before anything is allocated on the header's word. The format packs at most
+  /// `bits_a_byte` bits into a byte of the file.
+  void check_size(InputFile& file, int bits_a_pixel, int bits_a_byte, bool interlaced) const {
+    if (std::min(width, height) < 1 || std::max(width, height) > longest_side) {
+      file.refuse(fmt::format("a picture cannot be {}x{}: a side has from 1 to {} pixels", width,
+                              height, longest_side));
+    }
+    if (interlaced && pixel_count() > most_pixels_held) {
+      file.refuse(fmt::format("an interlaced picture has at most {} pixels, and this one is {}x{}",
+                              most_pixels_held, width, height));
+    }
+    file.expect(pixel_count() * bits_a_pixel / bits_a_byte);
+  }
+
   std::size_t row_bytes() const { return std::size_t{white > 255 ? 2U : 1U} * width * channels; }
 
   /// PNG and Netpbm both put the high byte first.
@@ -62,6 +79,7 @@ class NetpbmDecoder final : public Decoder {
     // Exactly one character ends the header: the first pixel may look like white space.
     if (file_.stream().peek() == '#') skip_comment();
     const int last = file_.stream().get();
+    check_size(file_, 8 * channels, 8, false);
     if (plain_) return;
     const std::size_t size = row_bytes() * height;
     if (last == '\r' && file_.stream().peek() == '\n') skip_line_feed(size);
@@ -124,14 +142,19 @@ class PngDecoder final : public Decoder {
     png_set_read_fn(png_, nullptr, [](png_structp png, png_bytep data, std::size_t size) {
       file_of(png).read(data, size);
     });
-    png_set_user_limits(png_, longest_side, longest_side);
+    png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    // Texts and profiles are passed over, where libpng would unpack and keep them.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_read_info(png_, info_);
-    png_set_expand(png_);
-    png_set_strip_alpha(png_);
-    const bool interlaced = png_set_interlace_handling(png_) > 1;
-    png_read_update_info(png_, info_);
     width = static_cast<int>(png_get_image_width(png_, info_));
     height = static_cast<int>(png_get_image_height(png_, info_));
+    const bool interlaced = png_set_interlace_handling(png_) > 1;
+    constexpr int deflates_best_ratio = 1032;
+    check_size(file_of(png_), png_get_channels(png_, info_) * png_get_bit_depth(png_, info_),
+               8 * deflates_best_ratio, interlaced);
+    png_set_expand(png_);
+    png_set_strip_alpha(png_);
+    png_read_update_info(png_, info_);
     channels = png_get_channels(png_, info_);
     white = png_get_bit_depth(png_, info_) == 16 ? 65535 : 255;
     bytes_.resize(row_bytes() * (interlaced ? height : 1));
@@ -172,6 +195,8 @@ class GifDecoder final : public Decoder {
     width = gif_->Image.Width;
     height = gif_->Image.Height;
     channels = 3;
+    constexpr int longest_lzw_string = 4096;
+    check_size(file_, 8, 8 * longest_lzw_string, gif_->Image.Interlace);
     colours_ = gif_->Image.ColorMap != nullptr ? gif_->Image.ColorMap : gif_->SColorMap;
     if (colours_ == nullptr) file_.refuse("the GIF has no colours");
     pixels_.resize(row_bytes() / 3 * (gif_->Image.Interlace ? height : 1));
@@ -261,9 +286,6 @@ struct ImageReader::State {
 ImageReader::ImageReader(const std::filesystem::path& path)
     : state_(std::make_unique<State>(path)) {
   state_->decoder->read_header();
-  if (std::min(width(), height()) < 1 || std::max(width(), height()) > longest_side) {
-    state_->file.refuse(fmt::format("a picture cannot be {}x{}", width(), height()));
-  }
   state_->row.resize(std::size_t{1} * width() * state_->decoder->channels);
   state_->next_sample = state_->row.size();
 }

@@ -29,6 +29,7 @@ class InputFile {
 
   /// How many bytes have yet to be read. A pipe cannot tell.
   std::optional<std::size_t> remaining() {
+    if (!stream_.good()) return 0;
     const std::streampos here = stream_.tellg();
     if (here < 0) return std::nullopt;
     const std::streampos end = stream_.seekg(0, std::ios::end).tellg();

@@ -1,64 +1,9 @@
 #include <orrery/detail/lattice/handle.hpp>
 #include <orrery/io/npy.hpp>
 
-#include <fmt/format.h>
-
-#include "lattice/number_reader.hpp"
+#include "lattice/cell_files.hpp"
 
 namespace orrery::detail::lattice {
-namespace {
-
-std::vector<std::size_t> shape_of(const Extent& extent, const Format& format) {
-  std::vector<std::size_t> shape;
-  for (int axis = extent.dimensions(); axis-- > 0;) shape.push_back(extent.size()[axis]);
-  if (format.fields.size() > 1) shape.push_back(format.fields.size());
-  return shape;
-}
-
-/// The header, a Python dictionary, without its spaces.
-std::string read_header(io::InputFile& file) {
-  std::array<char, 8> start{};
-  file.read(start.data(), start.size());
-  if (std::string_view(start.data(), 6) != "\x93NUMPY") file.refuse("this is not a .npy file");
-  std::array<std::uint8_t, 4> length{};
-  file.read(length.data(), start[6] == 1 ? 2 : 4);
-  if (length[2] != 0 || length[3] != 0) file.refuse("the header is too long");
-  std::string header(length[0] + (256 * length[1]), ' ');
-  file.read(header.data(), header.size());
-  std::erase(header, ' ');
-  std::ranges::replace(header, '"', '\'');
-  return header;
-}
-
-std::string_view between(std::string_view text, std::string_view start, char end) {
-  const std::size_t found = text.find(start);
-  if (found == std::string_view::npos) return {};
-  text.remove_prefix(found + start.size());
-  return text.substr(0, text.find(end));
-}
-
-void open_array(NumberReader& reader, const std::vector<std::size_t>& shape) {
-  const std::string header = read_header(reader.file);
-  const std::string_view type = between(header, "'descr':'", '\'');
-  constexpr std::string_view known = "b1 i1 i2 i4 i8 u1 u2 u4 u8 f4 f8";
-  if (type.size() != 3 || known.find(type.substr(1)) == std::string_view::npos) {
-    reader.file.refuse(fmt::format("the type '{}' is none of {}", type, known));
-  }
-  reader.type = {type[1], static_cast<std::size_t>(type[2] - '0')};
-  reader.order = type[0] == '>' ? std::endian::big : std::endian::little;
-
-  if (between(header, "'fortran_order':", ',').starts_with("True")) {
-    reader.file.refuse("the array is in Fortran order: save numpy.ascontiguousarray of it");
-  }
-  std::string_view given = between(header, "'shape':(", ')');
-  if (given.ends_with(',')) given.remove_suffix(1);
-  const std::string wanted = fmt::format("{}", fmt::join(shape, ","));
-  if (given != wanted) {
-    reader.file.refuse(fmt::format("the shape is ({}), but the lattice's is ({})", given, wanted));
-  }
-}
-
-}  // namespace
 
 Task<> write_npy(Handle lattice, std::filesystem::path path, Projection projection) {
   const std::vector<Field>& fields = projection.format.fields;
@@ -67,19 +12,15 @@ Task<> write_npy(Handle lattice, std::filesystem::path path, Projection projecti
                                 ": the fields differ in type: project the cells, or write a .vti");
   }
   io::detail::NpyFile file(path, fields.front().kind, fields.front().size,
-                           shape_of(lattice.extent, projection.format));
+                           npy_shape(lattice.extent, projection.format));
   co_await scan(lattice, lattice.whole(),
                 [&](Bytes cells) { file.write(projection.apply(cells)); });
   file.commit();
 }
 
 Task<> read_npy(Handle lattice, std::filesystem::path path, Layer layer, Format format) {
-  NumberReader reader{io::InputFile(path)};
-  open_array(reader, shape_of(lattice.extent, format));
-  reader.file.expect(lattice.extent.cells() * format.fields.size() * reader.type.size);
-  co_await stream_in(lattice, layer, [&](std::span<std::byte> cells) {
-    reader.read(cells, format.size(), 0, format.fields);
-  });
+  const CellSource source = open_npy(path, lattice.extent, format);
+  co_await stream_in(lattice, layer, source);
 }
 
 }  // namespace orrery::detail::lattice

@@ -31,13 +31,15 @@ inline double distance(const Field& field, const std::byte* one, const std::byte
   return static_cast<double>(std::abs(value_of(field, one) - value_of(field, other)));
 }
 
-/// False if the field is a whole number and cannot hold the value.
+/// False if the field cannot hold the value. One of floating point may round it.
 inline bool assign(const Field& field, std::byte* bytes, long double value) {
   return with_type(field, [&]<class T>(T) {
     if constexpr (std::integral<T>) {
       const long double most = field.kind == 'b' ? 1 : std::numeric_limits<T>::max();
       const bool in_range = value >= std::numeric_limits<T>::min() && value <= most;
       if (!in_range || value != std::floor(value)) return false;
+    } else if (std::isfinite(value) && std::abs(value) > std::numeric_limits<T>::max()) {
+      return false;
     }
     pack(static_cast<T>(value), bytes);
     return true;

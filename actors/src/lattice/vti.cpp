@@ -3,18 +3,16 @@
 #include <orrery/detail/lattice/handle.hpp>
 #include <orrery/io/output_file.hpp>
 
+#include <fmt/core.h>
+
+#include <bit>
 #include <iterator>
 #include <sstream>
 
-#include "lattice/number_reader.hpp"
+#include "lattice/cell_files.hpp"
 
 namespace orrery::detail::lattice {
 namespace {
-
-std::string type_name(const Field& field) {
-  const char* const kind = field.kind == 'f' ? "Float" : (field.kind == 'i' ? "Int" : "UInt");
-  return fmt::format("{}{}", kind, 8 * field.size);
-}
 
 std::vector<std::string> names_for(const std::string& text, std::size_t count) {
   std::istringstream words(text);
@@ -36,7 +34,7 @@ std::string header_for(const Extent& extent, const Format& format, const std::st
     arrays +=
         fmt::format(R"(        <DataArray type="{}" Name="{}" format="appended" offset="{}"/>)"
                     "\n",
-                    type_name(format.fields[i]), names[i], offset);
+                    vti_type_name(format.fields[i]), names[i], offset);
     offset += sizeof(std::uint64_t) + (extent.cells() * format.fields[i].size);
   }
   return fmt::format(R"(<?xml version="1.0"?>
@@ -53,93 +51,6 @@ _)",
                      extent.width() - 1, extent.height() - 1, extent.depth() - 1, names.front(),
                      arrays);
 }
-
-std::string attribute(const std::string& tag, const std::string& name) {
-  const std::size_t found = tag.find(' ' + name + '=');
-  const std::size_t quote = found + name.size() + 2;
-  if (found == std::string::npos || quote >= tag.size()) return {};
-  return tag.substr(quote + 1, tag.find(tag[quote], quote + 1) - quote - 1);
-}
-
-/// Where one array lies in a file.
-struct Appended {
-  Field type;
-  std::size_t components = 1;
-  std::streamoff offset = 0;
-};
-
-/// What the XML ahead of the data says.
-class Contents {
- public:
-  Contents(const std::filesystem::path& path, const Extent& extent) : file_(path), extent_(extent) {
-    std::string tag;
-    while (std::getline(file_.stream().ignore(INT32_MAX, '<'), tag, '>')) {
-      if (tag.starts_with("AppendedData")) break;
-      read_tag(tag);
-    }
-    if (!is_image_) file_.refuse("this is not VTK's image data");
-    if (attribute(tag, "encoding") != "raw") refuse_encoding();
-    const std::streamoff start = file_.stream().ignore(INT32_MAX, '_').tellg();
-    for (Appended& array : arrays) array.offset += start;
-  }
-
-  std::vector<Appended> arrays;
-  std::endian order = std::endian::little;
-  Field size_type;
-
- private:
-  [[noreturn]] void refuse_encoding() const {
-    file_.refuse("save it with the data mode Appended, not encoded and not compressed");
-  }
-
-  void read_tag(const std::string& tag) {
-    if (tag.starts_with("VTKFile")) {
-      is_image_ = attribute(tag, "type") == "ImageData";
-      if (!attribute(tag, "compressor").empty()) refuse_encoding();
-      if (attribute(tag, "byte_order") == "BigEndian") order = std::endian::big;
-      size_type.size = attribute(tag, "header_type") == "UInt64" ? 8 : 4;
-    } else if (tag.starts_with("Piece")) {
-      std::istringstream numbers(attribute(tag, "Extent"));
-      for (int axis = 0, low = 0, high = 0; axis < 3 && numbers >> low >> high; ++axis) {
-        points_[axis] = high - low + 1;
-      }
-    } else if (tag.starts_with("PointData") || tag.starts_with("CellData")) {
-      size_ = points_;
-      for (int axis = 0; axis < 3 && tag.starts_with("CellData"); ++axis) {
-        size_[axis] = std::max(1, points_[axis] - 1);
-      }
-    } else if (tag.starts_with("DataArray") && size_ != Point{}) {
-      read_array(tag);
-    }
-  }
-
-  void read_array(const std::string& tag) {
-    if (attribute(tag, "format") != "appended") refuse_encoding();
-    if (size_ != extent_.size()) {
-      file_.refuse(fmt::format("the image is {}x{}x{}, but the lattice is {}", size_.x, size_.y,
-                               size_.z, extent_.text()));
-    }
-    Appended& array = arrays.emplace_back();
-    array.type = type_named(attribute(tag, "type"));
-    std::istringstream(attribute(tag, "NumberOfComponents")) >> array.components;
-    std::istringstream(attribute(tag, "offset")) >> array.offset;
-  }
-
-  Field type_named(const std::string& name) const {
-    for (const char kind : {'f', 'i', 'u'}) {
-      for (std::size_t size = kind == 'f' ? 4 : 1; size <= 8; size *= 2) {
-        if (type_name({kind, size}) == name) return {kind, size};
-      }
-    }
-    file_.refuse(fmt::format("an array of '{}' is not one of numbers", name));
-  }
-
-  io::InputFile file_;
-  Extent extent_;
-  bool is_image_ = false;
-  Point points_;
-  Point size_;  ///< Of the arrays that follow. Those ahead of the points' and cells' are skipped.
-};
 
 }  // namespace
 
@@ -167,29 +78,8 @@ Task<> write_vti(Handle lattice, std::filesystem::path path, std::string names,
 }
 
 Task<> read_vti(Handle lattice, std::filesystem::path path, Layer layer, Format format) {
-  const Contents contents(path, lattice.extent);
-  std::vector<NumberReader> readers;
-  std::size_t fields = 0;
-  for (const Appended& array : contents.arrays) {
-    readers.push_back({io::InputFile(path), array.type, contents.order});
-    readers.back().file.stream().seekg(array.offset + contents.size_type.size);
-    readers.back().file.expect(lattice.extent.cells() * array.components * array.type.size);
-    fields += std::min(array.components, format.fields.size() + 1);
-  }
-  if (fields != format.fields.size()) {
-    throw std::runtime_error(fmt::format("{}: its arrays do not make up the {} fields of a cell",
-                                         path.string(), format.fields.size()));
-  }
-  co_await stream_in(lattice, layer, [&](std::span<std::byte> cells) {
-    std::span<const Field> rest = format.fields;
-    std::size_t offset = 0;
-    for (std::size_t i = 0; i < readers.size(); ++i) {
-      const std::span<const Field> own = rest.first(contents.arrays[i].components);
-      readers[i].read(cells, format.size(), offset, own);
-      for (const Field& field : own) offset += field.size;
-      rest = rest.subspan(own.size());
-    }
-  });
+  const CellSource source = open_vti(path, lattice.extent, format);
+  co_await stream_in(lattice, layer, source);
 }
 
 }  // namespace orrery::detail::lattice

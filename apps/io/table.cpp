@@ -29,6 +29,21 @@ bool looks_grouped(std::string_view number) {
   return first < comma && comma - first <= 3 && number[first] != '0' && number.size() - comma == 4;
 }
 
+void refuse_unless_text(const std::filesystem::path& path, std::string_view start) {
+  constexpr std::pair<std::string_view, std::string_view> others[] = {
+      {"\x1f\x8b", ", but compressed with gzip; unpack it"},
+      {"PK\3\4", ", but a zip archive or a workbook; unpack it, or save it as text"},
+      {"\xff\xfe", ", but UTF-16; save it as UTF-8"},
+      {"\xfe\xff", ", but UTF-16; save it as UTF-8"}};
+  const auto refusal = [&](std::string_view rest) {
+    return InputError(fmt::format("{}: this is not UTF-8 text{}", path.string(), rest));
+  };
+  for (const auto& [mark, rest] : others) {
+    if (start.starts_with(mark)) throw refusal(rest);
+  }
+  if (start.substr(0, 256).find('\0') != std::string_view::npos) throw refusal("; save it as such");
+}
+
 }  // namespace
 
 std::string read_text(const std::filesystem::path& path) {
@@ -37,6 +52,7 @@ std::string read_text(const std::filesystem::path& path) {
   std::array<char, 1 << 16> chunk{};
   while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
     text.append(chunk.data(), file.gcount());
+    if (text.size() <= chunk.size()) refuse_unless_text(path, text);
   }
   if (!file.eof()) {
     throw InputError(fmt::format("{}: {}", path.string(), std::generic_category().message(errno)));

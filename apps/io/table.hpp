@@ -13,7 +13,8 @@
 
 namespace apps {
 
-/// The content of a text file. Throws an `InputError` if it cannot be read.
+/// The content of a text file. Throws an `InputError` if it cannot be read, or does not start
+/// as text does.
 std::string read_text(const std::filesystem::path& path);
 
 /// Reads a table of numbers as people save them, one row at a time. It works out the separator,

@@ -308,9 +308,6 @@ std::size_t numeric_reach(const Fields& fields) {
 }
 
 TableLayout find_layout(const std::string& name, std::string_view text, const TableFormat& format) {
-  if (text.substr(0, 256).find('\0') != std::string_view::npos) {
-    throw InputError(name + ": this is not UTF-8 text; save the table as CSV in UTF-8");
-  }
   return Surveyor(name, text, format).survey();
 }
 

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <string>
+#include <utility>
 
 namespace apps {
 namespace {
@@ -91,10 +92,11 @@ std::optional<std::string_view> RowSplitter::take_quoted() {
 std::string_view RowSplitter::take_bare() {
   const char* const start = rest_.data();
   const char* end = start;
+  bool may_be_number = true;  // Asking at every '#' would take quadratic time.
   while (!at_line_end() && rest_[0] != separator_) {
     const bool blank = is_blank(rest_[0]);
     if (blank && (separator_ == ' ' || rest_.substr(1).starts_with("# "))) break;
-    if (rest_[0] == '#' && parse_number({start, end})) break;
+    if (rest_[0] == '#' && std::exchange(may_be_number, false) && parse_number({start, end})) break;
     rest_.remove_prefix(1);
     if (!blank) end = rest_.data();
   }

@@ -22,6 +22,8 @@ using apps::InputError;
 using apps::Table;
 
 constexpr std::uint64_t most_people = UINT32_MAX - 1;
+// People who are in no row take memory that the size of the file does not account for.
+constexpr std::uint64_t most_loners = std::uint64_t{1} << 28U;
 
 apps::TableFormat edge_list_format() {
   return {.columns = {{"source", "from", "src", "fromnodeid", "fromnode", "fromid", "sourceid",
@@ -109,6 +111,10 @@ std::optional<std::string> banner_of(std::string_view text) {
 
 bool is_not_line_end(char letter) { return letter != '\n' && letter != '\r'; }
 
+bool is_whole_number(std::string_view field) {
+  return field.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
 struct MatrixSize {
   std::uint64_t order = 0;
   std::uint64_t entries = 0;
@@ -125,7 +131,8 @@ MatrixSize take_size(const std::string& name, std::string& text) {
   std::istringstream row{std::string(rows.text())};
   MatrixSize size{.line = rows.line()};
   std::uint64_t columns = 0;
-  if (rows.fields().size() != 3 || !(row >> size.order >> columns >> size.entries)) {
+  if (rows.fields().size() != 3 || !(row >> size.order >> columns >> size.entries) ||
+      !std::ranges::all_of(rows.fields(), is_whole_number)) {
     throw InputError(name, size.line, "expected the numbers of rows, columns and entries");
   }
   if (size.order != columns || size.order == 0 || size.order > most_people) {
@@ -133,6 +140,11 @@ MatrixSize take_size(const std::string& name, std::string& text) {
         name, size.line,
         fmt::format("a contact network is a square matrix of order 1 to {}, not {} by {}",
                     most_people, size.order, columns));
+  }
+  if (size.order > most_loners && (size.order - most_loners) / 2 > size.entries) {
+    throw InputError(name, size.line,
+                     fmt::format("more than {} of these {} people would have no contact",
+                                 most_loners, size.order));
   }
   const std::ptrdiff_t end = rows.text().data() + rows.text().size() - text.data();
   std::replace_if(text.begin(), text.begin() + end, is_not_line_end, ' ');

@@ -224,8 +224,9 @@ class PatternReader {
   PatternFile assemble() {
     if (runs_.empty()) return file_;
     if (box_.cells() > most_cells) {
-      throw apps::InputError(fmt::format("{}: the pattern is {}x{}, which is too large a lattice",
-                                         name_, box_.size().x, box_.size().y));
+      throw apps::InputError(
+          fmt::format("{}: the pattern is {}x{}, which is too large: its box may have {} cells",
+                      name_, box_.size().x, box_.size().y, most_cells));
     }
     file_.pattern = Pattern(box_);
     for (const Run& run : runs_) {
@@ -261,11 +262,7 @@ class PatternReader {
 
 PatternFile read_pattern(const std::string& name, string_view text) {
   constexpr std::pair<string_view, string_view> foreign[] = {{"[M2]", "Golly's macrocell format"},
-                                                             {"#MCell", "MCell's format"},
-                                                             {"\x1f\x8b", "compressed with gzip"},
-                                                             {"PK", "a zip archive"},
-                                                             {"\xff\xfe", "UTF-16"},
-                                                             {"\xfe\xff", "UTF-16"}};
+                                                             {"#MCell", "MCell's format"}};
   for (const auto& [start, what] : foreign) {
     if (!text.starts_with(start)) continue;
     throw apps::InputError(fmt::format("{}: this is {}; save it as plain RLE", name, what));

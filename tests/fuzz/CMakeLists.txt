@@ -6,7 +6,8 @@ set(root ${PROJECT_SOURCE_DIR})
 # The inputs that have been kept are replayed in every build.
 orrery_add_tests(fuzz command_epidemic command_life command_nbody)
 target_sources(test_fuzz_replay PRIVATE
-  checkpoint.cpp edge_list.cpp grammar.cpp image.cpp pattern.cpp table.cpp trace.cpp)
+  checkpoint.cpp edge_list.cpp fabric.cpp grammar.cpp image.cpp lattice.cpp pattern.cpp table.cpp
+  trace.cpp)
 target_include_directories(test_fuzz_replay PRIVATE ${root}/actors/src)
 
 if(NOT ORRERY_FUZZ)
@@ -14,6 +15,7 @@ if(NOT ORRERY_FUZZ)
 elseif(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   message(FATAL_ERROR "ORRERY_FUZZ needs libFuzzer: give -DCMAKE_CXX_COMPILER=clang++-22")
 endif()
+find_package(nlohmann_json REQUIRED)
 find_package(pegtl REQUIRED)
 
 add_library(fuzzing INTERFACE)
@@ -27,7 +29,7 @@ target_include_directories(fuzzing INTERFACE .. ${root}/apps ${root}/actors/src 
 target_compile_definitions(fuzzing INTERFACE
   ORRERY_SOURCE_DIR="${root}" ORRERY_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(fuzzing INTERFACE
-  fmt::fmt GIF::GIF PNG::PNG PkgConfig::xxhash taocpp::pegtl)
+  fmt::fmt GIF::GIF PNG::PNG PkgConfig::xxhash nlohmann_json::nlohmann_json taocpp::pegtl)
 
 # Makes the program fuzz_NAME of NAME.cpp and of the sources that the other arguments match.
 function(orrery_add_fuzzer name)
@@ -45,8 +47,10 @@ set(table ${io} apps/io/table*.cpp apps/cli/command.cpp)
 orrery_add_fuzzer(checkpoint ${io} actors/src/random.cpp actors/src/checkpoint/archive.cpp
   actors/src/checkpoint/manifest.cpp actors/src/checkpoint/share_file.cpp tests/fuzz/no_runtime.cpp)
 orrery_add_fuzzer(edge_list ${table} apps/cli/epidemic/network*.cpp actors/src/random.cpp)
+orrery_add_fuzzer(fabric graph/src/fabric.cpp graph/src/topology.cpp)
 orrery_add_fuzzer(grammar graph/src/grammar/*.cpp)
 orrery_add_fuzzer(image actors/src/io/image_reader.cpp)
+orrery_add_fuzzer(lattice actors/src/lattice/*_reader.cpp actors/src/lattice/geometry.cpp)
 orrery_add_fuzzer(pattern ${table} apps/cli/life/pattern*.cpp apps/cli/life/r*.cpp
   apps/cli/lattice_job.cpp tests/fuzz/no_runtime.cpp)
 orrery_add_fuzzer(table ${table} apps/cli/nbody/read_bodies.cpp)

@@ -4,9 +4,10 @@
 
 #include "fuzz/targets.hpp"
 
-// A few bytes can rightly describe a huge pattern or network. Here that fails at once.
+// Taking much memory on a small file's word is a fault. A target whose format can rightly describe
+// something huge in a few bytes catches this.
 void* operator new(std::size_t size) {
-  void* const memory = size < (std::size_t{64} << 20U) ? std::malloc(size) : nullptr;
+  void* const memory = size < (std::size_t{32} << 20U) ? std::malloc(size) : nullptr;
   if (memory == nullptr) throw std::bad_alloc();
   return memory;
 }
@@ -16,9 +17,7 @@ void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   fuzz::TARGET({reinterpret_cast<const char*>(data), size});
   return 0;
-} catch (const std::bad_alloc&) {
-  return -1;
 }

@@ -8,6 +8,8 @@ bool fuzz::pattern(std::string_view input) {
     file = life::read_pattern("pattern", input);
   } catch (const apps::InputError& error) {
     return refused(error, "pattern");
+  } catch (const std::bad_alloc&) {
+    return true;  // Two cells can be far apart.
   }
   if (file.pattern.box().cells() > 100'000) return true;
   life::write_rle(scratch() / "again.rle", file.pattern, file.world);

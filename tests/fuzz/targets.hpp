@@ -13,8 +13,10 @@ namespace fuzz {
 
 bool checkpoint(std::string_view input);
 bool edge_list(std::string_view input);
+bool fabric(std::string_view input);
 bool grammar(std::string_view input);
 bool image(std::string_view input);
+bool lattice(std::string_view input);
 bool pattern(std::string_view input);
 bool table(std::string_view input);
 bool trace(std::string_view input);

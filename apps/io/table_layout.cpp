@@ -20,6 +20,7 @@ using Headings = std::vector<std::string>;
 // Where two fit equally well the earlier wins: fields between tabs may hold commas and spaces.
 constexpr std::array separators{';', '\t', ',', ' '};
 constexpr std::size_t sampled_rows = 500;
+constexpr std::string_view no_break_space = "\u00a0";
 
 struct Row {
   std::size_t line;
@@ -115,6 +116,7 @@ class Surveyor {
       take_header(*header);
     } else {
       refuse_numbered_header(*sound);
+      refuse_brackets(*sound);
       refuse_other_order_in_prose(above);
     }
     return layout_;
@@ -128,16 +130,20 @@ class Surveyor {
   /// Whether a row above the first sound one is data, to be reported, rather than a title or units.
   bool is_damaged(const Row& row) const {
     if (row.fields.empty() || row.line <= layout_.header_line) return false;
+    std::string spaced(row.text);
+    for (std::size_t at = 0; (at = spaced.find(no_break_space, at)) != std::string::npos;) {
+      std::ranges::fill_n(&spaced[at], std::ssize(no_break_space), ' ');
+    }
     const auto sound_at = [&](char separator) {
-      const Sample alone = take_sample(row.text, separator, format_.least_numbers);
+      const Sample alone = take_sample(spaced, separator, format_.least_numbers);
       return alone.width == sample_.width && alone.rows[0].numbers + 1 >= layout_.numeric_reach;
     };
     if (std::ranges::any_of(separators, sound_at)) return true;
     if (row.numbers == 0) return false;
     const std::size_t fields = filled(row.fields);
+    const bool nearly_full = fields >= format_.least_numbers || fields + 1 == layout_.numeric_reach;
     return layout_.header_line != 0 || (row.numbers >= 2 && 2 * row.numbers > fields) ||
-           (row.fields.size() == sample_.width && fields >= format_.least_numbers &&
-            2 * row.numbers >= fields);
+           (row.fields.size() == sample_.width && nearly_full && 2 * row.numbers >= fields);
   }
 
   [[noreturn]] void fail_for_lack_of_data() const {
@@ -291,6 +297,14 @@ class Surveyor {
     throw InputError(name_, row.line,
                      "this row may be data, or numbers for the columns; put a header in its place "
                      "or above it");
+  }
+
+  /// In a list that a program has printed, the first and last numbers would pass for labels.
+  void refuse_brackets(const Row& row) const {
+    const std::size_t start = row.fields[0].find_first_not_of("[({");
+    if (start == 0 || start == std::string_view::npos) return;
+    if (!parse_number(row.fields[0].substr(start))) return;
+    throw InputError(name_, row.line, "this row is in brackets; remove them");
   }
 
   const std::string& name_;

@@ -192,7 +192,8 @@ TEST_CASE("a PGM is read in all its forms") {
   CHECK_THROWS_WITH(greys("P5 3 1 100\n\n "), Contains("a.pgm: the file ends too soon"));
   CHECK_THROWS_WITH(greys("P5\r\n3 1\r\n100\r\n\r\n d"), Contains("saved as text"));
   CHECK_THROWS_WITH(greys("P2 1 1 50\n51"), Contains("51 is above 50"));
-  CHECK_THROWS_WITH(greys("P2 2 1 50\n5 1.5"), Contains("expected a pixel"));
+  CHECK_THROWS_WITH(greys("P2 2 1 50\n5 1.5"), Contains("expected a pixel of row 1"));
+  CHECK_THROWS_WITH(greys("P2 2 1 50\n5 1 4\n"), Contains("more pixels than the header's 2x1"));
   CHECK_THROWS_WITH(greys("P5 0 1 255\n"), Contains("cannot be 0x1"));
   CHECK_THROWS_WITH(greys("P4 8 1\n\1"), Contains("only PGM and PPM"));
   CHECK_THROWS_WITH(greys("\xff\xd8\xff"), Contains("not a PNG"));

@@ -88,7 +88,11 @@ class NetpbmDecoder final : public Decoder {
 
   void read_row(std::span<int> samples) override {
     if (plain_) {
-      for (int& sample : samples) sample = number("a pixel");
+      const std::string what = fmt::format("a pixel of row {}", ++rows_read_);
+      for (int& sample : samples) sample = number(what);
+      if (rows_read_ == height && std::isdigit(next_word()) != 0) {
+        file_.refuse(fmt::format("there are more pixels than the header's {}x{}", width, height));
+      }
     } else {
       bytes_.resize(row_bytes());
       file_.read(bytes_.data(), bytes_.size());
@@ -112,9 +116,15 @@ class NetpbmDecoder final : public Decoder {
     if (left > size + 1) file_.refuse("it has been saved as text, which has changed its pixels");
   }
 
+  /// Passes over blanks and comments, and gives the character after them.
+  int next_word() {
+    while ((file_.stream() >> std::ws).peek() == '#') skip_comment();
+    return file_.stream().peek();
+  }
+
   int number(std::string_view what) {
+    if (next_word() == EOF) file_.refuse(fmt::format("the file ends too soon, before {}", what));
     std::istream& in = file_.stream();
-    while ((in >> std::ws).peek() == '#') skip_comment();
     int value = 0;
     const bool found = in >> value && value >= 0;
     const bool whole = in.eof() || std::isspace(in.peek()) != 0 || in.peek() == '#';
@@ -126,6 +136,7 @@ class NetpbmDecoder final : public Decoder {
 
   InputFile& file_;
   bool plain_ = false;
+  int rows_read_ = 0;
   std::vector<std::uint8_t> bytes_;
 };
 

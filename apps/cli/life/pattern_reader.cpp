@@ -57,9 +57,12 @@ class PatternReader {
     });
     const string_view title = trimmed(*first);
     const string_view start = body != lines_.end() ? trimmed(*body) : "";
+    const bool has_blocks =
+        title.starts_with("#P") ||
+        std::any_of(first, body, [](string_view line) { return trimmed(line).starts_with("#P "); });
     if (title.starts_with("#Life 1.06")) {
       for_each_line(&PatternReader::read_life_106);
-    } else if (title.starts_with("#Life") || (title.starts_with("#P") && is_picture(start))) {
+    } else if (title.starts_with("#Life") || (has_blocks && is_picture(start))) {
       for_each_line(&PatternReader::read_life_105);
     } else if (is_rle_header(start) || (!is_picture(start) && is_runs(start))) {
       for_each_line(&PatternReader::read_rle);
@@ -82,7 +85,8 @@ class PatternReader {
     return line.find_first_not_of(".*Oo") == string_view::npos;
   }
   static bool is_runs(string_view line) {
-    return line.substr(0, line.find('!')).find_first_not_of("0123456789bo$ ") == string_view::npos;
+    return line.find_first_of("bo$!") != string_view::npos &&
+           line.substr(0, line.find('!')).find_first_not_of("0123456789bo$ ") == string_view::npos;
   }
 
   void for_each_line(void (PatternReader::*read_line)(string_view)) {

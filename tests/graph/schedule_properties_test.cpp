@@ -1,32 +1,23 @@
 // What holds for any schedule: Orrery's on random shapes, and random ones as users might write.
 
 #include <fmt/core.h>
-#include <rapidcheck.h>
-#include <catch2/catch.hpp>
 #include <orrery/graph/checker.hpp>
 #include <orrery/graph/cost.hpp>
 #include <orrery/graph/detail/part.hpp>
 #include <orrery/graph/repertoire.hpp>
 
 #include <bit>
-#include <cstdlib>
 #include <map>
+
+#include "support/properties.hpp"
 
 using namespace orrery::graph;
 using detail::Action;
 using detail::Area;
+using test::from_to;
+using test::require_always;
 
 namespace {
-
-int from_to(int least, int most) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
-}
-
-/// Every run tries the same cases, unless `RC_PARAMS` asks for others.
-void require_always(void (*property)()) {
-  setenv("RC_PARAMS", "seed=1 max_success=300", 0);
-  REQUIRE(rc::check(property));
-}
 
 Schedule any_candidate(Collective collective, Mesh mesh) {
   const auto all = candidates(collective, mesh, from_to(0, mesh.members() - 1));

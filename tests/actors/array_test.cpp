@@ -214,8 +214,9 @@ TEST_CASE("an element fails or stops alone, and errors name it") {
 
 Task<> check_cascades() {
   const Array<Cell> cells = co_await spawn_array<Cell>(50, world);
+  static std::uint32_t seed = 0;  // Each run has cascades of its own.
   for (int round = 1; round <= 4; ++round) {
-    cells[round].send(Cascade{static_cast<std::uint32_t>(round), 7});
+    cells[round].send(Cascade{++seed, 7});
     co_await quiescence();
     const int visits = co_await cells.reduce(&Cell::visits, sum);
     CHECK(visits == round * 255);
@@ -226,6 +227,9 @@ TEST_CASE("quiescence is not early when batched and plain messages mix") {
   run_everywhere(check_cascades);
   for (std::uint64_t seed = 0; seed < 50; ++seed) {
     Runtime({.nodes = 5, .transport = Transport::emulated_switch, .shuffle = seed})
+        .run(check_cascades);
+    const std::string slow = "ring,slow=" + std::to_string(1 + (seed % 4)) + "-0:1000";
+    Runtime({.nodes = 5, .transport = Transport::emulated_switch, .fabric = slow})
         .run(check_cascades);
   }
 }

@@ -78,3 +78,29 @@ TEST_CASE("a line that is not understood exits with status 2 and says why") {
   INFO(line);
   test::check_refusal(line, {}, 2, message);
 }
+
+TEST_CASE("a file that is beyond a reader's limits is refused, and takes no memory") {
+  const auto kept = [](const std::string& name) {
+    return test::in_source_tree("tests/fuzz/inputs/" + name).string();
+  };
+  const std::string stereo = "stereo --labels 2 --steps 1 --out depth.png ";
+  const test::ScratchFolder folder;
+  const auto [line, file, cause] = GENERATE_COPY(table<std::string, std::string, std::string>({
+      {"nbody --steps 0", "/dev/zero", "not UTF-8 text"},
+      {"epidemic", "/dev/zero", "not UTF-8 text"},
+      {"life --steps 0", "/dev/zero", "not UTF-8 text"},
+      {"trace", "/dev/zero", "not a trace"},
+      {"grammar run", "/dev/zero", "at most 16 MiB"},
+      {"epidemic", kept("edge_list/refused-billions-alone.mtx"), "would have no contact"},
+      {"trace", kept("trace/refused-work-overflows.trace"), "more than 146 years"},
+      {stereo + "\"$2\"", kept("image/refused-huge-interlaced.png"), "at most 1073741824 pixels"},
+      {stereo + "\"$2\"", kept("image/refused-huge-interlaced.gif"), "ends too soon"},
+      {stereo + "\"$2\"", kept("image/refused-only-a-header.ppm"), "ends too soon"},
+  }));
+  const test::Outcome outcome =
+      test::run({"sh", "-c", R"(cd "$1" && ulimit -d 150000 && exec "$0" )" + line + R"( "$2")",
+                 test::in_build_tree("bin/orrery"), folder.path(), file});
+  INFO(line);
+  CHECK(outcome.status == 2);
+  CHECK_THAT(outcome.err, Contains(file) && Contains(cause));
+}

@@ -44,6 +44,14 @@ TEST_CASE("certain transmission for one day finds the breadth-first levels") {
   CHECK(test::read_file(folder / "cases.csv") == expected);
 }
 
+TEST_CASE("cases are written under the user's own ids, whatever their gaps") {
+  const test::ScratchFolder folder;
+  const auto edges = folder.write("edges", "# FromNodeId\tToNodeId\n3466\t937\n937\t5000000000\n");
+  test::orrery_json(certain + "--start 3466 --nodes 2", {edges, "--cases", folder / "cases.csv"});
+  CHECK(test::read_file(folder / "cases.csv") ==
+        "id,infected_on,recovered_on\n937,1,2\n3466,0,1\n5000000000,2,3\n");
+}
+
 TEST_CASE("one seed gives one epidemic") {
   const std::string line =
       "epidemic --generate 3000 --start 17 --transmission 0.08 --infectious-days 4 --days 25 ";
@@ -152,6 +160,8 @@ TEST_CASE("a bad network is refused, with its place and cause") {
   const auto [text, message] = GENERATE_COPY(table<std::string, std::string>({
       {"", "holds no rows"},
       {"1 2\n2 3\n3 x\n", "net:3:"},
+      {"\t2\n2\t3\n", "net:1: column 1 is empty"},
+      {"1,\n2,3\n", "net:1: column 2 is empty"},
       {"1 2\n2 -3\n", "net:2: '-3'"},
       {"1 2\n2 1.23457E+11\n", "net:2: '1.23457E+11'"},
       {"1 2\n2 3.5\n", "net:2: '3.5'"},

@@ -92,6 +92,20 @@ TEST_CASE("Life's sample files evolve as in Golly, cell for cell") {
   }
 }
 
+TEST_CASE("Life's sample files with more than two states are refused by their rules") {
+  test::check_refusal("life --steps 1", {sample("Sawfish.rle")}, 2, "'3458/37/4'");
+  test::check_refusal("life --steps 1", {sample("lifehistory-torus.rle")}, 2, "'LifeHistory'");
+}
+
+TEST_CASE("Life runs a pattern of millions of cells, and one that is a million wide") {
+  std::string blocks;
+  for (int block = 0; block < 1000; ++block) blocks += "2o2b";
+  std::string field;
+  for (int row = 0; row < 500; ++row) field += fmt::format("{0}$\n{0}3$\n", blocks);
+  CHECK(life(test::ScratchFolder().write("field", field + '!'), 2).at("population") == 2'000'000);
+  CHECK(life_of("3o1000000b3o50$3o!", 2).at("population") == 9);
+}
+
 TEST_CASE("Life's soups evolve as in Golly, under any rule and on any board") {
   const test::ScratchFolder folder;
   for (const char* rule :
@@ -142,6 +156,7 @@ TEST_CASE("Life reads a glider however it is written") {
         "#r 23/3\n\nX = 3, Y = 3\n  bo$ 2bo$\n#C here\n3o! and a remark\n3o!", "bo$2bo$3o!",
         "x = 0, y = 0, rule = Life\n.A$2.x$3o!", "!Name: Glider\n.O\n..O  \nOOO",
         ".*.\n..*\n***\n\n", "#Life 1.05\n#N\n#P 4 -1\n.*\n#P 4 0\n..*\n***\n",
+        "#C Glider\n#P 4 1\n***\n#P 4 -1\n.*\n..*\n",
         "#Life 1.06\n0 -1\n1 0\n-1 1\n0\t1\n1 1\n1 1\n"}) {
     CHECK(life_of(text, 8).at("state_hash") == expected.at("state_hash"));
   }
@@ -160,6 +175,7 @@ TEST_CASE("Life refuses what it cannot run, by name") {
   CHECK_THAT(refusal_of("x = 2, y = 1\n\noC!"), Contains("bad.rle:3") && Contains("'C'"));
   CHECK_THAT(refusal_of("[M2] (golly 3.3)\n"), Contains("macrocell"));
   CHECK_THAT(refusal_of("#Life 1.06\n1 2.5\n"), Contains("'1 2.5'"));
+  CHECK_THAT(refusal_of("0 0\n1 0\n"), Contains("bad.rle:1: expected a pattern"));
   CHECK_THAT(refusal_of("99999999999o!"), Contains("from the origin"));
   CHECK_THAT(refusal_of("o9999999$9999999bo!"), Contains("too large"));
   CHECK_THAT(refusal_of("9o!", "--size 8x8"), Contains("give a larger --size"));

@@ -1,6 +1,6 @@
 # Tests of whole programs: how they end, which the compiler refuses, and what they may include.
 add_executable(troubled_program troubled.cpp)
-target_link_libraries(troubled_program PRIVATE orrery::runtime)
+target_link_libraries(troubled_program PRIVATE orrery::orrery)
 
 orrery_add_tests(programs)
 add_dependencies(test_programs_ending troubled_program)

@@ -28,6 +28,7 @@ TEST_CASE("each kind of failure ends the program with status 1 and names actor a
   const auto [kind, message] = GENERATE(table<std::string, std::string>({
       {"exception", "Worker on node 2, handling Fail: out of luck"},
       {"deadlock", "Worker on node 2, handling Wait, waits for int"},
+      {"halo", "the halo of step 5 from source 1"},
       {"flood", "from the root task on node 0 to Worker on node 2"},
       {"root", "the root gave up"},
   }));

@@ -2,6 +2,7 @@
 
 #include <orrery/actor.hpp>
 #include <orrery/keyed.hpp>
+#include <orrery/lattice.hpp>
 #include <orrery/runtime.hpp>
 #include <orrery/workers.hpp>
 
@@ -30,11 +31,23 @@ struct Worker {
   void on(const std::string& /*ballast*/) const {}
 };
 
+Task<> withhold_halo() {
+  const auto rod = co_await spawn_lattice<int>(8, Neighbourhood::moore(), {}, {.tile = Extent(4)});
+  const auto rule = [](const View<int>& cell) { return cell(-1) + cell(1); };
+  co_await rod.step(rule, 5);
+  co_await rod.fill([](Point at) {
+    if (at.x == 7) stop();
+    return 0;
+  });
+  co_await rod.step(rule);
+}
+
 Task<int> trouble() {
   const std::string kind = arguments().front();
   const Ref<Worker> worker = spawn<Worker>(node_count() - 1);
   if (kind == "status") co_return std::stoi(arguments()[1]);
   if (kind == "root") throw std::runtime_error("the root gave up");
+  if (kind == "halo") co_await withhold_halo();
   if (kind == "exception") worker.send(Fail{});
   if (kind == "deadlock" || kind == "flood") worker.send(Wait{});
   if (kind == "flood") {

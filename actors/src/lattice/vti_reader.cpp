@@ -145,7 +145,7 @@ class VtiReader {
   io::InputFile file_;
   Extent extent_;
   Format format_;
-  std::string buffer_ = std::string(longest_tag + 1, '\0');
+  std::vector<char> buffer_ = std::vector<char>(longest_tag + 1);
   bool is_image_ = false;
   std::endian order_ = std::endian::little;
   Field size_type_;

@@ -90,7 +90,7 @@ TEST_CASE("a file that is beyond a reader's limits is refused, and takes no memo
       {"epidemic", "/dev/zero", "not UTF-8 text"},
       {"life --steps 0", "/dev/zero", "not UTF-8 text"},
       {"trace", "/dev/zero", "not a trace"},
-      {"grammar run", "/dev/zero", "at most 16 MiB"},
+      {"grammar run", "/dev/zero", "at most 4 MiB"},
       {"epidemic", kept("edge_list/refused-billions-alone.mtx"), "would have no contact"},
       {"trace", kept("trace/refused-work-overflows.trace"), "more than 146 years"},
       {stereo + "\"$2\"", kept("image/refused-huge-interlaced.png"), "at most 1073741824 pixels"},

@@ -142,10 +142,11 @@ void add_actor(const Tree& actor, GrammarDefinition& definition) {
   }
 }
 
-bool is_too_long(std::string_view text) { return text.size() > (std::size_t{16} << 20U); }
+/// Parsing takes up to 300 bytes of memory for each of text.
+bool is_too_long(std::string_view text) { return text.size() > (std::size_t{4} << 20U); }
 
 GrammarDefinition parse_text(std::string_view text, const std::string& origin) {
-  if (is_too_long(text)) throw GrammarError(origin + ": a grammar has at most 16 MiB of text");
+  if (is_too_long(text)) throw GrammarError(origin + ": a grammar has at most 4 MiB of text");
   memory_input input(text, origin);
   std::size_t operands = 0;
   const auto file = parse_tree::parse<File, Kept, nothing, Control>(input, operands);

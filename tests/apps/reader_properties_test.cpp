@@ -44,7 +44,8 @@ std::string text_of(const Words& lines) {
 std::string table_of(const std::vector<Words>& rows, const std::string& separator) {
   const std::string quote = one_of({"", "", "\""});
   const std::string between = quote + separator + quote;
-  Words lines(from_to(0, 1), one_of({"# Made on Monday", "% run 7", "The second trial"}));
+  Words lines(from_to(0, 1),
+              one_of({"# Made on Monday", "% run 7", "Results of the second trial"}));
   for (const Words& row : rows) {
     lines.push_back(fmt::format("{0}{1}{0}", quote, fmt::join(row, between)));
     if (from_to(0, 5) == 0) lines.push_back(one_of({"", "  ", "# a remark, of 2 parts"}));

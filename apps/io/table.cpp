@@ -33,6 +33,7 @@ void refuse_unless_text(const std::filesystem::path& path, std::string_view star
   constexpr std::pair<std::string_view, std::string_view> others[] = {
       {"\x1f\x8b", ", but compressed with gzip; unpack it"},
       {"PK\3\4", ", but a zip archive or a workbook; unpack it, or save it as text"},
+      {"\x93NUMPY", ", but a NumPy array; save it with numpy.savetxt"},
       {"\xff\xfe", ", but UTF-16; save it as UTF-8"},
       {"\xfe\xff", ", but UTF-16; save it as UTF-8"}};
   const auto refusal = [&](std::string_view rest) {

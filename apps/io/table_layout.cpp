@@ -188,7 +188,7 @@ class Surveyor {
   }
 
   /// The line with the most names that we know, even behind a comment mark and with a separator
-  /// of its own. Failing that, a row with a word for each column, just above the data.
+  /// of its own. Failing that, a line of names that we do not know.
   std::optional<Headings> find_header(std::span<const Row> above) {
     std::optional<Headings> header;
     std::size_t most = 2;
@@ -203,10 +203,37 @@ class Surveyor {
       header = std::move(best);
       layout_.header_line = row.line;
     }
-    if (header || above.empty() || above.back().numbers > 0) return header;
-    if (filled(above.back().fields) != filled_columns().size()) return std::nullopt;
-    layout_.header_line = above.back().line;
-    return Headings(above.back().fields.begin(), above.back().fields.end());
+    for (auto row = above.rbegin(); !header && row != above.rend(); ++row) {
+      const bool comment = row->fields.empty();
+      header = comment ? names_in_comment(*row) : names_in_row(*row);
+      if (header) layout_.header_line = row->line;
+      if (!comment) break;
+    }
+    return header;
+  }
+
+  /// A word for each column, or for each but a column of row labels, as pandas and R write them.
+  std::optional<Headings> names_in_row(const Row& row) const {
+    const std::size_t names = filled(row.fields);
+    const std::size_t columns = filled_columns().size();
+    if (row.numbers > 0) return std::nullopt;
+    Headings headings(row.fields.begin(), row.fields.end());
+    if (names == columns) return headings;
+    if (names + 1 != columns || names < format_.least_numbers) return std::nullopt;
+    if (row.text.starts_with('"') && !headings[0].empty()) headings.emplace(headings.begin());
+    return headings[0].empty() ? std::optional(headings) : std::nullopt;
+  }
+
+  /// A word for each column, of which we know one, and most others are no prose: `x1`, `v_r`.
+  std::optional<Headings> names_in_comment(const Row& row) const {
+    const Headings headings = cut_headings(row.text, sample_.separator);
+    const auto is_symbol = [&](const std::string& word) {
+      return format_.column_named(word) ||
+             (!parse_number(word) && word.find_first_of("0123456789_") != std::string::npos);
+    };
+    const auto symbols = static_cast<std::size_t>(std::ranges::count_if(headings, is_symbol));
+    const bool fits = headings.size() == sample_.width && known(headings) > 0;
+    return fits && 2 * symbols > headings.size() ? std::optional(headings) : std::nullopt;
   }
 
   std::vector<std::size_t> filled_columns() const {
@@ -291,9 +318,7 @@ class Surveyor {
 
   /// pandas heads columns that have no names with 0,1,2,...
   void refuse_numbered_header(const Row& row) const {
-    std::string_view text = row.text;
-    if (text.starts_with(',')) text.remove_prefix(1);
-    if (!text.starts_with("0,1,2,3,4")) return;
+    if (!row.text.starts_with("0,1,2,3,4") && !row.text.starts_with(",0,1")) return;
     throw InputError(name_, row.line,
                      "this row may be data, or numbers for the columns; put a header in its place "
                      "or above it");

@@ -132,6 +132,10 @@ TEST_CASE("an edge list reads the same however it was saved") {
            "@ 7.000000000000000000e+00\n@ 2e+01\n20 3\n",
            "who;whom\n@;7\n@;20\n20;3\n",
            ",from,to,weight\n0,@,7,0.5\n1,@,20,1\n2,20,3,2\n",
+           ",ego,alter\n0,@,7\n1,@,20\n2,20,3\n",
+           "\"\",\"V1\",\"V2\"\n\"1\",@,7\n\"2\",@,20\n\"3\",20,3\n",
+           "\"V1\" \"V2\"\n\"1\" @ 7\n\"2\" @ 20\n\"3\" 20 3\n",
+           "# time p1 p2\n5 @ 7\n6 @ 20\n9 20 3\n",
            "time,pupil,friend\n5,@,7\n6,@,20\n9,20,3\n",
            "  @ 7 1.5\n  @ 20 2\n  20 3 1\n",
            "\"a\",\"b\"\n\"@\",\"7\"\n\"@\",\"20\"\n\"20\",\"3\"\n",
@@ -141,6 +145,13 @@ TEST_CASE("an edge list reads the same however it was saved") {
   std::string tabs;
   for (int row = 0; row < 1000; ++row) tabs += "@\t7\n";
   CHECK(hash_of(tabs + "@ 20\n20\t3\n") == clean);
+}
+
+TEST_CASE("a guess among more than two columns is announced") {
+  const test::ScratchFolder folder;
+  const test::Outcome outcome = test::orrery(certain, {folder.write("edges", "1 2 9\n2 3 9\n")});
+  CHECK(outcome.status == 0);
+  CHECK_THAT(outcome.err, Contains("the first two are taken for people"));
 }
 
 TEST_CASE("a Matrix Market file has people with no contacts, and its size is no edge") {
@@ -166,6 +177,7 @@ TEST_CASE("a bad network is refused, with its place and cause") {
       {"1 2\n2 1.23457E+11\n", "net:2: '1.23457E+11'"},
       {"1 2\n2 3.5\n", "net:2: '3.5'"},
       {"1 2\n2 18446744073709551616\n", "net:2: '18446744073709551616'"},
+      {",0,1\n0,5,6\n", "net:1: this row may be data, or numbers for the columns"},
       {"room,pupil,friend\n1,2,3\n", "net:1: cannot tell which two columns"},
       {banner + "3 3 2\n2 1\n", "net:2: 2 entries are announced, but the file has 1"},
       {banner + "3 3 2\n2 1\n4 1\n", "net:4: 4 is outside the matrix"},

@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "cli/command.hpp"
 #include "cli/epidemic/network.hpp"
 #include "io/input_error.hpp"
 #include "io/table.hpp"
@@ -58,6 +59,10 @@ std::array<std::size_t, 2> id_columns(const Table& table) {
   if (headed && candidates.size() != 2) {
     table.fail(layout.header_line,
                "cannot tell which two columns hold the people; head them 'source' and 'target'");
+  }
+  if (candidates.size() > 2) {
+    cli::warn(fmt::format("no header names the {} columns, so the first two are taken for people",
+                          candidates.size()));
   }
   return {candidates.at(0), candidates.at(1)};
 }

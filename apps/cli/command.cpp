@@ -29,11 +29,23 @@ Reader<T> in_range(T least, T most, std::string expected) {
   };
 }
 
+/// Makes 2.5e3 into 2500. Any other word stays as it is.
+std::string spelt_out(const std::string& word) {
+  double value = 0;
+  const char* const end = word.data() + word.size();
+  const bool whole = word.find_first_of("eE") != std::string::npos &&
+                     std::from_chars(word.data(), end, value).ptr == end && value >= 1 &&
+                     value < 0x1p53 && value == std::floor(value);
+  return whole ? fmt::format("{:.0f}", value) : word;
+}
+
 template <std::integral T>
 Reader<T> whole_number(T least, T most) {
-  return in_range(least, most,
-                  most == INT64_MAX ? fmt::format("a whole number, {} or more", least)
-                                    : fmt::format("a whole number from {} to {}", least, most));
+  const Reader<T> digits =
+      in_range(least, most,
+               most == INT64_MAX ? fmt::format("a whole number, {} or more", least)
+                                 : fmt::format("a whole number from {} to {}", least, most));
+  return [digits](const std::string& word) { return digits(spelt_out(word)); };
 }
 
 constexpr double largest = std::numeric_limits<double>::max();

@@ -232,6 +232,22 @@ TEST_CASE("a collision stops the run and names step and body") {
   CHECK_THAT(test::orrery("nbody --steps 0", {fast}).err, Contains("energy does not fit"));
 }
 
+TEST_CASE("snapshots that a longer run has left are pointed out") {
+  const test::ScratchFolder folder;
+  const auto complaints = [&](const std::string& steps) {
+    return test::orrery("nbody --generate figure-eight --steps " + steps,
+                        {"--snapshots", folder / "s.csv"})
+        .err;
+  };
+  CHECK_THAT(complaints("10"), !Contains("warning"));
+  CHECK_THAT(complaints("3"), Contains("s_0004.csv on are not of this run"));
+}
+
+TEST_CASE("a count may have an exponent") {
+  CHECK(orrery_json("nbody --generate figure-eight --steps 1.2e2")["steps"] == 120);
+  test::check_refusal("nbody --generate figure-eight --steps 1.25e1", {}, 2, "a whole number");
+}
+
 TEST_CASE("logs and snapshots and pictures record a run without changing it") {
   const test::ScratchFolder folder;
   const std::string job = "nbody --generate galaxies --bodies 200 --steps 12 --frames 4";

@@ -82,6 +82,9 @@ class Snapshots : public Recorder {
   }
 
   void finish(const Frame& /*frame*/) override {
+    if (const path next = snapshot_path(path_, written_, frames); std::filesystem::exists(next)) {
+      cli::warn(fmt::format("the snapshots from {} on are not of this run", next.string()));
+    }
     if (!for_paraview(path_)) return;
     orrery::io::write_file(
         path_,

@@ -59,6 +59,7 @@ net::Options network_options(const Options& options) {
 
 net::NodeMain node_main(const Options& options, const Tracing& tracing) {
   return [&options, &tracing](net::Endpoint& endpoint) {
+    const Node::Visit outside(nullptr);  // The thread may go on after the node.
     Node node(endpoint, options);
     tracing.attach(node);
     try {

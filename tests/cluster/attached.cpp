@@ -23,6 +23,15 @@ struct Clerk {
   void on(Fail /*message*/) const { throw std::runtime_error("out of luck"); }
 };
 
+bool is_outside_any_node() {
+  try {
+    this_node();
+  } catch (const std::logic_error&) {
+    return true;
+  }
+  return false;
+}
+
 Task<int> double_and_add() {
   int total = 0;
   for (int node = 0; node < node_count(); ++node) {
@@ -60,6 +69,7 @@ int main(int argc, char** argv) {
   const std::optional<int> total = mpi::run(half, number, double_and_add);
   expect(number == 2 * (rank + 1), "each node works on its own rank's data");
   expect(total.has_value() == (rank < 2), "the first rank has the result");
+  expect(is_outside_any_node(), "the rank is no node afterwards");
   MPI_Allreduce(MPI_IN_PLACE, &number, 1, MPI_INT, MPI_SUM, half);
   expect(total.value_or(number) == number, "MPI finds the same sum");
 

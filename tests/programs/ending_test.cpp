@@ -61,6 +61,14 @@ TEST_CASE("a failed job ends although another node is stuck in a handler") {
   CHECK(Clock::now() - start < 30s);
 }
 
+TEST_CASE("a job runs in the little address space that a batch system may allow") {
+  const std::string limit = GENERATE("-v", "-d");
+  std::vector<std::string> command = troubled(GENERATE("threads", "shm"), {"status", "7"});
+  command.insert(command.begin(),
+                 {"sh", "-c", "ulimit " + limit + " 1000000 && exec \"$@\"", "sh"});
+  CHECK(test::run(command).status == 7);
+}
+
 TEST_CASE("a program that has used its workers ends on one core") {
   std::vector<std::string> command = troubled("threads", {"workers"});
   command.insert(command.begin(), {"taskset", "--cpu-list", std::to_string(sched_getcpu())});

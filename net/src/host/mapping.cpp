@@ -3,13 +3,23 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
 namespace orrery::net {
+
+std::size_t address_space_limit() {
+  rlimit all{};
+  rlimit data{};
+  getrlimit(RLIMIT_AS, &all);
+  getrlimit(RLIMIT_DATA, &data);
+  return std::min(all.rlim_cur, data.rlim_cur);
+}
 
 Mapping::Mapping(std::size_t size, Sharing sharing) : size_(size) {
   if (sharing == Sharing::processes) {

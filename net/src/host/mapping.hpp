@@ -33,4 +33,7 @@ class Mapping {
   std::byte* data_ = nullptr;
 };
 
+/// What `ulimit -v` and `ulimit -d` let this process map.
+std::size_t address_space_limit();
+
 }  // namespace orrery::net

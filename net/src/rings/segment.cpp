@@ -45,11 +45,12 @@ Geometry Geometry::fit(int nodes, const MemoryOptions& options) {
     throw std::invalid_argument(
         fmt::format("pool_bytes is {}; it can be at most 128 GiB", options.pool_bytes));
   }
+  const std::size_t pool_size = std::min(options.pool_bytes, address_space_limit() / 4);
   for (std::size_t area = wanted != 0 ? wanted : default_area;; area /= 2) {
     const Geometry geometry{.nodes = nodes,
                             .slot_count = std::min<std::size_t>(area / 256, 1024),
                             .area_size = area,
-                            .pool_size = options.pool_bytes};
+                            .pool_size = pool_size};
     const std::size_t each = geometry.ring_size() + sizeof(RingControl);
     if (each <= options.ring_budget / geometry.ring_count()) return geometry;
     if (wanted != 0 || area == smallest_area) {

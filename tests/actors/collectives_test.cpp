@@ -227,8 +227,13 @@ struct alignas(32) Wide {
 };
 
 Task<> long_blocks(Player& /*player*/, Member me) {
-  const Data data(me, 25'001);
-  co_await check_schedules(me, 0, data);
+  // A number beyond the least chunk and beyond those that go ahead; either side of the first
+  // credit; and two credits.
+  const std::vector<int> lengths{2049, 32'769, 81'920, 81'921, 125'001};
+  for (const int length : std::span(lengths).first(me.size() <= 3 ? 5 : 2)) {
+    const Data data(me, length);
+    co_await check_schedules(me, 0, data);
+  }
 
   std::vector<Wide> wide(3000, Wide{{1.0 + me.rank()}});
   const auto add = [weight = 1.0](const Wide& left, const Wide& right) {
@@ -279,11 +284,15 @@ TEST_CASE("collectives work on groups that are meshes, and on every fabric") {
   }
 }
 
-TEST_CASE("collectives carry blocks of many chunks") {
-  const std::vector<Options> networks{
+TEST_CASE("collectives carry long blocks on every transport") {
+  std::vector<Options> networks{
       {.nodes = 3, .transport = Transport::shm, .memory = {.ring_bytes = 64 << 10}},
       {.nodes = 2},
       test::on_switch(3, 1)};
+  if (const test::NetworkKind first = test::networks().front();
+      first.options.transport == Transport::mpi) {
+    networks = {test::runtime_options(first, 2)};
+  }
   for (const Options& options : networks) {
     Runtime runtime(options);
     for (const int members : {2, 3, 4}) REQUIRE_NOTHROW(test::play(runtime, members, long_blocks));

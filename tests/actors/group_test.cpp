@@ -4,6 +4,8 @@
 #include <orrery/graph/repertoire.hpp>
 #include <orrery/timeline.hpp>
 
+#include <numeric>
+
 #include "groups.hpp"
 
 using namespace orrery;
@@ -144,15 +146,23 @@ Task<> broadcast_to_a_laggard(Player& /*player*/, Member me) {
 
 /// Each block is several times the memory cap, and each receiver is late.
 Task<> send_long_blocks_one_way(Player& /*player*/, Member me) {
-  const std::vector<int> own(3'000'001, me.rank() + 1);
+  const auto numbers_from = [](int start) {
+    std::vector<int> numbers(3'000'001);
+    std::iota(numbers.begin(), numbers.end(), start);
+    return numbers;
+  };
+  const std::vector<int> own = numbers_from(me.rank());
   std::vector<int> all(own.size() * me.size());
   const std::span first = std::span(all).first(own.size());
   co_await sleep_for(me.rank() == 0 ? 0ms : 50ms);
   co_await me.broadcast(own, first, 0);
-  EXPECT(std::ranges::count(first, 1) == std::ssize(own));
+  EXPECT(std::ranges::equal(first, numbers_from(0)));
   co_await sleep_for(me.rank() == 0 ? 50ms : 0ms);
   co_await me.gather(own, all, 0);
-  EXPECT(me.rank() != 0 || std::ranges::count(all, me.size()) == std::ssize(own));
+  for (int rank = 0; rank < me.size() && me.rank() == 0; ++rank) {
+    EXPECT(std::ranges::equal(std::span(all).subspan(rank * own.size(), own.size()),
+                              numbers_from(rank)));
+  }
   co_await me.scan(own, first, maximum);
   EXPECT(std::ranges::equal(first, own));
 }

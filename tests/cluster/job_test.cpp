@@ -132,6 +132,14 @@ TEST_CASE("every collective equals its serial reference under mpirun") {
   CHECK(count("All tests passed", outcome.out) == 1);
 }
 
+TEST_CASE("collectives carry long blocks between two hosts") {
+  setenv("TEST_RANKS", "2", 1);
+  const Words suite{in_build_tree("tests/test_actors_collectives"), "*long*"};
+  const Outcome outcome = on_hosts(mpis().front(), 2, 1, suite);
+  check_success(outcome);
+  CHECK(count("All tests passed", outcome.out) == 1);
+}
+
 TEST_CASE("mpi conforms across two hosts") {
   const std::string mpi = GENERATE(from_range(mpis()));
   CAPTURE(mpi);

@@ -122,11 +122,13 @@ void Node::settle_slowly() {
       const Waiter& waiter = ready_.front();
       ready_.pop_front();
       const Context outer = std::exchange(running, waiter.context());
-      if (tracer) [[unlikely]]
+      if (tracer) [[unlikely]] {
         tracer->enter_coroutine(waiter);
-      waiter.coroutine().resume();
-      if (tracer) [[unlikely]]
+        waiter.coroutine().resume();
         tracer->leave();
+      } else {
+        waiter.coroutine().resume();
+      }
       running = outer;
     }
   } while (directory.settle_one());

@@ -2,6 +2,7 @@
 #include <orrery/array.hpp>
 #include <orrery/supervisor.hpp>
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <bit>
@@ -249,6 +250,8 @@ struct Counter {
 
 TEST_CASE("ten million elements cost at most 8 bytes each beyond their size, until destroyed") {
   static constexpr Index size = 10'000'000;
+  // Left to adapt this, glibc keeps up to 64 MB of what a thread has freed, as the threads race.
+  mallopt(M_MMAP_THRESHOLD, 1 << 17);
   Runtime({.nodes = 2}).run([]() -> Task<> {
     for (const Layout& layout : layouts(size)) {
       const double before = resident_bytes();

@@ -74,6 +74,12 @@ class Scale {
     return values;
   }
 
+  std::string label(double tick) const {
+    const double power = std::round(std::log10(tick));
+    return logarithmic_ && std::abs(power) > 4 ? fmt::format("1e{}", power)
+                                               : fmt::format("{:.8g}", tick);
+  }
+
  private:
   double linear(double value) const { return logarithmic_ ? std::log10(value) : value; }
 
@@ -91,11 +97,11 @@ std::string axes(const LinePlot& plot, const Scale& x, const Scale& y) {
   std::string svg;
   for (const double tick : x.ticks()) {
     svg += line(x.pixel(tick), top, x.pixel(tick), bottom, grid);
-    svg += text(x.pixel(tick), bottom + line_height, centred, fmt::format("{:.8g}", tick));
+    svg += text(x.pixel(tick), bottom + line_height, centred, x.label(tick));
   }
   for (const double tick : y.ticks()) {
     svg += line(left, y.pixel(tick), right, y.pixel(tick), grid);
-    svg += text(left - 8, y.pixel(tick) + 4, "text-anchor='end'", fmt::format("{:.8g}", tick));
+    svg += text(left - 8, y.pixel(tick) + 4, "text-anchor='end'", y.label(tick));
   }
   svg += text((left + right) / 2, 28, "text-anchor='middle' font-size='16'", plot.title);
   svg += text((left + right) / 2, bottom + 44, centred, plot.x.label);

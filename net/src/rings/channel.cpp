@@ -11,6 +11,8 @@ constexpr std::uint64_t line = 64;
 constexpr std::uint64_t warm_area = 64 << 10;
 /// How much of a payload the receiver asks for at once. The hardware follows on from there.
 constexpr std::uint64_t prefetched = 2048;
+/// How far past a payload the receiver's hardware reads.
+constexpr std::uint64_t read_past = 1024;
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two) {
   return (value + power_of_two - 1) & ~(power_of_two - 1);
@@ -18,14 +20,14 @@ std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two) {
 
 }  // namespace
 
-Channel::Channel(const Segment& segment, int node, int peer)
+Channel::Channel(const Segment& segment, int node, int peer, Takeover takeover)
     : Channel(segment.geometry(), segment.ring(peer, node), segment.ring(node, peer),
-              segment.node(peer).doorbell, node, peer) {
+              segment.node(peer).doorbell, node, peer, takeover) {
   pool_ = segment.pool().data();
 }
 
 Channel::Channel(const Geometry& geometry, Ring in, Ring out, Doorbell& peer_doorbell, int node,
-                 int peer)
+                 int peer, Takeover takeover)
     : slot_count_(geometry.slot_count),
       area_size_(geometry.area_size),
       in_(in),
@@ -35,7 +37,8 @@ Channel::Channel(const Geometry& geometry, Ring in, Ring out, Doorbell& peer_doo
       area_starts_(std::make_unique_for_overwrite<std::uint64_t[]>(slot_count_)),
       peer_doorbell_(&peer_doorbell),
       node_(node),
-      peer_(peer) {}
+      peer_(peer),
+      takeover_(takeover) {}
 
 // `consumed` and `closed` on one side and `wants_room` on the other are each written before the
 // other is read, all sequentially consistent: the sender sees the news or the receiver the wish.
@@ -56,9 +59,20 @@ bool Channel::ask_for_room() {
 }
 
 void Channel::publish_credit() {
+  const bool one_way = std::exchange(sent_when_credited_, sent_) == sent_;
+  if (one_way && takeover_ == Takeover::by_store) take_over_consumed();
   publish_credit_at_ = consumed_ + slot_count_ / 4;
   in_.control->consumed.store(consumed_);
   answer_wish_for_room();
+}
+
+// A stream's sender then misses these lines, and its hardware fetches many at once; shared ones
+// would hold up its stores in turn. No stamp may have given credit for the slots.
+void Channel::take_over_consumed() const {
+  const std::uint64_t credited = in_.control->consumed.load(std::memory_order_relaxed);
+  for (std::uint64_t sequence = credited; sequence != consumed_; ++sequence) {
+    slot_at(in_, sequence).payload[0] = {};
+  }
 }
 
 void Channel::close() {
@@ -99,6 +113,20 @@ void Channel::publish_area(std::size_t size, LongMessage part_of) {
   const Extent extent{claimed_position_, size, part_of};
   std::memcpy(slot_at(out_, sent_).payload, &extent, sizeof extent);
   stamp(in_area, std::exchange(area_head_, round_up(claimed_position_ + size, line)));
+  const bool in_conversation = part_of.size == 0 && sent_ - credit_ <= 2;
+  if (in_conversation && takeover_ == Takeover::by_store) take_over_area(size);
+}
+
+// While the peer reads one payload and answers, this core gets the lines for another of its size.
+// The gap before them is under a quarter of the area, so the next claim needs no more credit than
+// the receiver will publish.
+void Channel::take_over_area(std::size_t size) {
+  const std::uint64_t start = area_head_ + std::min(read_past, area_size_ / 8);
+  if (start + size - area_tail() > area_size_) return;
+  area_head_ = start;
+  for (std::uint64_t position = start; position < start + size; position += line) {
+    out_.area[position & (area_size_ - 1)] = {};
+  }
 }
 
 bool Channel::admits_pooled(std::size_t size, std::size_t fragments) {

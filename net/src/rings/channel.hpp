@@ -39,9 +39,11 @@ struct Arrival {
 /// either outstanding, so a receiver that drains always frees it.
 class Channel {
  public:
-  Channel(const Segment& segment, int node, int peer);
+  Channel(const Segment& segment, int node, int peer,
+          Takeover takeover = takeover_of_this_processor());
   /// For rings that lie outside any segment, and so have no pool.
-  Channel(const Geometry& geometry, Ring in, Ring out, Doorbell& peer_doorbell, int node, int peer);
+  Channel(const Geometry& geometry, Ring in, Ring out, Doorbell& peer_doorbell, int node, int peer,
+          Takeover takeover = takeover_of_this_processor());
 
   int peer() const { return peer_; }
   /// The largest size to `claim`.
@@ -100,7 +102,12 @@ class Channel {
   }
 
   /// Takes the next slot from the peer, which polls it, while an answer is still being worked out.
-  void prepare_answer() const { prefetch_for_writing(&slot_at(out_, sent_)); }
+  void prepare_answer() const {
+    std::atomic<std::uint64_t>& stamp = slot_at(out_, sent_).stamp;
+    if (takeover_ == Takeover::by_prefetch) return prefetch_for_writing(&stamp);
+    // The slot may hold a message yet, which this releases again.
+    stamp.store(stamp.load(std::memory_order_relaxed), std::memory_order_release);
+  }
 
   /// Tells the peer whether it can leave the doorbell alone. Relaxed: a peer that is late to see
   /// `true` rings once too often, and `false` is followed by `fence_others`.
@@ -140,7 +147,7 @@ class Channel {
     area_starts_[sent_ & (slot_count_ - 1)] = area_start;
     ++sent_;
     // A stream so fetches many lines at once, where its stores would fetch them in turn.
-    prefetch_for_writing(&slot_at(out_, sent_ + 32));
+    if (takeover_ == Takeover::by_prefetch) prefetch_for_writing(&slot_at(out_, sent_ + 32));
     // The stamp has to be visible before `watched` is read. A fence here would wait for the slot's
     // cache line, message by message, so the receiver fences this thread when it stops watching.
     std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -152,8 +159,10 @@ class Channel {
   bool read_credit();
   std::uint64_t area_tail() const;
   std::byte* claim_area(std::size_t size);
+  void take_over_area(std::size_t size);
   Arrival peek_area();
   void publish_credit();
+  void take_over_consumed() const;
   void answer_wish_for_room();
   void ring_peer();
 
@@ -166,6 +175,7 @@ class Channel {
   std::uint64_t next_lap_ = lap_bit;
   std::uint64_t consumed_ = 0;
   std::uint64_t publish_credit_at_;
+  std::uint64_t sent_when_credited_ = 0;
   std::uint64_t area_credited_ = 0;  ///< The area's position when it last made credit due.
 
   Ring out_;
@@ -181,6 +191,7 @@ class Channel {
   Doorbell* peer_doorbell_;
   int node_;
   int peer_;
+  Takeover takeover_;
 };
 
 }  // namespace orrery::net

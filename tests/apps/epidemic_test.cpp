@@ -154,6 +154,18 @@ TEST_CASE("a guess among more than two columns is announced") {
   CHECK_THAT(outcome.err, Contains("the first two are taken for people"));
 }
 
+TEST_CASE("a first row that may count the people and the edges is announced") {
+  const test::ScratchFolder folder;
+  const auto warning_for = [&](const std::string& text) {
+    const test::Outcome outcome = test::orrery(certain, {folder.write("edges", text)});
+    CHECK(outcome.status == 0);
+    return outcome.err;
+  };
+  CHECK_THAT(warning_for("4 3\n1 2\n2 3\n1 4\n"), Contains("if it counts 4 people and 3 edges"));
+  CHECK_THAT(warning_for("4 3\n1 2\n2 3\n"), !Contains("first row"));
+  CHECK_THAT(warning_for("4 3\n1 2\n2 3\n1 5\n"), !Contains("first row"));
+}
+
 TEST_CASE("a Matrix Market file has people with no contacts, and its size is no edge") {
   const test::ScratchFolder folder;
   const std::string file = folder.write("m.mtx",

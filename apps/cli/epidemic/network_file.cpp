@@ -86,10 +86,26 @@ std::vector<std::uint64_t> read_edges(Table table, Edges& edges) {
   return ids;
 }
 
+/// Many lists start with their numbers of people and of edges, which look like one more edge.
+void warn_of_counts(const std::string& name, const std::vector<std::uint64_t>& ids,
+                    const Edges& edges) {
+  if (edges.size() < 2) return;
+  const std::uint64_t people = ids[edges.front().one];
+  const std::uint64_t rows = ids[edges.front().other];
+  const auto is_within = [&](Edge edge) {
+    return std::max(ids[edge.one], ids[edge.other]) <= people;
+  };
+  if (rows != edges.size() - 1 || !std::all_of(edges.begin() + 1, edges.end(), is_within)) return;
+  cli::warn(fmt::format(
+      "{}: the first row is taken for an edge; remove it if it counts {} people and {} edges", name,
+      people, rows));
+}
+
 Population read_edge_list(const std::string& name, std::string text) {
   Edges edges;
   std::vector<std::uint64_t> ids =
       read_edges(Table(name, std::move(text), edge_list_format()), edges);
+  warn_of_counts(name, ids, edges);
 
   std::vector<Rank> by_id(ids.size());
   std::iota(by_id.begin(), by_id.end(), 0);

@@ -13,6 +13,8 @@ constexpr std::uint64_t warm_area = 64 << 10;
 constexpr std::uint64_t prefetched = 2048;
 /// How far past a payload the receiver's hardware reads.
 constexpr std::uint64_t read_past = 1024;
+/// Credit is this few messages behind while two nodes answer each other, and more in a stream.
+constexpr std::uint64_t conversation_lag = 4;
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two) {
   return (value + power_of_two - 1) & ~(power_of_two - 1);
@@ -113,7 +115,7 @@ void Channel::publish_area(std::size_t size, LongMessage part_of) {
   const Extent extent{claimed_position_, size, part_of};
   std::memcpy(slot_at(out_, sent_).payload, &extent, sizeof extent);
   stamp(in_area, std::exchange(area_head_, round_up(claimed_position_ + size, line)));
-  const bool in_conversation = part_of.size == 0 && sent_ - credit_ <= 2;
+  const bool in_conversation = part_of.size == 0 && sent_ - credit_ <= conversation_lag;
   if (in_conversation && takeover_ == Takeover::by_store) take_over_area(size);
 }
 

@@ -36,7 +36,8 @@ struct Fragile {
   }
   Task<> on(Hang /*hang*/) const { co_await receive<Halo>({.source = 3, .step = 17}); }
   Task<> on(Ref<Fragile> other) const {
-    co_await sleep_for(10us);
+    // By then `other` is in this handler too. Any earlier it might still be free to answer.
+    co_await quiescence();
     co_await other.ask(Get{});
   }
   int on(Get /*get*/) const { return ballast; }

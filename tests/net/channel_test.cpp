@@ -1,10 +1,12 @@
-// The two ends of a pair of rings, taking turns on one thread, for every kind of processor.
+// The two ends of a pair of rings, for every kind of processor.
 
 #include <catch2/catch.hpp>
 
 #include <algorithm>
 #include <deque>
+#include <future>
 #include <random>
+#include <thread>
 #include <vector>
 
 #include "rings/channel.hpp"
@@ -14,6 +16,20 @@ using namespace orrery::net;
 namespace {
 
 using Message = std::vector<std::byte>;
+
+constexpr std::byte untouched{0xff};
+
+/// Each part is an allocation of its own, so that AddressSanitizer sees a store that leaves it.
+struct RingMemory {
+  explicit RingMemory(const Geometry& geometry)
+      : slots(geometry.slot_count), area(geometry.area_size, untouched) {}
+
+  Ring ring() { return {&control, slots.data(), area.data()}; }
+
+  RingControl control{.watched = true};
+  std::vector<Slot> slots;
+  std::vector<std::byte> area;
+};
 
 /// A channel, and the messages that are on their way to it.
 struct End {
@@ -43,19 +59,63 @@ struct End {
   }
 };
 
+struct Pair {
+  Pair(std::size_t ring_bytes, Takeover takeover)
+      : geometry(Geometry::fit(2, {.ring_bytes = ring_bytes})),
+        ends{{Channel(geometry, back.ring(), forth.ring(), doorbell, 0, 1, takeover)},
+             {Channel(geometry, forth.ring(), back.ring(), doorbell, 1, 0, takeover)}} {}
+
+  Geometry geometry;
+  RingMemory forth{geometry};
+  RingMemory back{geometry};
+  Doorbell doorbell{};
+  End ends[2];
+};
+
+std::byte mark_of(int number) { return static_cast<std::byte>(number | 1); }
+
+/// Sends and receives so many messages, whole or as fragments, in bursts and with claims dropped in
+/// between. Gives the number that arrived damaged.
+int converse(Channel& channel, int to_send, int to_receive) {
+  std::mt19937 random(to_send);
+  int sent = 0;
+  int received = 0;
+  int damaged = 0;
+  while (sent < to_send || received < to_receive) {
+    for (auto burst = random() % 16 == 0 ? 100 : 1; burst != 0 && sent < to_send; --burst) {
+      const std::size_t size =
+          1 + (random() % (random() % 2 == 0 ? 64 : channel.largest_payload()));
+      const bool fragment = random() % 6 == 0;
+      std::byte* const room = fragment ? channel.claim_fragment(size) : channel.claim(size);
+      if (room == nullptr) break;
+      std::fill_n(room, size, mark_of(sent));
+      if (random() % 8 == 0) continue;
+      fragment ? channel.publish_area(size, {.size = size}) : channel.publish(size);
+      ++sent;
+    }
+    for (; channel.has_arrival(); ++received) {
+      channel.prepare_answer();
+      const auto bytes = channel.peek().bytes;
+      damaged += std::ranges::count(bytes, mark_of(received)) == std::ssize(bytes) ? 0 : 1;
+      channel.consume();
+    }
+    std::this_thread::yield();
+  }
+  return damaged;
+}
+
 }  // namespace
 
 TEST_CASE("taking cache lines over damages no message, and a drained ring always has room") {
   const Takeover takeover = GENERATE(Takeover::by_prefetch, Takeover::by_store);
   const std::size_t ring_bytes = GENERATE(1 << 10, 2 << 10, 8 << 10, 128 << 10);
-  const Segment segment(Geometry::fit(2, {.ring_bytes = ring_bytes}), Sharing::threads);
-  End ends[] = {{Channel(segment, 0, 1, takeover)}, {Channel(segment, 1, 0, takeover)}};
+  Pair pair(ring_bytes, takeover);
   std::mt19937 random(ring_bytes);
 
   for (int turn = 0; turn < 2000; ++turn) {
     const std::size_t speaker = random() % 2;
-    End& sender = ends[speaker];
-    End& receiver = ends[1 - speaker];
+    End& sender = pair.ends[speaker];
+    End& receiver = pair.ends[1 - speaker];
     const std::size_t longest = random() % 2 == 0 ? 64 : sender.channel.largest_payload();
     const bool stream = random() % 16 == 0;
     for (auto count = stream ? random() % 300 : 1; count != 0; --count) {
@@ -66,4 +126,26 @@ TEST_CASE("taking cache lines over damages no message, and a drained ring always
     }
     REQUIRE(receiver.receive(random() % 4 == 0 ? random() % 3 : receiver.expected.size()));
   }
+}
+
+TEST_CASE("taking cache lines over damages nothing that another thread is reading") {
+  const Takeover takeover = GENERATE(Takeover::by_prefetch, Takeover::by_store);
+  const int answers = GENERATE(1000, 20);
+  Pair pair(GENERATE(1 << 10, 8 << 10), takeover);
+  auto other =
+      std::async(std::launch::async, [&] { return converse(pair.ends[1].channel, answers, 1000); });
+  CHECK(converse(pair.ends[0].channel, 1000, answers) == 0);
+  CHECK(other.get() == 0);
+}
+
+TEST_CASE("the lines that are taken over by stores are those of the next payload") {
+  const auto [size, lines] = GENERATE(table<std::size_t, int>({{1 << 10, 16}, {64 << 10, 0}}));
+  Pair pair(1 << 20, Takeover::by_store);
+  auto& [first, second] = pair.ends;
+  REQUIRE((first.send_to(second, Message(size, untouched)) && second.receive(1)));
+  REQUIRE((second.send_to(first, {}) && first.receive(1)));
+
+  const std::span next(first.channel.claim(size), size);
+  CHECK(std::ranges::count(next, std::byte{}) == lines);
+  CHECK(std::ranges::count(pair.forth.area, std::byte{}) == lines);
 }

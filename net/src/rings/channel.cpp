@@ -69,7 +69,8 @@ void Channel::publish_credit() {
 }
 
 // A stream's sender then misses these lines, and its hardware fetches many at once; shared ones
-// would hold up its stores in turn. No stamp may have given credit for the slots.
+// would hold up its stores in turn. This is safe only if nothing was sent since credit was last
+// published: the credit in a stamp would have let the sender refill these slots.
 void Channel::take_over_consumed() const {
   const std::uint64_t credited = in_.control->consumed.load(std::memory_order_relaxed);
   for (std::uint64_t sequence = credited; sequence != consumed_; ++sequence) {
@@ -124,7 +125,9 @@ void Channel::publish_area(std::size_t size, LongMessage part_of) {
 // the receiver will publish.
 void Channel::take_over_area(std::size_t size) {
   const std::uint64_t start = area_head_ + std::min(read_past, area_size_ / 8);
-  if (start + size - area_tail() > area_size_) return;
+  // The answer to a lone message empties the area, and the next claim may then lie elsewhere.
+  const bool starts_over = sent_ - credit_ == 1 && (start & (area_size_ - 1)) >= warm_area;
+  if (starts_over || start + size - area_tail() > area_size_) return;
   area_head_ = start;
   for (std::uint64_t position = start; position < start + size; position += line) {
     out_.area[position & (area_size_ - 1)] = {};

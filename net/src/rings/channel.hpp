@@ -36,7 +36,8 @@ struct Arrival {
 /// The sender may use a slot again once it has credit for it. Every stamp carries the credit for
 /// the opposite ring. The receiver also publishes it after each quarter of the slots or the area,
 /// which takes no room in any ring. A sender is only ever short of room with more than half of
-/// either outstanding, so a receiver that drains always frees it.
+/// either outstanding, counting the gaps between payloads, so a receiver that drains always frees
+/// it.
 class Channel {
  public:
   Channel(const Segment& segment, int node, int peer,
@@ -105,7 +106,7 @@ class Channel {
   void prepare_answer() const {
     std::atomic<std::uint64_t>& stamp = slot_at(out_, sent_).stamp;
     if (takeover_ == Takeover::by_prefetch) return prefetch_for_writing(&stamp);
-    // The slot may hold a message yet, which this releases again.
+    // In a full ring this is the stamp of an unread message, so it keeps its value and its order.
     stamp.store(stamp.load(std::memory_order_relaxed), std::memory_order_release);
   }
 
@@ -175,8 +176,8 @@ class Channel {
   std::uint64_t next_lap_ = lap_bit;
   std::uint64_t consumed_ = 0;
   std::uint64_t publish_credit_at_;
-  std::uint64_t sent_when_credited_ = 0;
-  std::uint64_t area_credited_ = 0;  ///< The area's position when it last made credit due.
+  std::uint64_t sent_when_credited_ = 0;  ///< `sent_` when credit was last published.
+  std::uint64_t area_credited_ = 0;       ///< The area's position when it last made credit due.
 
   Ring out_;
   std::uint64_t sent_ = 0;

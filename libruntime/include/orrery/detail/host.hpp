@@ -110,7 +110,13 @@ class Acting {
   Acting& operator=(const Acting&) = delete;
   ~Acting();
 
-  void become(const Context& context) const { current_ = context; }
+  /// Field by field: a wide copy of what has just been written waits for all earlier stores.
+  void become(const Context& context) const {
+    current_.actor.host = context.actor.host;
+    current_.actor.index = context.actor.index;
+    current_.actor.node = context.actor.node;
+    current_.handler = context.handler;
+  }
 
  private:
   Context& current_;

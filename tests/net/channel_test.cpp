@@ -60,16 +60,16 @@ struct End {
 };
 
 struct Pair {
-  Pair(std::size_t ring_bytes, Takeover takeover)
-      : geometry(Geometry::fit(2, {.ring_bytes = ring_bytes})),
-        ends{{Channel(geometry, back.ring(), forth.ring(), doorbell, 0, 1, takeover)},
-             {Channel(geometry, forth.ring(), back.ring(), doorbell, 1, 0, takeover)}} {}
+  Pair(std::size_t ring_bytes, Takeover its_takeover)
+      : geometry(Geometry::fit(2, {.ring_bytes = ring_bytes})), takeover(its_takeover) {}
 
   Geometry geometry;
+  Takeover takeover;
   RingMemory forth{geometry};
   RingMemory back{geometry};
   Doorbell doorbell{};
-  End ends[2];
+  End ends[2]{{Channel(geometry, back.ring(), forth.ring(), doorbell, 0, 1, takeover)},
+              {Channel(geometry, forth.ring(), back.ring(), doorbell, 1, 0, takeover)}};
 };
 
 std::byte mark_of(int number) { return static_cast<std::byte>(number | 1); }

@@ -5,6 +5,7 @@ project(orrery VERSION 0.1.0 LANGUAGES CXX
 option(ORRERY_BUILD_APPS "Build the orrery program and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_WITH_MPI "Run on Open MPI and MPICH, where pkg-config finds them" ON)
+option(ORRERY_PRECOMPILE "Precompile the headers of dependencies" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_WERROR "Treat compiler warnings as errors" OFF)
 option(ORRERY_FUZZ "Add the libFuzzer programs of tests/fuzz, which need clang" OFF)
 set(ORRERY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread or address,undefined")
@@ -35,6 +36,7 @@ endif()
 
 include(GNUInstallDirs)
 include(.cmake/dependencies.cmake)
+include(.cmake/precompiled.cmake)
 include(.cmake/library.cmake)
 include(.cmake/mpi.cmake)
 

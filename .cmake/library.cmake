@@ -11,6 +11,7 @@ function(orrery_add_library name)
            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE src)
   target_link_libraries(orrery_${name} PRIVATE fmt::fmt)
+  orrery_precompile(orrery_${name})
   install(TARGETS orrery_${name} EXPORT orrery)
   install(DIRECTORY include/ TYPE INCLUDE)
 endfunction()

@@ -5,13 +5,14 @@ include(Catch)
 # The libraries under test stay fully optimised; the tests themselves should compile quickly.
 add_compile_options(-O1)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_compile_definitions(CATCH_CONFIG_FAST_COMPILE)
+# With -Wpedantic, recent clangs warn of each __COUNTER__ in Catch2's macros.
+add_compile_definitions($<$<CXX_COMPILER_ID:Clang>:CATCH_CONFIG_NO_COUNTER>)
+orrery_add_precompiled(tests <catch2/catch.hpp>)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
-target_compile_definitions(test_support PUBLIC CATCH_CONFIG_FAST_COMPILE)
-# With -Wpedantic, recent clangs warn of each __COUNTER__ in Catch2's macros.
-target_compile_definitions(test_support PUBLIC $<$<CXX_COMPILER_ID:Clang>:CATCH_CONFIG_NO_COUNTER>)
 target_link_libraries(test_support PUBLIC Catch2::Catch2 fmt::fmt)
 set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
   "ORRERY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ORRERY_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
@@ -25,6 +26,7 @@ function(orrery_add_tests folder)
     string(REGEX REPLACE ".*/(.*)_test.cpp" "test_${folder}_\\1" program ${source})
     add_executable(${program} ${source})
     target_link_libraries(${program} PRIVATE test_support rapidcheck ${ARGN})
+    orrery_precompile(${program} WITH tests)
     add_dependencies(test_${folder} ${program})
     catch_discover_tests(${program} TEST_PREFIX "${folder}/"
       PROPERTIES TIMEOUT 180 LABELS ${folder} SKIP_RETURN_CODE 77)

@@ -1,7 +1,9 @@
 # What every command is built on: its declaration, its summary and its progress bar.
 add_library(cli STATIC checkpoints.cpp command.cpp distinct_files.cpp graphviz.cpp job.cpp
   lattice_job.cpp progress.cpp stop_signal.cpp summary.cpp)
-target_link_libraries(cli PUBLIC apps_io PRIVATE nlohmann_json::nlohmann_json)
+target_include_directories(cli PUBLIC ..)
+target_link_libraries(cli PUBLIC orrery::orrery fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+orrery_precompile(cli)
 
 add_executable(orrery main.cpp parser.cpp)
 target_compile_definitions(orrery PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
@@ -13,6 +15,7 @@ function(orrery_add_command name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(command_${name} STATIC ${sources})
   target_link_libraries(command_${name} PUBLIC cli PRIVATE ${ARGN})
+  orrery_precompile(command_${name})
   target_link_libraries(orrery PRIVATE command_${name})
 endfunction()
 

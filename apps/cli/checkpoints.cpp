@@ -17,7 +17,7 @@ namespace cli {
 namespace {
 
 namespace fs = std::filesystem;
-using apps::InputError;
+using orrery::io::InputError;
 
 /// In seconds. Open MPI allows only one between SIGTERM and SIGKILL, most of which the save needs.
 constexpr double pause_period = 0.1;

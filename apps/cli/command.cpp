@@ -14,7 +14,7 @@
 namespace cli {
 namespace {
 
-using apps::InputError;
+using orrery::io::InputError;
 
 template <class T>
 Reader<T> in_range(T least, T most, std::string expected) {

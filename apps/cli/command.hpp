@@ -14,7 +14,7 @@
 #include <orrery/options.hpp>
 
 #include "cli/summary.hpp"
-#include "io/input_error.hpp"
+#include <orrery/io/input_error.hpp>
 
 namespace cli {
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <system_error>
 
-#include "io/input_error.hpp"
+#include <orrery/io/input_error.hpp>
 
 namespace cli {
 
@@ -14,7 +14,7 @@ void require_distinct_files(const std::vector<std::optional<std::filesystem::pat
     if (!path || path->empty() || is_other(*path, unreachable)) continue;
     const std::filesystem::path whole = weakly_canonical(absolute(*path), unreachable);
     if (!unreachable && !taken.insert(whole).second) {
-      throw apps::InputError(path->string() +
+      throw orrery::io::InputError(path->string() +
                              " is named twice, and would be overwritten; choose another name");
     }
   }

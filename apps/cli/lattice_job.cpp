@@ -26,7 +26,7 @@ std::vector<int> sides_in(const std::string& word) {
 
 Extent tile_in(const std::string& word) {
   const std::vector<int> sides = sides_in(word);
-  if (sides.size() > 3) throw apps::InputError("expected N, WxH or WxHxD");
+  if (sides.size() > 3) throw orrery::io::InputError("expected N, WxH or WxHxD");
   if (sides.size() == 1) return {sides[0], sides[0], sides[0]};
   return {sides[0], sides[1], sides.size() == 3 ? sides[2] : longest_side};
 }
@@ -52,7 +52,7 @@ Reader<Extent> extent(int most_dimensions) {
   return [most_dimensions](const std::string& word) {
     const std::vector<int> sides = sides_in(word);
     if (sides.size() < 2 || std::ssize(sides) > most_dimensions) {
-      throw apps::InputError(most_dimensions == 2 ? "expected WxH" : "expected WxH or WxHxD");
+      throw orrery::io::InputError(most_dimensions == 2 ? "expected WxH" : "expected WxH or WxHxD");
     }
     return sides.size() == 2 ? Extent(sides[0], sides[1]) : Extent(sides[0], sides[1], sides[2]);
   };
@@ -66,7 +66,7 @@ Summary run_lattice_job(const Invocation& invocation,
       return checkpoints != nullptr ? checkpoints->run(runtime, root) : runtime.run(root);
     });
   } catch (const std::invalid_argument& error) {
-    throw apps::InputError(error.what());
+    throw orrery::io::InputError(error.what());
   }
 }
 

@@ -18,12 +18,12 @@ void declare(CLI::App& app, const Option& option) {
   const bool positional = !option.name.starts_with('-');
   const auto assign = [&option, positional](const std::string& word) {
     if (!positional && word.starts_with("--")) {
-      throw apps::InputError(fmt::format("{} needs a value before {}", option.name, word));
+      throw orrery::io::InputError(fmt::format("{} needs a value before {}", option.name, word));
     }
     try {
       option.assign(word);
-    } catch (const apps::InputError& error) {
-      throw apps::InputError(fmt::format("{} {}: {}", option.name, word, error.what()));
+    } catch (const orrery::io::InputError& error) {
+      throw orrery::io::InputError(fmt::format("{} {}: {}", option.name, word, error.what()));
     }
   };
   if (!positional && option.placeholder.empty()) {
@@ -120,7 +120,7 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
-    throw apps::InputError(complaint(app, error));
+    throw orrery::io::InputError(complaint(app, error));
   }
   if (chosen == nullptr) {
     fmt::print(stderr, "{}", app.help());
@@ -147,7 +147,7 @@ int dispatch(const Command& program, int argc, const char* const* argv) {
   };
   try {
     return parse_and_run(program, argc, argv);
-  } catch (const apps::InputError& error) {
+  } catch (const orrery::io::InputError& error) {
     return fail(error.what(), 2);
   } catch (const orrery::UsageError& error) {
     return fail(error.what(), 2);

@@ -56,6 +56,23 @@ Acting::Acting(const Context& context)
 
 Acting::~Acting() { current_ = outer_; }
 
+void Host::start_timing() { timed_ = Node::current().times_elements = true; }
+
+LoadTimer::LoadTimer(const Address& actor) : index_(actor.index) {
+  Host* const host = actor.is_element() ? find_host(actor.host) : nullptr;
+  if (host == nullptr || !host->is_timed()) return;
+  host_ = host;
+  start_ = now().count();
+}
+
+LoadTimer::~LoadTimer() {
+  if (host_ != nullptr) host_->add_load(index_, now().count() - start_);
+}
+
+std::shared_ptr<void>& node_local(const std::type_info& type) {
+  return Node::current().locals[type];
+}
+
 Address new_actor_address(int node) {
   if (node < 0 || node >= node_count()) {
     throw std::out_of_range(

@@ -48,23 +48,26 @@ inline void* Directory::find_object(Entry& entry, std::uint32_t index) {
   return index == whole_host ? entry.object : entry.host->element(index);
 }
 
-inline void Directory::run_untraced(void* object, const Envelope& envelope) {
+inline void Directory::run_unobserved(void* object, const Envelope& envelope) {
   const Context outer = node_.start_running(envelope.to, envelope.handler);
   call(handlers[envelope.handler], object, envelope);
   node_.running = outer;
 }
 
-[[gnu::noinline]] void Directory::run_traced(void* object, const Envelope& envelope) {
-  node_.tracer->enter_handler(envelope);
-  run_untraced(object, envelope);
-  node_.tracer->leave();
+[[gnu::noinline]] void Directory::run_observed(void* object, const Envelope& envelope) {
+  if (node_.tracer) node_.tracer->enter_handler(envelope);
+  {
+    const LoadTimer timer(envelope.to);
+    run_unobserved(object, envelope);
+  }
+  if (node_.tracer) node_.tracer->leave();
 }
 
 inline void Directory::run(void* object, const Envelope& envelope) {
-  if (node_.tracer) [[unlikely]] {
-    run_traced(object, envelope);
+  if (node_.is_observed()) [[unlikely]] {
+    run_observed(object, envelope);
   } else {
-    run_untraced(object, envelope);
+    run_unobserved(object, envelope);
   }
 }
 
@@ -94,7 +97,7 @@ std::size_t Directory::deliver_run(Bytes& records, int source) {
   const Handler& handler = handlers[envelope.handler];
   const Entry* const entry = find(envelope.to.host);
   if (handler.copy_out != nullptr || entry == nullptr || !entry->host || !entry->elements.empty() ||
-      envelope.payload.size() > longest_in_run) {
+      entry->host->is_timed() || envelope.payload.size() > longest_in_run) {
     return 0;
   }
 

@@ -93,8 +93,8 @@ class Directory {
   bool awaits_spawn(HostId id);
   void deliver_without_host(Entry* entry, const Envelope& envelope);
   void run(void* object, const Envelope& envelope);
-  void run_traced(void* object, const Envelope& envelope);
-  void run_untraced(void* object, const Envelope& envelope);
+  void run_observed(void* object, const Envelope& envelope);
+  void run_unobserved(void* object, const Envelope& envelope);
   void cancel_work(const Address& actor, ActorState& state, const std::string& why);
 
   Node& node_;

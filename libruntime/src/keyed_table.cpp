@@ -88,6 +88,20 @@ void KeyedTable::take_early(const Address& actor,
   });
 }
 
+std::optional<UnreceivedValue> KeyedTable::unreceived_value(HostId array) const {
+  for (const auto& [place, mailbox] : early_) {
+    const bool is_orrerys_own = place.key.operation >> 63U != 0;
+    if (place.actor.host != array || is_orrerys_own) continue;
+    return UnreceivedValue{place.actor.index, place.key,
+                           decode<RecordHeader>(mailbox.records.bytes()).handler};
+  }
+  return std::nullopt;
+}
+
+std::optional<UnreceivedValue> unreceived_value(HostId array) {
+  return Node::current().keyed.unreceived_value(array);
+}
+
 void receive_keyed(void* /*object*/, const Envelope& envelope) {
   Node::current().keyed.arrive(envelope);
 }

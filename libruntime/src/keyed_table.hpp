@@ -27,6 +27,8 @@ class KeyedTable {
   /// Counts what waits for an actor, or for all of a host, as dead letters.
   void abandon(const Address& actor);
 
+  std::optional<UnreceivedValue> unreceived_value(HostId array) const;
+
  private:
   struct Place {
     Address actor;

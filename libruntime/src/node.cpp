@@ -33,6 +33,7 @@ Node::~Node() {
     while (!queue->empty()) discard_payload(queue->pop(id));
   }
   workers_.reset();
+  locals.clear();
   if (inbox_) inbox_->close();
 }
 
@@ -42,7 +43,7 @@ void Node::throw_outside() {
       "thread can send through an orrery::Portal");
 }
 
-void Node::lead(const std::function<Task<>()>& root) {
+std::exception_ptr Node::lead(const std::function<Task<>()>& root) {
   const Visit visit(this);
   restart_stopwatch();
   termination.begin_run();
@@ -53,12 +54,18 @@ void Node::lead(const std::function<Task<>()>& root) {
   while (!root_.done()) {
     if (!turn()) rest();
   }
-  TaskAccess::take(root_);
+  std::exception_ptr exit;
+  try {
+    TaskAccess::take(root_);
+  } catch (const Exit&) {
+    exit = std::current_exception();
+  }
   root_ = {};
   termination.root_ended();
   while (!termination.run_over()) {
     if (!turn()) rest();
   }
+  return exit;
 }
 
 void Node::serve() {
@@ -116,16 +123,23 @@ void Node::receive(int source, Bytes message) {
   charge_measured_time();
 }
 
+void Node::resume_observed(const Waiter& waiter) {
+  if (tracer) tracer->enter_coroutine(waiter);
+  {
+    const LoadTimer timer;
+    waiter.coroutine().resume();
+  }
+  if (tracer) tracer->leave();
+}
+
 void Node::settle_slowly() {
   do {
     while (!ready_.empty()) {
       const Waiter& waiter = ready_.front();
       ready_.pop_front();
       const Context outer = std::exchange(running, waiter.context());
-      if (tracer) [[unlikely]] {
-        tracer->enter_coroutine(waiter);
-        waiter.coroutine().resume();
-        tracer->leave();
+      if (is_observed()) [[unlikely]] {
+        resume_observed(waiter);
       } else {
         waiter.coroutine().resume();
       }

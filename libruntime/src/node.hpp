@@ -8,7 +8,9 @@
 #include <chrono>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
+#include <typeindex>
 
 #include "directory.hpp"
 #include "flow.hpp"
@@ -64,8 +66,8 @@ class Node final : net::Receiver {
     Node* outer_;
   };
 
-  /// Node 0's loop: until `root` has ended and the job is silent.
-  void lead(const std::function<Task<>()>& root);
+  /// Node 0's loop: until `root` has ended and the job is silent. Gives its `Exit`, if any.
+  std::exception_ptr lead(const std::function<Task<>()>& root);
   /// Any other node's loop: until node 0 dismisses it.
   void serve();
 
@@ -95,6 +97,9 @@ class Node final : net::Receiver {
     }
   }
 
+  /// Whether handlers have to be traced or timed.
+  bool is_observed() const { return tracer || times_elements; }
+
   const Waiters& waiters() const { return waiters_; }
   bool root_has_ended() const { return root_.done(); }
   std::uint64_t messages_received() const { return messages_received_; }
@@ -112,6 +117,8 @@ class Node final : net::Receiver {
 
   SpareFrames frames;
   std::unique_ptr<Tracer> tracer;  ///< Null unless the job is traced or replayed.
+  bool times_elements = false;     ///< Whether any host here has ever been timed.
+  std::map<std::type_index, std::shared_ptr<void>> locals;  ///< For `node_local`.
 
   Outbox outbox{*this};
   Flow flow{*this, options.memory_cap};
@@ -132,6 +139,7 @@ class Node final : net::Receiver {
   /// `deliver`, for the tracer, which cannot have it inline.
   void deliver_unwrapped(const Envelope& envelope);
   std::size_t deliver_run(Bytes& records, int source);
+  void resume_observed(const Waiter& waiter);
   void settle_slowly();
   /// Does some of all that there is to do, and says whether there was anything.
   bool turn();

@@ -23,7 +23,8 @@ namespace {
 
 using detail::Node;
 
-void print_error(const std::string& text) { fmt::print(stderr, "orrery: {}\n", text); }
+/// It does not throw if nobody reads standard error any more.
+void print_error(const std::string& text) { std::fputs(("orrery: " + text + '\n').c_str(), stderr); }
 
 [[noreturn]] void exit_stuck(const std::string& cause) {
   print_error(cause);
@@ -89,8 +90,9 @@ class Runtime::Job {
       throw std::logic_error("Runtime::run was called from one of its own tasks");
     }
     const Node::Visit visit(node_.get());
+    std::exception_ptr exit;
     try {
-      node_->lead(root);
+      exit = node_->lead(root);
     } catch (...) {
       abandon(detail::caught_text());
       throw;
@@ -98,6 +100,7 @@ class Runtime::Job {
     running_ = false;
     tally_ = node_->termination.last_tally();
     if (!options_.link_load.empty()) draw_link_load();
+    if (exit) std::rethrow_exception(exit);
   }
 
   int node_count() const { return node_count_; }
@@ -174,6 +177,9 @@ int detail::run_main(int argc, const char* const* argv,
     for (const std::string& warning : runtime->warnings()) print_error("warning: " + warning);
     if (const auto report = runtime->switch_report()) fmt::print(stderr, "{}", to_string(*report));
     return status;
+  } catch (const Exit& exit) {
+    print_error(exit.what());
+    return exit.status();
   } catch (const UsageError& error) {
     print_error(error.what());
     return 2;

@@ -6,7 +6,7 @@
 #include "cli/nbody/generators.hpp"
 #include "cli/nbody/read_bodies.hpp"
 #include "cli/nbody/write_bodies.hpp"
-#include "io/table.hpp"
+#include <orrery/io/table.hpp>
 
 namespace {
 
@@ -257,7 +257,7 @@ TEST_CASE("logs and snapshots and pictures record a run without changing it") {
                         folder / "all.gif"});
   CHECK(summary["state_hash"] == orrery_json(job, {"--snapshots", folder / "s.csv"})["state_hash"]);
 
-  apps::Table log(folder / "log.csv", {.columns = {{"step"}, {"energy"}, {"px"}, {"lz"}}});
+  orrery::io::Table log(folder / "log.csv", {.columns = {{"step"}, {"energy"}, {"px"}, {"lz"}}});
   std::vector<std::uint64_t> steps;
   std::vector<double> spins;
   while (log.next()) {

@@ -6,8 +6,8 @@
 
 #include "cli/nbody/read_bodies.hpp"
 #include "cli/nbody/write_bodies.hpp"
-#include "io/input_error.hpp"
-#include "io/table.hpp"
+#include <orrery/io/input_error.hpp>
+#include <orrery/io/table.hpp>
 #include "support/files.hpp"
 
 namespace {
@@ -23,7 +23,7 @@ std::vector<Body> read(std::string_view text, nbody::Reading reading = {}) {
 std::string refusal(std::string_view text, nbody::Reading reading = {}) {
   try {
     read(text, reading);
-  } catch (const apps::InputError& error) {
+  } catch (const orrery::io::InputError& error) {
     return error.what();
   }
   return "accepted";
@@ -34,7 +34,7 @@ const std::vector<Body> clean{{1.5, {0.015, -2, 3}, {4, 5, 6}}, {0, {7, 8, 9}, {
 using Edges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
 
 Edges read_edges(std::string text) {
-  apps::Table table("edges", std::move(text), {.columns = {{"source"}, {"target"}}});
+  orrery::io::Table table("edges", std::move(text), {.columns = {{"source"}, {"target"}}});
   const std::size_t from = table.find(0).value_or(0);
   const std::size_t to = table.find(1).value_or(1);
   Edges edges;

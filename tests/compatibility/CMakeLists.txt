@@ -5,6 +5,7 @@ add_custom_target(test_compatibility)
 function(add_compatible_program name)
   add_executable(compatibility_${name} ${name}.cpp)
   target_link_libraries(compatibility_${name} PRIVATE orrery::orrery ${ARGN})
+  orrery_precompile(compatibility_${name} WITH tests)
   add_dependencies(test_compatibility compatibility_${name})
 endfunction()
 

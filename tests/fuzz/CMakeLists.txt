@@ -42,14 +42,14 @@ function(orrery_add_fuzzer name)
   target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_reader)
 endfunction()
 
-set(io actors/src/io/output_file.cpp actors/src/io/state_hash.cpp)
-set(table ${io} apps/io/table*.cpp apps/cli/command.cpp)
+set(io graph/src/io/*.cpp actors/io/src/state_hash.cpp)
+set(table ${io} actors/io/src/table*.cpp apps/cli/command.cpp)
 orrery_add_fuzzer(checkpoint ${io} actors/src/random.cpp actors/src/checkpoint/archive.cpp
   actors/src/checkpoint/manifest.cpp actors/src/checkpoint/share_file.cpp tests/fuzz/no_runtime.cpp)
 orrery_add_fuzzer(edge_list ${table} apps/cli/epidemic/network*.cpp actors/src/random.cpp)
 orrery_add_fuzzer(fabric graph/src/fabric.cpp graph/src/topology.cpp)
 orrery_add_fuzzer(grammar graph/src/grammar/*.cpp)
-orrery_add_fuzzer(image actors/src/io/image_reader.cpp)
+orrery_add_fuzzer(image ${io} actors/io/src/image_reader.cpp)
 orrery_add_fuzzer(lattice actors/src/lattice/*_reader.cpp actors/src/lattice/geometry.cpp)
 orrery_add_fuzzer(pattern ${table} apps/cli/life/pattern*.cpp apps/cli/life/r*.cpp
   apps/cli/lattice_job.cpp tests/fuzz/no_runtime.cpp)

@@ -2,7 +2,7 @@
 
 #include "cli/epidemic/network.hpp"
 #include "fuzz/targets.hpp"
-#include "io/input_error.hpp"
+#include <orrery/io/input_error.hpp>
 
 bool fuzz::edge_list(std::string_view input) try {
   using epidemic::Rank;
@@ -22,7 +22,7 @@ bool fuzz::edge_list(std::string_view input) try {
     }
   }
   return true;
-} catch (const apps::InputError& error) {
+} catch (const orrery::io::InputError& error) {
   return refused(error, "contacts");
 } catch (const std::bad_alloc&) {
   if (input.find('%') == std::string_view::npos) throw;

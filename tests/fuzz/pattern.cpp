@@ -1,12 +1,12 @@
 #include "cli/life/pattern_file.hpp"
 #include "fuzz/targets.hpp"
-#include "io/input_error.hpp"
+#include <orrery/io/input_error.hpp>
 
 bool fuzz::pattern(std::string_view input) {
   life::PatternFile file;
   try {
     file = life::read_pattern("pattern", input);
-  } catch (const apps::InputError& error) {
+  } catch (const orrery::io::InputError& error) {
     return refused(error, "pattern");
   } catch (const std::bad_alloc&) {
     return true;  // Two cells can be far apart.

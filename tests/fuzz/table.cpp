@@ -1,6 +1,6 @@
 #include "cli/nbody/read_bodies.hpp"
 #include "fuzz/targets.hpp"
-#include "io/input_error.hpp"
+#include <orrery/io/input_error.hpp>
 
 bool fuzz::table(std::string_view input) try {
   const std::vector<nbody::Body> bodies = nbody::read_bodies(scratch().write("bodies", input));
@@ -10,6 +10,6 @@ bool fuzz::table(std::string_view input) try {
     expect(is_finite(body.position) && is_finite(body.velocity), "a body's motion is finite");
   }
   return true;
-} catch (const apps::InputError& error) {
+} catch (const orrery::io::InputError& error) {
   return refused(error, "bodies");
 }

@@ -30,8 +30,9 @@ target_link_libraries(lone_headers PRIVATE orrery::orrery)
 set_target_properties(lone_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/graph/include/*.hpp ${PROJECT_SOURCE_DIR}/net/include/*.hpp
-     ${PROJECT_SOURCE_DIR}/libruntime/include/*.hpp ${PROJECT_SOURCE_DIR}/actors/include/*.hpp)
-list(TRANSFORM headers REPLACE "^[a-z]+/include/" "")
+     ${PROJECT_SOURCE_DIR}/libruntime/include/*.hpp ${PROJECT_SOURCE_DIR}/actors/include/*.hpp
+     ${PROJECT_SOURCE_DIR}/actors/io/include/*.hpp)
+list(TRANSFORM headers REPLACE "^[a-z/]+/include/" "")
 list(FILTER headers EXCLUDE REGEX "/detail/")
 if(ORRERY_MPIS)
   list(GET ORRERY_MPIS 0 mpi)

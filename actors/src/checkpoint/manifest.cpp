@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "io/input_file.hpp"
+#include <orrery/io/input_file.hpp>
 
 namespace orrery::detail::checkpoint {
 namespace {

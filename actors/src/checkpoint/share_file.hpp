@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "checkpoint/manifest.hpp"
-#include "io/input_file.hpp"
+#include <orrery/io/input_file.hpp>
 
 namespace orrery::detail::checkpoint {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "io/input_file.hpp"
+#include <orrery/io/input_file.hpp>
 #include "lattice/numbers.hpp"
 
 namespace orrery::detail::lattice {

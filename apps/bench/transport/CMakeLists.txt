@@ -1,5 +1,5 @@
 add_executable(bench_transport main.cpp contestant.cpp scale.cpp)
-target_link_libraries(bench_transport PRIVATE bench_harness apps_io orrery::net Threads::Threads)
+target_link_libraries(bench_transport PRIVATE bench_harness orrery::io orrery::net Threads::Threads)
 
 # Every contestant writes and reads its bytes with the same code, compiled the same way.
 add_executable(transport_orrery orrery.cpp)

@@ -11,7 +11,7 @@
 
 #include "contestant.hpp"
 #include "harness/report.hpp"
-#include "io/line_plot.hpp"
+#include <orrery/io/line_plot.hpp>
 #include "scale.hpp"
 
 namespace bench::transport {
@@ -100,14 +100,14 @@ void plot(const std::filesystem::path& folder) {
   for (Contestant& mpi : field.mpis) runners.emplace_back(&mpi, Pattern::ping_pong);
   runners.emplace_back(&field.tcp, Pattern::ping_pong);
 
-  const apps::LinePlot::Axis sizes{"message size in bytes", true};
-  const apps::LinePlot::Axis time{"one way, in µs", true};
-  apps::LinePlot latency{"Latency between two processes", sizes, time};
+  const orrery::io::LinePlot::Axis sizes{"message size in bytes", true};
+  const orrery::io::LinePlot::Axis time{"one way, in µs", true};
+  orrery::io::LinePlot latency{"Latency between two processes", sizes, time};
   for (const auto& [contestant, pattern] : runners) {
     const bool buffers = pattern == Pattern::buffers;
     latency.curves.push_back({contestant->name() + (buffers ? ", Buffer" : ""), {}, buffers});
   }
-  apps::LinePlot bandwidth = latency;
+  orrery::io::LinePlot bandwidth = latency;
   bandwidth.title = "Bandwidth of one message";
   bandwidth.y = {"GB/s"};
 

@@ -15,7 +15,7 @@
 namespace epidemic {
 namespace {
 
-using apps::InputError;
+using orrery::io::InputError;
 
 constexpr int most_days = 1'000'000;
 constexpr int default_contacts = 10;

@@ -13,20 +13,20 @@
 
 #include "cli/command.hpp"
 #include "cli/epidemic/network.hpp"
-#include "io/input_error.hpp"
-#include "io/table.hpp"
+#include <orrery/io/input_error.hpp>
+#include <orrery/io/table.hpp>
 
 namespace epidemic {
 namespace {
 
-using apps::InputError;
-using apps::Table;
+using orrery::io::InputError;
+using orrery::io::Table;
 
 constexpr std::uint64_t most_people = UINT32_MAX - 1;
 // People who are in no row take memory that the size of the file does not account for.
 constexpr std::uint64_t most_loners = std::uint64_t{1} << 28U;
 
-apps::TableFormat edge_list_format() {
+orrery::io::TableFormat edge_list_format() {
   return {.columns = {{"source", "from", "src", "fromnodeid", "fromnode", "fromid", "sourceid",
                        "node1", "id1", "person1", "u", "i", "a"},
                       {"target", "to", "dst", "tonodeid", "tonode", "toid", "targetid", "node2",
@@ -42,13 +42,13 @@ std::array<std::size_t, 2> id_columns(const Table& table) {
   const std::optional<std::size_t> target = table.find(1);
   if (source && target) return {*source, *target};
 
-  using Content = apps::TableLayout::Content;
-  const apps::TableLayout& layout = table.layout();
+  using Content = orrery::io::TableLayout::Content;
+  const orrery::io::TableLayout& layout = table.layout();
   const bool headed = layout.header_line != 0;
-  const apps::TableFormat format = edge_list_format();
+  const orrery::io::TableFormat format = edge_list_format();
   std::vector<std::size_t> candidates;
   for (std::size_t i = 0; i < layout.columns.size(); ++i) {
-    const apps::TableLayout::Column& column = layout.columns[i];
+    const orrery::io::TableLayout::Column& column = layout.columns[i];
     if (column.content == Content::nothing) continue;
     if (!headed || layout.columns.size() == 2 ||
         (column.content == Content::whole_numbers && !column.heading.empty() &&
@@ -146,7 +146,7 @@ struct MatrixSize {
 /// whose lines keep their numbers.
 MatrixSize take_size(const std::string& name, std::string& text) {
   std::replace_if(text.begin(), std::ranges::find(text, '%'), is_not_line_end, ' ');
-  apps::RowSplitter rows(text, ' ');
+  orrery::io::RowSplitter rows(text, ' ');
   while (rows.next() && rows.fields().empty()) {
   }
   std::istringstream row{std::string(rows.text())};
@@ -201,7 +201,7 @@ Population read_matrix(const std::string& name, std::string text, const std::str
 }  // namespace
 
 Population read_population(const std::filesystem::path& path) {
-  std::string text = apps::read_text(path);
+  std::string text = orrery::io::read_text(path);
   if (const std::optional<std::string> banner = banner_of(text)) {
     return read_matrix(path.string(), std::move(text), *banner);
   }

@@ -7,7 +7,7 @@
 #include <orrery/io/output_file.hpp>
 #include <orrery/io/state_hash.hpp>
 
-#include "io/line_plot.hpp"
+#include <orrery/io/line_plot.hpp>
 
 namespace epidemic {
 
@@ -55,20 +55,20 @@ void write_curves(const std::filesystem::path& path, std::span<const Day> days) 
 
 void write_plot(const std::filesystem::path& path, std::span<const Day> days) {
   const auto curve = [&](const char* name, std::uint64_t Day::* count) {
-    apps::LinePlot::Curve drawn{.name = name, .dashed = count == &Day::new_cases};
+    orrery::io::LinePlot::Curve drawn{.name = name, .dashed = count == &Day::new_cases};
     for (const Day& day : days) {
       drawn.points.push_back(
           {static_cast<double>(drawn.points.size()), static_cast<double>(day.*count)});
     }
     return drawn;
   };
-  const apps::LinePlot plot{
+  const orrery::io::LinePlot plot{
       .title = "Epidemic",
       .x = {"day"},
       .y = {"people"},
       .curves = {curve("susceptible", &Day::susceptible), curve("infectious", &Day::infectious),
                  curve("recovered", &Day::recovered), curve("new cases", &Day::new_cases)}};
-  orrery::io::write_file(path, apps::to_svg(plot));
+  orrery::io::write_file(path, orrery::io::to_svg(plot));
 }
 
 void write_cases(const std::filesystem::path& path, std::span<const Case> cases,

@@ -17,7 +17,7 @@ cli::Command command() {
 void Source::add_options(cli::Command& command) {
   const cli::Reader<std::pair<std::string, std::int64_t>> assignment = [](const std::string& word) {
     const std::size_t equals = word.find('=');
-    if (equals == std::string::npos) throw apps::InputError("expected NAME=VALUE, such as n=10");
+    if (equals == std::string::npos) throw orrery::io::InputError("expected NAME=VALUE, such as n=10");
     return std::pair(word.substr(0, equals), cli::integer(INT64_MIN)(word.substr(equals + 1)));
   };
   command.option("FILE", file, cli::text(), "The grammar").required = true;
@@ -30,7 +30,7 @@ Grammar Source::load() const {
     for (const auto& [name, value] : values) definition.set(name, value);
     return Grammar(definition);
   } catch (const GrammarError& error) {
-    throw apps::InputError(error.what());
+    throw orrery::io::InputError(error.what());
   }
 }
 

@@ -6,7 +6,7 @@
 #include "cli/life/drawing.hpp"
 #include "cli/life/pattern_file.hpp"
 #include "cli/life/universe.hpp"
-#include "io/table.hpp"
+#include <orrery/io/table.hpp>
 
 namespace life {
 namespace {
@@ -26,7 +26,7 @@ struct Settings {
 
 /// The file's pattern and world, with what the options change.
 PatternFile load(const Settings& settings) {
-  PatternFile file = read_pattern(settings.file, apps::read_text(settings.file));
+  PatternFile file = read_pattern(settings.file, orrery::io::read_text(settings.file));
   World& world = file.world;
   if (world.size && !settings.size) file.pattern.move(file.to_position);
   if (settings.rule && settings.rule->size) world = *settings.rule;
@@ -36,12 +36,12 @@ PatternFile load(const Settings& settings) {
 
   const Box cells = file.pattern.box();
   if (world.size && !cells.empty() && (cells & world.board()) != cells) {
-    throw apps::InputError(fmt::format(
+    throw orrery::io::InputError(fmt::format(
         "{}: the pattern, of {}x{} live cells, sticks out of a board of {}; give a larger --size",
         settings.file, cells.size().x, cells.size().y, world.size->text()));
   }
   if (!world.size && (world.rule.birth & 1U) != 0) {
-    throw apps::InputError(fmt::format("{}: the rule {} would fill the plane; give a --size",
+    throw orrery::io::InputError(fmt::format("{}: the rule {} would fill the plane; give a --size",
                                        settings.file, text_of(world.rule)));
   }
   return file;

@@ -51,7 +51,7 @@ class PatternReader {
   PatternFile read() {
     const auto first =
         std::ranges::find_if(lines_, [](auto line) { return !trimmed(line).empty(); });
-    if (first == lines_.end()) throw apps::InputError(name_ + ": the file is empty");
+    if (first == lines_.end()) throw orrery::io::InputError(name_ + ": the file is empty");
     const auto body = std::ranges::find_if(lines_, [](string_view line) {
       return !trimmed(line).empty() && !is_comment(trimmed(line));
     });
@@ -93,7 +93,7 @@ class PatternReader {
     while (line_ < lines_.size() && !ended_) (this->*read_line)(lines_[line_++]);
   }
 
-  [[noreturn]] void fail(string_view cause) const { throw apps::InputError(name_, line_, cause); }
+  [[noreturn]] void fail(string_view cause) const { throw orrery::io::InputError(name_, line_, cause); }
 
   [[noreturn]] void fail_at(char letter, string_view expected) const {
     const bool visible = std::isprint(static_cast<unsigned char>(letter)) != 0;
@@ -105,7 +105,7 @@ class PatternReader {
   void set_world(string_view text) {
     try {
       file_.world = parse_world(trimmed(text));
-    } catch (const apps::InputError& error) {
+    } catch (const orrery::io::InputError& error) {
       fail(error.what());
     }
   }
@@ -228,7 +228,7 @@ class PatternReader {
   PatternFile assemble() {
     if (runs_.empty()) return file_;
     if (box_.cells() > most_cells) {
-      throw apps::InputError(
+      throw orrery::io::InputError(
           fmt::format("{}: the pattern is {}x{}, which is too large: its box may have {} cells",
                       name_, box_.size().x, box_.size().y, most_cells));
     }
@@ -269,7 +269,7 @@ PatternFile read_pattern(const std::string& name, string_view text) {
                                                              {"#MCell", "MCell's format"}};
   for (const auto& [start, what] : foreign) {
     if (!text.starts_with(start)) continue;
-    throw apps::InputError(fmt::format("{}: this is {}; save it as plain RLE", name, what));
+    throw orrery::io::InputError(fmt::format("{}: this is {}; save it as plain RLE", name, what));
   }
   return PatternReader(name, text).read();
 }

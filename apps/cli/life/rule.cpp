@@ -40,7 +40,7 @@ std::optional<orrery::Extent> size_in(std::string text) {
   text[text.find(',')] = 'x';
   try {
     return cli::extent(2)(text);
-  } catch (const apps::InputError&) {
+  } catch (const orrery::io::InputError&) {
     return std::nullopt;
   }
 }
@@ -63,7 +63,7 @@ World parse_world(std::string_view text) {
   const std::size_t colon = plain.find(':');
   const std::optional<Rule> rule = rule_in(std::string_view(plain).substr(0, colon));
   if (!rule) {
-    throw apps::InputError(
+    throw orrery::io::InputError(
         fmt::format("the rule '{}' is not supported: only those of two states that count all eight "
                     "neighbours are, such as B3/S23 or 23/3",
                     text.substr(0, text.find(':'))));
@@ -73,7 +73,7 @@ World parse_world(std::string_view text) {
   world.periodic = plain[colon + 1] == 't';
   if (world.periodic || plain[colon + 1] == 'p') world.size = size_in(plain.substr(colon + 2));
   if (!world.size) {
-    throw apps::InputError(fmt::format(
+    throw orrery::io::InputError(fmt::format(
         "the grid '{}' is not supported: only a finite torus, :Tw,h, and plane, :Pw,h, are",
         text.substr(text.find(':'))));
   }

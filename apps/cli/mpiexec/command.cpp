@@ -18,7 +18,7 @@ namespace mpiexec {
 namespace {
 
 namespace fs = std::filesystem;
-using apps::InputError;
+using orrery::io::InputError;
 
 constexpr int most_ranks = 1024;
 

@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "cli/mpiexec/shell.hpp"
-#include "io/input_error.hpp"
+#include <orrery/io/input_error.hpp>
 
 namespace mpiexec {
 namespace {
 
 namespace fs = std::filesystem;
-using apps::InputError;
+using orrery::io::InputError;
 using Paths = std::vector<fs::path>;
 
 /// The MPI library that a program asks for.

@@ -9,13 +9,13 @@
 #include <tuple>
 
 #include "cli/command.hpp"
-#include "io/table.hpp"
+#include <orrery/io/table.hpp>
 
 namespace nbody {
 namespace {
 
-using apps::Table;
-using Content = apps::TableLayout::Content;
+using orrery::io::Table;
+using Content = orrery::io::TableLayout::Content;
 
 enum Quantity : std::size_t { mass, x, y, z, vx, vy, vz, quantities };
 
@@ -25,8 +25,8 @@ using Places = std::array<std::optional<std::size_t>, quantities>;
 constexpr std::string_view remedy =
     "name the columns in a header, or with --columns m,x,y,z,vx,vy,vz";
 
-apps::TableFormat body_format(std::string_view columns) {
-  apps::TableFormat format{.columns = {{"mass", "m"}}, .least_numbers = 5};
+orrery::io::TableFormat body_format(std::string_view columns) {
+  orrery::io::TableFormat format{.columns = {{"mass", "m"}}, .least_numbers = 5};
   for (const auto& words :
        {std::array{"", "r", "pos", "position"}, {"v", "v", "vel", "velocity"}}) {
     for (const char axis : {'x', 'y', 'z'}) {
@@ -37,7 +37,7 @@ apps::TableFormat body_format(std::string_view columns) {
       }
     }
   }
-  if (apps::RowSplitter names(columns, columns.find(',') == std::string_view::npos ? ' ' : ',');
+  if (orrery::io::RowSplitter names(columns, columns.find(',') == std::string_view::npos ? ' ' : ',');
       names.next()) {
     format.headings.assign(names.fields().begin(), names.fields().end());
   }
@@ -58,7 +58,7 @@ void warn_of_skipped_numbers(const Table& table, const Places& places) {
                   fmt::join(skipped, ", ")));
 }
 
-Places named_places(const Table& table, const apps::TableFormat& format) {
+Places named_places(const Table& table, const orrery::io::TableFormat& format) {
   Places places;
   for (std::size_t quantity = 0; quantity < quantities; ++quantity) {
     places[quantity] = table.find(quantity);
@@ -75,7 +75,7 @@ Places named_places(const Table& table, const apps::TableFormat& format) {
 
 /// Without a header: m x y z vx vy vz, with or without an id before them, or m x y vx vy.
 Places usual_places(const Table& table) {
-  const apps::TableLayout& layout = table.layout();
+  const orrery::io::TableLayout& layout = table.layout();
   std::vector<std::size_t> numeric;
   for (std::size_t column = 0; column < layout.numeric_reach; ++column) {
     const Content content = layout.columns[column].content;
@@ -120,7 +120,7 @@ void refuse_coincident(const Table& table, const std::vector<Body>& bodies,
 }  // namespace
 
 std::vector<Body> read_bodies(const std::filesystem::path& path, Reading reading) {
-  const apps::TableFormat format = body_format(reading.columns);
+  const orrery::io::TableFormat format = body_format(reading.columns);
   Table table(path, format);
   const bool named = table.layout().header_line != 0;
   const Places places = named ? named_places(table, format) : usual_places(table);

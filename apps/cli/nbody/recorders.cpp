@@ -12,7 +12,7 @@
 #include "cli/command.hpp"
 #include "cli/nbody/sky.hpp"
 #include "cli/nbody/write_bodies.hpp"
-#include "io/xml.hpp"
+#include <orrery/io/xml.hpp>
 
 namespace nbody {
 namespace {
@@ -78,7 +78,7 @@ class Snapshots : public Recorder {
     const path file = snapshot_path(path_, written_++, frames);
     write_bodies(file, frame.bodies);
     list_ += fmt::format("<DataSet timestep=\"{}\" file=\"{}\"/>\n", frame.clock.time,
-                         apps::xml_text(file.filename().string()));
+                         orrery::io::xml_text(file.filename().string()));
   }
 
   void finish(const Frame& /*frame*/) override {

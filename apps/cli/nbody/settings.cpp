@@ -7,13 +7,13 @@
 
 #include "cli/distinct_files.hpp"
 #include "cli/nbody/read_bodies.hpp"
-#include "io/input_error.hpp"
+#include <orrery/io/input_error.hpp>
 
 namespace nbody {
 namespace {
 
 void refuse_if(bool wrong, const std::string& cause) {
-  if (wrong) throw apps::InputError(cause);
+  if (wrong) throw orrery::io::InputError(cause);
 }
 
 /// `--out` may replace the table that was read, to carry a system on. Nothing else may share a

@@ -30,18 +30,18 @@ struct Settings {
 
 graph::Fabric fabric_for(const orrery::Options& options) {
   if (options.fabric.empty()) {
-    throw apps::InputError("--fabric is required, such as mesh:16x16,startup=100us");
+    throw orrery::io::InputError("--fabric is required, such as mesh:16x16,startup=100us");
   }
   graph::Fabric fabric = [&] {
     try {
       return graph::parse_fabric(options.fabric, options.nodes);
     } catch (const std::invalid_argument& error) {
-      throw apps::InputError(error.what());
+      throw orrery::io::InputError(error.what());
     }
   }();
   const std::int64_t nodes = fabric.topology.node_count();
   if (nodes < 2 || nodes > most_nodes) {
-    throw apps::InputError(fmt::format(
+    throw orrery::io::InputError(fmt::format(
         "--fabric {} has {} node(s), and a plan is for 2 to {}; where the shape implies no count, "
         "give --nodes",
         options.fabric, nodes, most_nodes));
@@ -56,7 +56,7 @@ bool can_keep_all(const Settings& settings, std::int64_t members) {
                                    ? std::max(largest_kept, most_emulated_bytes / (4 * members))
                                    : largest_kept;
   if (settings.bytes > largest) {
-    throw apps::InputError(
+    throw orrery::io::InputError(
         fmt::format("--emulate holds the blocks in memory: on {} nodes, --bytes can be at most {}",
                     members, largest));
   }
@@ -125,7 +125,7 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
         cli::Summary().add("from_bytes", crossover.bytes).add("name", crossover.name));
   }
   if (settings.plot) {
-    apps::LinePlot plot = plot_times(all, speed, bytes);
+    orrery::io::LinePlot plot = plot_times(all, speed, bytes);
     plot.title = fmt::format("{} on {}", name_of(settings.collective), invocation.runtime.fabric);
     orrery::io::write_file(*settings.plot, to_svg(plot));
   }

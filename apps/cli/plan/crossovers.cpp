@@ -32,9 +32,9 @@ std::vector<Crossover> find_crossovers(std::span<const graph::Candidate> candida
   return crossovers;
 }
 
-apps::LinePlot plot_times(std::span<const graph::Candidate> candidates, const graph::Speed& speed,
+orrery::io::LinePlot plot_times(std::span<const graph::Candidate> candidates, const graph::Speed& speed,
                           std::size_t bytes) {
-  apps::LinePlot plot{.x = {"bytes a block", true}, .y = {"predicted seconds", true}};
+  orrery::io::LinePlot plot{.x = {"bytes a block", true}, .y = {"predicted seconds", true}};
   std::size_t widest = std::max<std::size_t>(bytes, 64);
   for (const Crossover& crossover : find_crossovers(candidates, speed)) {
     plot.marks.push_back({fmt::format("{} from {} B", crossover.name, crossover.bytes),
@@ -43,7 +43,7 @@ apps::LinePlot plot_times(std::span<const graph::Candidate> candidates, const gr
   }
   for (const graph::Candidate& candidate : candidates) {
     constexpr std::size_t colours = 7;
-    apps::LinePlot::Curve curve{.name = candidate.schedule.name(),
+    orrery::io::LinePlot::Curve curve{.name = candidate.schedule.name(),
                                 .dashed = plot.curves.size() >= colours};
     for (std::size_t size = 1; size <= 16 * widest; size += size / 8 + 1) {
       curve.points.push_back(

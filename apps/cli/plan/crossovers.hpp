@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/line_plot.hpp"
+#include <orrery/io/line_plot.hpp>
 
 namespace plan {
 
@@ -20,7 +20,7 @@ std::vector<Crossover> find_crossovers(std::span<const orrery::graph::Candidate>
                                        const orrery::graph::Speed& speed);
 
 /// Predicted time against block size, up to well past `bytes` and the last crossover.
-apps::LinePlot plot_times(std::span<const orrery::graph::Candidate> candidates,
+orrery::io::LinePlot plot_times(std::span<const orrery::graph::Candidate> candidates,
                           const orrery::graph::Speed& speed, std::size_t bytes);
 
 }  // namespace plan

@@ -86,7 +86,7 @@ orrery::Task<cli::Summary> match(const Settings& settings, const View& left, con
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   if (settings.scale * (settings.labels - 1) > 255) {
-    throw apps::InputError(fmt::format("--scale {}: disparity {} would be brighter than 255",
+    throw orrery::io::InputError(fmt::format("--scale {}: disparity {} would be brighter than 255",
                                        settings.scale, settings.labels - 1));
   }
   for (const std::string& view : {settings.left, settings.right}) {
@@ -95,7 +95,7 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   const View left = read_view(settings.left);
   const View right = read_view(settings.right);
   if (left.size.size() != right.size.size()) {
-    throw apps::InputError(fmt::format("{} is {}, but {} is {}", settings.left, left.size.text(),
+    throw orrery::io::InputError(fmt::format("{} is {}, but {} is {}", settings.left, left.size.text(),
                                        settings.right, right.size.text()));
   }
   return cli::run_lattice_job(invocation, [&] {

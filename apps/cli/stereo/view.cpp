@@ -4,7 +4,7 @@
 
 #include <orrery/io/image_reader.hpp>
 
-#include "io/input_error.hpp"
+#include <orrery/io/input_error.hpp>
 
 namespace stereo {
 namespace {
@@ -42,7 +42,7 @@ View read_view(const std::filesystem::path& path) {
     }
     return blurred_along(blurred_along(view, {1, 0}), {0, 1});
   } catch (const std::runtime_error& error) {
-    throw apps::InputError(error.what());
+    throw orrery::io::InputError(error.what());
   }
 }
 

@@ -51,7 +51,7 @@ CutMaker read_cut(const std::string& word) {
   const std::map<std::string, double> units = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
   const auto scale = units.find(word.substr(unit));
   if (scale == units.end()) {
-    throw apps::InputError("expected a number of events, a time such as 1.5ms, past:EVENT, or end");
+    throw orrery::io::InputError("expected a number of events, a time such as 1.5ms, past:EVENT, or end");
   }
   const std::chrono::nanoseconds time(
       std::llround(cli::between(0, 1e9)(word.substr(0, unit)) * scale->second));
@@ -75,7 +75,7 @@ cli::Summary report(const Settings& settings, const Computation& computation) {
 
 cli::Summary run(const Settings& settings, const cli::Invocation& /*invocation*/) {
   if (settings.at && (settings.from || settings.to)) {
-    throw apps::InputError("give --at for one cut, or --from and --to for two, but not both");
+    throw orrery::io::InputError("give --at for one cut, or --from and --to for two, but not both");
   }
   cli::require_distinct_files({settings.file, settings.perfetto, settings.dot});
   try {
@@ -87,7 +87,7 @@ cli::Summary run(const Settings& settings, const cli::Invocation& /*invocation*/
     if (settings.perfetto) orrery::io::write_file(*settings.perfetto, to_perfetto(computation));
     return report(settings, computation);
   } catch (const std::logic_error& bad_file_or_cut) {
-    throw apps::InputError(bad_file_or_cut.what());
+    throw orrery::io::InputError(bad_file_or_cut.what());
   }
 }
 

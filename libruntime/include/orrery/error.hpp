@@ -10,6 +10,18 @@ namespace orrery {
 /// The whole job has ended in failure. `what()` is the first cause.
 using net::JobFailed;
 
+/// Thrown out of a root task, this ends the run in good order, which no other exception does.
+/// `Runtime::run` passes it on, and `orrery::run` prints its text and returns its status.
+class Exit : public std::runtime_error {
+ public:
+  Exit(int status, const std::string& text) : runtime_error(text), status_(status) {}
+
+  int status() const { return status_; }
+
+ private:
+  int status_;
+};
+
 /// Why an `ask` has no answer. It is the same type on every transport, whatever the handler threw.
 class ActorError : public std::runtime_error {
  public:

@@ -67,6 +67,16 @@ inline const HandlerId keyed_handler = register_handler({.run = receive_keyed,
                                                          .message = &typeid(T),
                                                          .route = Route::node});
 
+/// A value that a program has posted to an element, and that the element has yet to receive.
+struct UnreceivedValue {
+  std::uint32_t index = 0;
+  Key key;
+  HandlerId handler = 0;
+};
+
+/// One of those that wait on this node for the elements of `array`, if any does.
+std::optional<UnreceivedValue> unreceived_value(HostId array);
+
 /// The type of a value that is only bytes.
 struct RawBytes {};
 

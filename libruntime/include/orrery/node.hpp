@@ -8,8 +8,10 @@
 
 #include <chrono>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
+#include <typeinfo>
 
 namespace orrery {
 
@@ -36,6 +38,16 @@ Task<> quiescence();
 namespace detail {
 net::Endpoint& current_endpoint();
 net::RawBuffer allocate_buffer(std::size_t count, std::size_t element_size);
+
+std::shared_ptr<void>& node_local(const std::type_info& type);
+
+/// This node's one `T`, which is made when it is first asked for and ends with the node.
+template <std::default_initializable T>
+T& node_local() {
+  std::shared_ptr<void>& own = node_local(typeid(T));
+  if (!own) own = std::make_shared<T>();
+  return *static_cast<T*>(own.get());
+}
 }  // namespace detail
 
 /// `count` uninitialised elements that move to another node of this host without being copied.

@@ -133,7 +133,9 @@ class Ref : public AnyRef {
 template <>
 struct std::hash<orrery::AnyRef> {
   std::size_t operator()(const orrery::AnyRef& ref) const noexcept {
-    return hash_value(orrery::detail::RefAccess::address(ref));
+    // Only an element's index is the same on any node count, as a container's order has to be.
+    const orrery::detail::Address& address = orrery::detail::RefAccess::address(ref);
+    return address.is_element() ? address.index : hash_value(address);
   }
 };
 

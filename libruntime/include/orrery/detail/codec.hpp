@@ -92,16 +92,51 @@ void serialize_fields(A& archive, T& value, std::index_sequence<I...> /*fields*/
 }
 
 template <class T>
-concept LeftToUs =
-    (std::is_class_v<T> || std::is_union_v<T>) && !has_own_codec<T> && !KnownToCereal<T>;
+concept LeftToUs = (std::is_class_v<T> || std::is_union_v<T>) && !has_own_codec<T> && !Adaptor<T> &&
+                   !HashTable<T> && !KnownToCereal<T>;
 
 template <Archive A, LeftToUs T>
 void serialize(A& archive, T& value) {
   if constexpr (Bitwise<T>) {
     transfer(archive, &value, sizeof value);
+  } else if constexpr (travel_of<T>() == Travel::pointer) {
+    must_travel<T>();  // It was hidden in a `serialize` member.
   } else {
     serialize_fields(archive, value, std::make_index_sequence<initialiser_count<T>()>{});
   }
+}
+
+template <Archive A, Adaptor T>
+void serialize(A& archive, T& adaptor) {
+  archive(container_of(adaptor));
+}
+
+template <HashTable T>
+void serialize(Writer& writer, T& table) {
+  writer(table.size(), table.bucket_count(), table.max_load_factor());
+  for (const auto& entry : table) {
+    if constexpr (requires { typename T::mapped_type; }) {
+      writer(entry.first, entry.second);
+    } else {
+      writer(entry);
+    }
+  }
+}
+
+template <HashTable T>
+void serialize(Reader& reader, T& table) {
+  std::size_t size = 0;
+  std::size_t buckets = 0;
+  float max_load = 0;
+  reader(size, buckets, max_load);
+  std::vector<typename EntryOf<T>::type> entries;
+  entries.reserve(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    typename EntryOf<T>::type entry{};
+    reader(entry);
+    entries.push_back(std::move(entry));
+  }
+  rebuild(table, buckets, max_load, std::move(entries));
 }
 
 // cereal copies a vector in one piece only if it holds numbers.
@@ -167,5 +202,10 @@ T decode(Bytes bytes) {
 }
 
 }  // namespace orrery::detail
+
+/// Ours go before cereal's own, which lose the order.
+template <orrery::detail::Archive A, class T>
+  requires orrery::detail::Adaptor<T> || orrery::detail::HashTable<T>
+struct cereal::specialize<A, T, cereal::specialization::non_member_serialize> {};
 
 CEREAL_SETUP_ARCHIVE_TRAITS(orrery::detail::Reader, orrery::detail::Writer)

@@ -26,6 +26,11 @@ class Host {
   }
   virtual void destroy_element(std::uint32_t /*index*/) {}
 
+  /// From now on, `add_load` is told how long the elements' handlers run.
+  void start_timing();
+  bool is_timed() const { return timed_; }
+  virtual void add_load(std::uint32_t /*index*/, double /*seconds*/) {}
+
  protected:
   /// Elements that are all alive and lie side by side, and so are found without a search.
   struct Row {
@@ -40,6 +45,21 @@ class Host {
   virtual void* look_for(std::uint32_t /*index*/) { return nullptr; }
 
   Row row_;
+  bool timed_ = false;
+};
+
+/// Adds the time until the end of the scope to an element's load, if its host is timed.
+class LoadTimer {
+ public:
+  explicit LoadTimer(const Address& actor = current_context().actor);
+  LoadTimer(const LoadTimer&) = delete;
+  LoadTimer& operator=(const LoadTimer&) = delete;
+  ~LoadTimer();
+
+ private:
+  Host* host_ = nullptr;  ///< Null unless it is timed. No host ends while a handler runs.
+  std::uint32_t index_;
+  double start_ = 0;
 };
 
 template <class T>

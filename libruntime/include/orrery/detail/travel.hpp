@@ -2,6 +2,7 @@
 
 // Decides at compile time whether a type can be sent, and whether a copy of its bytes will do.
 
+#include <orrery/detail/containers.hpp>
 #include <orrery/net/buffer.hpp>
 
 #include <cereal/archives/binary.hpp>
@@ -14,8 +15,6 @@
 #include <cereal/types/set.hpp>
 #include <cereal/types/string.hpp>
 #include <cereal/types/tuple.hpp>
-#include <cereal/types/unordered_map.hpp>
-#include <cereal/types/unordered_set.hpp>
 #include <cereal/types/utility.hpp>
 #include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
@@ -23,15 +22,19 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdlib>
+#include <initializer_list>
+#include <iterator>
+#include <ranges>
 #include <span>
 #include <string_view>
+#include <system_error>
 #include <type_traits>
 #include <utility>
 
 namespace orrery::detail {
 
 /// How a type travels, or why it cannot. A compound type takes the last that any part does.
-enum class Travel { bitwise, encoded, opaque, c_array, pointer };
+enum class Travel { bitwise, encoded, opaque, unordered, c_array, pointer };
 
 /// Set for the types that have `save` and `load` for our archives alone.
 template <class T>
@@ -49,7 +52,12 @@ concept HasSerializeMember =
 
 template <class T>
 concept PointsElsewhere =
-    std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::ranges::enable_borrowed_range<T>;
+    std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::ranges::enable_borrowed_range<T> ||
+    (!std::is_aggregate_v<T> && !HasSerializeMember<T> &&
+     (std::input_or_output_iterator<T> ||
+      (std::ranges::enable_view<T> && !is_instance<T, std::optional>))) ||
+    is_instance<T, std::initializer_list> || is_instance<T, std::reference_wrapper> ||
+    std::same_as<T, std::error_code> || std::same_as<T, std::error_condition>;
 
 /// `Open` are the aggregates being examined already, which ends the recursion for a tree.
 template <class T, class... Open>
@@ -157,6 +165,10 @@ consteval Travel travel_of() {
   } else if constexpr ((std::same_as<T, Open> || ...) || has_own_codec<T> ||
                        HasSerializeMember<T>) {
     return Travel::encoded;
+  } else if constexpr (Adaptor<T> || HashTable<T>) {
+    return std::max(Travel::encoded, travel_of<typename T::value_type, Open...>());
+  } else if constexpr (requires { typename T::hasher; }) {
+    return Travel::unordered;
   } else if constexpr (!KnownToCereal<T>) {
     if constexpr (std::is_aggregate_v<T>) {
       return travel_of_aggregate<T, Open...>();
@@ -182,8 +194,11 @@ template <class T>
 consteval bool must_travel() {
   constexpr Travel travel = travel_of<T>();
   static_assert(travel != Travel::pointer,
-                "orrery: a pointer or view cannot travel to another node. Send the data itself "
-                "(std::string, std::vector, orrery::Buffer) or an orrery::Ref.");
+                "orrery: a pointer, iterator or view cannot travel to another node. Send the data "
+                "itself (std::string, std::vector, orrery::Buffer), an index or an orrery::Ref.");
+  static_assert(travel != Travel::unordered,
+                "orrery: this hash table would arrive in another order, and results would depend "
+                "on it. Use std::unordered_map, std::map or their sets.");
   static_assert(travel != Travel::c_array,
                 "orrery: a C array cannot travel inside a type that is not trivially copyable. "
                 "Use std::array.");

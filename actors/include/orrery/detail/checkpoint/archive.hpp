@@ -27,11 +27,6 @@ struct Item {
   std::string bytes;
 };
 
-template <class T, template <class...> class Template>
-inline constexpr bool is_instance = false;
-template <template <class...> class Template, class... Arguments>
-inline constexpr bool is_instance<Template<Arguments...>, Template> = true;
-
 template <class T>
 inline constexpr bool is_buffer = false;
 template <class T>

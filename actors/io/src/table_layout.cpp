@@ -1,4 +1,4 @@
-#include "io/table_layout.hpp"
+#include <orrery/io/table_layout.hpp>
 
 #include <fmt/core.h>
 
@@ -9,9 +9,9 @@
 #include <optional>
 #include <span>
 
-#include "io/input_error.hpp"
+#include <orrery/io/input_error.hpp>
 
-namespace apps {
+namespace orrery::io {
 namespace {
 
 using Content = TableLayout::Content;
@@ -350,4 +350,4 @@ TableLayout find_layout(const std::string& name, std::string_view text, const Ta
   return Surveyor(name, text, format).survey();
 }
 
-}  // namespace apps
+}  // namespace orrery::io

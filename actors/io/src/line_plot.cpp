@@ -1,4 +1,4 @@
-#include "io/line_plot.hpp"
+#include <orrery/io/line_plot.hpp>
 
 #include <fmt/core.h>
 
@@ -8,9 +8,9 @@
 #include <limits>
 #include <string_view>
 
-#include "io/xml.hpp"
+#include <orrery/io/xml.hpp>
 
-namespace apps {
+namespace orrery::io {
 namespace {
 
 constexpr double left = 80;
@@ -161,4 +161,4 @@ std::string to_svg(const LinePlot& plot) {
       width, std::max(bottom + 60, legend), body);
 }
 
-}  // namespace apps
+}  // namespace orrery::io

@@ -1,4 +1,4 @@
-#include "io/table.hpp"
+#include <orrery/io/table.hpp>
 
 #include <fmt/core.h>
 
@@ -11,9 +11,9 @@
 #include <system_error>
 #include <utility>
 
-#include "io/input_error.hpp"
+#include <orrery/io/input_file.hpp>
 
-namespace apps {
+namespace orrery::io {
 namespace {
 
 std::string_view without_byte_order_mark(std::string_view text) {
@@ -48,17 +48,10 @@ void refuse_unless_text(const std::filesystem::path& path, std::string_view star
 }  // namespace
 
 std::string read_text(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::array<char, 1 << 16> chunk{};
-  while (file.read(chunk.data(), chunk.size()) || file.gcount() > 0) {
-    text.append(chunk.data(), file.gcount());
-    if (text.size() <= chunk.size()) refuse_unless_text(path, text);
-  }
-  if (!file.eof()) {
-    throw InputError(fmt::format("{}: {}", path.string(), std::generic_category().message(errno)));
-  }
-  return text;
+  InputFile file(path);
+  std::string text = file.read_up_to(1U << 16U);
+  refuse_unless_text(path, text);
+  return text += file.read_up_to(SIZE_MAX);
 }
 
 Table::Table(const std::filesystem::path& path, TableFormat format)
@@ -187,4 +180,4 @@ void Table::fail(std::size_t line, std::string_view cause) const {
   throw InputError(name_, line, cause);
 }
 
-}  // namespace apps
+}  // namespace orrery::io

@@ -1,4 +1,4 @@
-#include "io/table_syntax.hpp"
+#include <orrery/io/table_syntax.hpp>
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-namespace apps {
+namespace orrery::io {
 namespace {
 
 bool starts_comment(std::string_view text) {
@@ -140,4 +140,4 @@ std::optional<double> parse_number(std::string_view field) {
   return parse_plain(plain);
 }
 
-}  // namespace apps
+}  // namespace orrery::io

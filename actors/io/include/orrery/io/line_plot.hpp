@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace apps {
+namespace orrery::io {
 
 /// Curves on a pair of axes. Points that are not finite, or not positive on a logarithmic axis,
 /// leave a gap in their curve.
@@ -36,4 +36,4 @@ struct LinePlot {
 
 std::string to_svg(const LinePlot& plot);
 
-}  // namespace apps
+}  // namespace orrery::io

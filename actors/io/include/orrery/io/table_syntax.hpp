@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace apps {
+namespace orrery::io {
 
 using Fields = std::vector<std::string_view>;
 
@@ -53,4 +53,4 @@ class RowSplitter {
 /// `E` or Fortran's `D` before its exponent.
 std::optional<double> parse_number(std::string_view field);
 
-}  // namespace apps
+}  // namespace orrery::io

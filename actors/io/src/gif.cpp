@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "io/rows.hpp"
+#include "rows.hpp"
 
 namespace orrery::io {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace apps {
+namespace orrery::io {
 
 /// `text` as it must be written in an XML element or attribute.
 inline std::string xml_text(std::string_view text) {
@@ -20,4 +20,4 @@ inline std::string xml_text(std::string_view text) {
   return escaped;
 }
 
-}  // namespace apps
+}  // namespace orrery::io

@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
-namespace apps {
+namespace orrery::io {
 
-/// Bad usage or a bad input file, which ends the program with status 2. The text names the place,
-/// the cause and, where there is one, the remedy.
+/// Input that cannot be used: a file, or a word of a command line. The text names the place, the
+/// cause and, where there is one, the remedy.
 class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -16,4 +16,4 @@ class InputError : public std::runtime_error {
       : runtime_error(file + ':' + std::to_string(line) + ": " + std::string(cause)) {}
 };
 
-}  // namespace apps
+}  // namespace orrery::io

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "io/table_format.hpp"
-#include "io/table_syntax.hpp"
+#include <orrery/io/table_format.hpp>
+#include <orrery/io/table_syntax.hpp>
 
-namespace apps {
+namespace orrery::io {
 
 /// How a table is laid out, judged by its first rows.
 struct TableLayout {
@@ -32,4 +32,4 @@ TableLayout find_layout(const std::string& name, std::string_view text, const Ta
 /// How many fields there are up to the last number.
 std::size_t numeric_reach(const Fields& fields);
 
-}  // namespace apps
+}  // namespace orrery::io

@@ -1,11 +1,11 @@
-#include "io/table_format.hpp"
+#include <orrery/io/table_format.hpp>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <numeric>
 
-namespace apps {
+namespace orrery::io {
 
 std::vector<std::string> words_of(std::string_view text) {
   std::vector<std::string> words;
@@ -43,4 +43,4 @@ std::optional<std::size_t> TableFormat::column_named(std::string_view heading) c
   return std::nullopt;
 }
 
-}  // namespace apps
+}  // namespace orrery::io

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "io/table_layout.hpp"
-#include "io/table_syntax.hpp"
+#include <orrery/io/table_layout.hpp>
+#include <orrery/io/table_syntax.hpp>
 
-namespace apps {
+namespace orrery::io {
 
 /// The content of a text file. Throws an `InputError` if it cannot be read, or does not start
 /// as text does.
@@ -66,4 +66,4 @@ class Table {
   bool commas_may_group_ = true;  // As long as all look like 1,234.
 };
 
-}  // namespace apps
+}  // namespace orrery::io

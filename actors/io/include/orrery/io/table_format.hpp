@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace apps {
+namespace orrery::io {
 
 /// What a reader expects of its table.
 struct TableFormat {
@@ -28,4 +28,4 @@ std::vector<std::string> words_of(std::string_view text);
 /// A heading in lower case, without its unit and punctuation: `V_x (km/s)` gives `vx`.
 std::string plain_name(std::string_view heading);
 
-}  // namespace apps
+}  // namespace orrery::io

@@ -7,7 +7,7 @@
 #include <new>
 #include <stdexcept>
 
-#include "io/rows.hpp"
+#include "rows.hpp"
 
 namespace orrery::io {
 

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <vector>
 
-#include "io/input_file.hpp"
+#include <orrery/io/input_file.hpp>
 
 namespace orrery::io {
 namespace {

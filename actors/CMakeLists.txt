@@ -1,7 +1,16 @@
-add_subdirectory(io)
+# From the bottom up. docs/architecture.md says which may use which.
+set(libraries io array group run domain timeline lattice grammar)
+foreach(library ${libraries})
+  add_subdirectory(${library})
+endforeach()
 
-orrery_add_library(actors)
-target_link_libraries(orrery_actors
-  PUBLIC orrery::runtime orrery::io)
-# Random numbers keep their bits on a processor that can fuse a multiplication and an addition.
-set_source_files_properties(src/random.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# All of them, and <orrery/orrery.hpp>.
+add_library(orrery_actors INTERFACE)
+add_library(orrery::actors ALIAS orrery_actors)
+set_target_properties(orrery_actors PROPERTIES EXPORT_NAME actors)
+target_include_directories(orrery_actors
+  INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+list(TRANSFORM libraries PREPEND orrery::)
+target_link_libraries(orrery_actors INTERFACE ${libraries})
+install(TARGETS orrery_actors EXPORT orrery)
+install(DIRECTORY include/ TYPE INCLUDE)

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/job.hpp"
-#include "cli/progress.hpp"
+#include <orrery/progress.hpp>
 
 namespace cli {
 namespace {

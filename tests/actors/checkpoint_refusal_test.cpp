@@ -128,7 +128,7 @@ void miswrite(const fs::path& folder, const std::string& name, std::size_t at, c
     std::string share = test::read_file(folder / name);
     share[at] ^= flips;
     std::ofstream(folder / name, std::ios::binary) << share;
-    for (const auto& chunk : manifest.shares.at(name.back() - '0').chunks) {
+    for (const auto& chunk : manifest.shards.at(name.back() - '0').chunks) {
       body.replace(body.find(chunk.checksum), chunk.checksum.size(),
                    checksum_of(share.substr(0, chunk.size)));
       share.erase(0, chunk.size);

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "checkpoint/share_file.hpp"
+#include "checkpoint/shard_file.hpp"
 #include "fuzz/targets.hpp"
 
 namespace fuzz {
@@ -47,9 +47,9 @@ void try_value(std::string_view bytes) {
   check_round_trip(value);
 }
 
-void try_share(const ShareIndex& share) {
+void try_share(const ShardIndex& share) {
   try {
-    ShareReader reader(scratch().path(), share);
+    ShardFileReader reader(scratch().path(), share);
     for (const Chunk& chunk : share.chunks) reader.read(chunk);
   } catch (const std::runtime_error& error) {
     refused(error, "share-");
@@ -69,7 +69,7 @@ bool checkpoint(std::string_view input) {
   }
   check_round_trip(manifest);
   for (const Section& section : manifest.sections) try_value(section.description.bytes);
-  for (const ShareIndex& share : manifest.shares) try_share(share);
+  for (const ShardIndex& share : manifest.shards) try_share(share);
   return true;
 }
 

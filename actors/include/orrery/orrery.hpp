@@ -7,6 +7,7 @@
 #include <orrery/array.hpp>
 #include <orrery/checkpoint.hpp>
 #include <orrery/cluster.hpp>
+#include <orrery/domain.hpp>
 #include <orrery/error.hpp>
 #include <orrery/exact_sum.hpp>
 #include <orrery/group.hpp>
@@ -16,6 +17,7 @@
 #include <orrery/portal.hpp>
 #include <orrery/random.hpp>
 #include <orrery/ref.hpp>
+#include <orrery/run_loop.hpp>
 #include <orrery/runtime.hpp>
 #include <orrery/shuffle.hpp>
 #include <orrery/supervisor.hpp>

@@ -10,7 +10,7 @@
 #include "cli/epidemic/model.hpp"
 #include "cli/epidemic/results.hpp"
 #include "cli/job.hpp"
-#include "cli/progress.hpp"
+#include <orrery/progress.hpp>
 
 namespace epidemic {
 namespace {
@@ -98,7 +98,7 @@ void require_same(const Population& population, const Scenario& scenario,
 
 orrery::Task<cli::Summary> perform(const Settings& settings, const Population& population,
                                    const Scenario& scenario, cli::Checkpoints& checkpoints) {
-  cli::Progress bar("epidemic");
+  orrery::Progress bar("epidemic");
   const std::function<void(double)> progress = [&](double done) { bar.show(done); };
   const Outbreak outbreak = co_await simulate(population.network, scenario, checkpoints, progress);
   co_return report(settings, population, outbreak);

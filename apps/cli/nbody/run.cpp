@@ -10,7 +10,7 @@
 
 #include "cli/job.hpp"
 #include "cli/nbody/simulation.hpp"
-#include "cli/progress.hpp"
+#include <orrery/progress.hpp>
 
 namespace nbody {
 namespace {
@@ -37,7 +37,7 @@ class Run {
     co_await observe(simulation);
     if (!checkpoints_.resuming()) initial = *frame_.totals;
 
-    for (cli::Progress progress("nbody"); !simulation.has_reached(1);) {
+    for (orrery::Progress progress("nbody"); !simulation.has_reached(1);) {
       const auto start = std::chrono::steady_clock::now();
       const orrery::Duration runtime_start = orrery::now();
       co_await simulation.advance_towards(next_share(), checkpoints_.next_pause());

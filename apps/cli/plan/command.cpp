@@ -9,7 +9,7 @@
 
 #include "cli/plan/crossovers.hpp"
 #include "cli/plan/emulation.hpp"
-#include "cli/progress.hpp"
+#include <orrery/progress.hpp>
 
 namespace plan {
 namespace {
@@ -83,7 +83,7 @@ std::vector<cli::Value> emulate_all(const Settings& settings, const orrery::Opti
   const bool keep_all = can_keep_all(settings, mesh.members());
   const std::vector<graph::Schedule> all = candidates(settings.collective, mesh);
   std::vector<cli::Value> seconds(all.size());
-  cli::Progress progress("emulating");
+  orrery::Progress progress("emulating");
   for (std::size_t i = 0; i < all.size(); ++i) {
     const Trial trial{settings.collective, mesh, i, static_cast<std::size_t>(settings.bytes),
                       keep_all ? std::nullopt : tour_of(all[i])};

@@ -1,0 +1,273 @@
+// The head takes every node through three steps: hold, depart and settle. Messages for an element
+// go by way of its home, which keeps them back meanwhile, so each sender's stay in order.
+
+#include <orrery/detail/array/turn.hpp>
+#include <orrery/detail/location.hpp>
+#include <orrery/migration.hpp>
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "changes.hpp"
+
+namespace orrery::detail {
+namespace {
+
+using Moves = std::vector<Migration>;
+
+/// A question that any element answers, when it has dealt with what came before.
+struct Turn {};
+
+const HandlerId turn_handler = register_handler(
+    {.run = [](void* /*element*/,
+               const Envelope& envelope) { answer(decode<Request>(envelope.payload), Nothing{}); },
+     .message = &typeid(Turn),
+     .asks = true});
+
+Address address_here(HostId array, const Migration& move) {
+  return {array, static_cast<std::uint32_t>(move.index), this_node()};
+}
+
+/// All that there is to one element, in a form that any node can take.
+struct Migrant {
+  std::uint32_t index = 0;
+  double load = 0;
+  std::vector<std::byte> state;
+  std::vector<std::byte> attached;
+  std::vector<std::byte> keyed_values;
+};
+
+/// An element that is half way cannot be put back, so an exception from its code fails the job.
+void while_moving(std::uint32_t index, const std::invocable auto& step) {
+  try {
+    step();
+  } catch (...) {
+    current_endpoint().fail(fmt::format("element {} could not migrate, on node {}: {}", index,
+                                        this_node(), caught_error().text()));
+  }
+}
+
+std::vector<std::byte> state_of(const void* element, const ElementCodec& codec) {
+  Writer measure(nullptr, copy_buffers);
+  codec.save.get()(element, measure);
+  std::vector<std::byte> state(measure.size());
+  Writer writer(state.data(), copy_buffers);
+  codec.save.get()(element, writer);
+  return state;
+}
+
+/// Turns elements of this node into migrants, and destroys them. They are alive and not busy.
+std::vector<Migrant> pack(HostId array, const Moves& moves, const ElementCodec& codec) {
+  ArrayShard& shard = shard_of(array);
+  std::vector<std::uint32_t> indices;
+  std::vector<Migrant> migrants;
+  for (const Migration& move : moves) {
+    indices.push_back(static_cast<std::uint32_t>(move.index));
+    migrants.push_back({indices.back(), std::exchange(shard.load_of(indices.back()), 0)});
+  }
+  std::vector<std::vector<std::byte>> attached(moves.size());
+  if (shard.attachment() != nullptr) attached = shard.attachment()->pack(indices);
+  for (std::size_t i = 0; i < moves.size(); ++i) {
+    Migrant& migrant = migrants[i];
+    migrant.attached = std::move(attached[i]);
+    while_moving(migrant.index,
+                 [&] { migrant.state = state_of(shard.element(migrant.index), codec); });
+    migrant.keyed_values = check_out(address_here(array, moves[i]));
+    shard.destroy_element(migrant.index);
+  }
+  return migrants;
+}
+
+struct Arrive {
+  using Kind = Call;
+
+  void apply_to(ShardActor& actor) const {
+    ArrayShard& shard = actor.shard;
+    for (const Migrant& migrant : migrants) {
+      while_moving(migrant.index, [&] {
+        Reader reader(migrant.state);
+        codec.restore.get()(shard.admit(migrant.index), reader);
+      });
+      if (!migrant.attached.empty()) shard.attachment()->unpack(migrant.index, migrant.attached);
+      shard.load_of(migrant.index) = migrant.load;
+      check_in({array, migrant.index, this_node()}, shard.placement().node_of(migrant.index),
+               migrant.keyed_values);
+    }
+  }
+
+  HostId array = 0;
+  ElementCodec codec;
+  std::vector<Migrant> migrants;
+};
+
+/// The homes stop passing messages on, and those on their way arrive.
+struct Hold {
+  using Kind = Call;
+
+  Task<> apply_to(ShardActor& actor) const {
+    actor.shard.allow_migration();
+    bool held = false;
+    for (const Migration& move : moves) {
+      if (!is_away(address_here(array, move))) continue;
+      hold_messages(address_here(array, move));
+      held = true;
+    }
+    return held ? flush_to_shards(array) : Task<>();
+  }
+
+  HostId array = 0;
+  Moves moves;
+};
+
+/// What has become of some moves. Those of elements that had ended are in neither list.
+struct Departures {
+  Moves made;
+  Moves busy;
+};
+
+/// For the node on which these elements live.
+struct Depart {
+  using Kind = Call;
+
+  Task<Departures> apply_to(ShardActor& /*actor*/) { return run(std::move(*this)); }
+
+  static Task<Departures> run(Depart self) {
+    Departures departures;
+    for (const Migration& move : self.moves) {
+      const Address element = address_here(self.array, move);
+      if (shard_of(self.array).element(element.index) == nullptr) continue;
+      (is_busy(element) ? departures.busy : departures.made).push_back(move);
+    }
+    std::map<int, std::vector<Migrant>> outgoing;
+    auto move = departures.made.begin();
+    for (Migrant& migrant : pack(self.array, departures.made, self.codec)) {
+      outgoing[move++->node].push_back(std::move(migrant));
+    }
+    // What these elements have sent from here must arrive before what they send from elsewhere.
+    if (!outgoing.empty()) co_await flush_to_shards(self.array);
+
+    std::vector<Task<>> arrivals;
+    arrivals.reserve(outgoing.size());
+    for (auto& [node, migrants] : outgoing) {
+      const Arrive arrive{self.array, self.codec, std::move(migrants)};
+      arrivals.push_back(shard_on(self.array, node).ask(arrive));
+    }
+    co_await when_all(std::move(arrivals));
+    co_return departures;
+  }
+
+  HostId array = 0;
+  ElementCodec codec;
+  Moves moves;
+};
+
+/// Every node learns of the moves, and the homes pass messages on again.
+struct Settle {
+  using Kind = Call;
+
+  void apply_to(ShardActor& actor) const {
+    for (const Migration& move : made) actor.shard.record_move(move);
+    for (const Migration& move : tried) {
+      redirect(address_here(array, move), actor.shard.node_of(move.index));
+    }
+  }
+
+  HostId array = 0;
+  Moves tried;
+  Moves made;
+};
+
+/// On the head. Gives the moves that have to be tried again.
+Task<Moves> move_idle_elements(HostId array, Moves moves, ElementCodec codec) {
+  ChangeTurn turn(array, "migrate");
+  co_await turn;
+  const ArrayShard& head = shard_of(array);
+  std::erase_if(moves, [&](const Migration& move) { return head.node_of(move.index) == move.node; });
+  if (moves.empty()) co_return moves;
+  std::ranges::sort(moves, {}, &Migration::index);
+  std::map<int, Moves> by_node;
+  for (const Migration& move : moves) by_node[head.node_of(move.index)].push_back(move);
+
+  const Hold hold{array, moves};
+  co_await ask_shards(array, hold);
+
+  std::vector<Task<Departures>> asked;
+  asked.reserve(by_node.size());
+  for (auto& [node, own] : by_node) {
+    const Depart depart{array, codec, std::move(own)};
+    asked.push_back(shard_on(array, node).ask(depart));
+  }
+  const std::vector<Departures> answers = co_await when_all(std::move(asked));
+
+  Settle settle{array, std::move(moves)};
+  Moves busy;
+  for (const Departures& departures : answers) {
+    std::ranges::copy(departures.made, std::back_inserter(settle.made));
+    std::ranges::copy(departures.busy, std::back_inserter(busy));
+  }
+  co_await ask_shards(array, settle);
+  co_return busy;
+}
+
+struct Migrate {
+  using Kind = Call;
+
+  Task<> apply_to(ShardActor& /*head*/) { return run(std::move(*this)); }
+
+  static Task<> run(Migrate self) {
+    while (!self.moves.empty()) {
+      Task<Moves> moving = move_idle_elements(self.array, std::move(self.moves), self.codec);
+      self.moves = co_await moving;
+      // Not sooner: a busy element may be waiting for one whose messages were held, or for a change.
+      for (const Migration& move : self.moves) {
+        co_await wait_for_turn({self.array, static_cast<std::uint32_t>(move.index),
+                                shard_of(self.array).placement().node_of(move.index)});
+      }
+    }
+  }
+
+  HostId array = 0;
+  ElementCodec codec;
+  Moves moves;
+};
+
+}  // namespace
+
+Task<> wait_for_turn(Address element) {
+  try {
+    Task<> turn = element.node == this_node() ? request_now<void>(element, turn_handler, Turn{})
+                                              : request<void>(element, turn_handler, forever, Turn{});
+    co_await turn;
+  } catch (const ActorError&) {  // NOLINT(bugprone-empty-catch): its end is as good as its answer.
+  }
+}
+
+void check_moves(HostId array, Moves moves) {
+  const Index size = shard_of(array).size();
+  std::ranges::sort(moves, {}, &Migration::index);
+  for (const Migration& move : moves) {
+    if (move.index >= size) {
+      throw std::out_of_range(
+          fmt::format("index {} is beyond the end of an array of {}", move.index, size));
+    }
+    if (move.node < 0 || move.node >= node_count()) {
+      throw std::out_of_range(
+          fmt::format("cannot move element {} to node {}: the nodes are 0 to {}", move.index,
+                      move.node, node_count() - 1));
+    }
+  }
+  if (const auto twice = std::ranges::adjacent_find(moves, {}, &Migration::index);
+      twice != moves.end()) {
+    throw std::invalid_argument(fmt::format("element {} is in two of the moves", twice->index));
+  }
+}
+
+Task<> migrate_elements(HostId array, Moves moves, ElementCodec codec) {
+  check_moves(array, moves);
+  if (moves.empty()) co_return;
+  const Migrate migrate{array, codec, std::move(moves)};
+  co_await head_of(array).ask(migrate);
+}
+
+}  // namespace orrery::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <orrery/detail/domain/link.hpp>
+#include <orrery/domain/tiling.hpp>
+#include <orrery/member.hpp>
+
+#include <functional>
+#include <span>
+#include <vector>
+
+namespace orrery {
+
+/// A tile that touches another, at a face, an edge or a corner.
+struct Neighbour {
+  Index index = 0;
+  Point offset;    ///< -1, 0 or 1 along each axis.
+  Position shift;  ///< Added to its positions, gives them as they lie seen from here.
+};
+
+/// One tile's place in a `Domain` during a run, and its way to the others.
+///
+/// Every tile has to make the same exchanges and collective calls, in the same order.
+class Subdomain {
+ public:
+  Subdomain(Member member, const Tiling& tiling) : member_(std::move(member)), tiling_(tiling) {}
+
+  const Tiling& tiling() const { return tiling_; }
+  Index index() const { return member_.rank(); }
+  Box box() const { return tiling_.box_of(index()); }
+  Bounds bounds() const { return tiling_.bounds_of(index()); }
+  /// For collectives among all tiles.
+  const Member& member() const { return member_; }
+
+  /// By z, then y, then x. On a periodic axis of one or two tiles, several are the same tile.
+  std::span<const Neighbour> neighbours() const;
+
+  /// Sends each neighbour its value, of any size, and gives what each has sent here.
+  template <std::copyable V>
+  Task<std::vector<V>> exchange(std::vector<V> outgoing) const {
+    static_assert(detail::must_travel<V>());
+    detail::ValuesOf<V> values;
+    for (auto&& value : outgoing) values.add(std::move(value));
+    co_await exchange_values(values, detail::type_tag<V>);
+    for (std::size_t i = 0; i < outgoing.size(); ++i) outgoing[i] = values.take(i);
+    co_return outgoing;
+  }
+
+  /// Passes each item whose position has left the tile to the neighbour that it has entered, and
+  /// appends those that arrive, in the order of the neighbours. `position(item)` is a `Position&`,
+  /// which is wrapped on periodic axes. If one is outside the domain, or beyond the neighbours,
+  /// this throws `std::out_of_range` and passes on nothing.
+  template <std::copyable Item, std::invocable<Item&> Where>
+    requires std::same_as<std::invoke_result_t<Where, Item&>, Position&>
+  Task<> hand_over(std::vector<Item>& items, Where position) const {
+    const Bounds own = bounds();
+    std::vector<std::size_t> ways;
+    ways.reserve(items.size());
+    for (Item& item : items) ways.push_back(way_of(std::invoke(position, item), own));
+
+    std::vector<std::vector<Item>> outgoing(neighbours().size());
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (ways[i] != stays) {
+        outgoing[ways[i]].push_back(std::move(items[i]));
+      } else if (kept++ != i) {
+        items[kept - 1] = std::move(items[i]);
+      }
+    }
+    items.erase(items.begin() + kept, items.end());
+    Task<std::vector<std::vector<Item>>> crossing = exchange(std::move(outgoing));
+    std::vector<std::vector<Item>> incoming = co_await crossing;
+    for (std::vector<Item>& some : incoming) std::ranges::move(some, std::back_inserter(items));
+  }
+
+ private:
+  static constexpr std::size_t stays = SIZE_MAX;
+
+  /// Replaces each of `values` by its neighbour's.
+  Task<> exchange_values(detail::Values& values, std::size_t type) const;
+  /// Wraps a position, and gives the neighbour that holds it, or `stays`.
+  std::size_t way_of(Position& position, const Bounds& own) const;
+
+  Member member_;
+  Tiling tiling_;
+  // Found when first needed.
+  mutable std::vector<Neighbour> neighbours_;
+  mutable std::vector<detail::Link> links_;
+};
+
+}  // namespace orrery

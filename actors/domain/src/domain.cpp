@@ -1,0 +1,51 @@
+#include <orrery/domain.hpp>
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+namespace orrery::detail {
+namespace {
+
+/// The moves that give each node one stretch of the curve, with an equal share of the load. There
+/// are none unless they take a fair part off the busiest node.
+std::vector<Migration> cut_curve(const ArrayShard& tiles, const std::vector<double>& loads) {
+  const int nodes = node_count();
+  const double mean = std::accumulate(loads.begin(), loads.end(), 0.0) / nodes;
+  if (!(mean > 0)) return {};
+  std::vector<double> before(nodes);
+  std::vector<double> after(nodes);
+  std::vector<Migration> moves;
+  double passed = 0;
+  for (Index index = 0; index < loads.size(); ++index) {
+    const int from = tiles.node_of(index);
+    const int to = std::min(nodes - 1, static_cast<int>((passed + (loads[index] / 2)) / mean));
+    passed += loads[index];
+    before[from] += loads[index];
+    after[to] += loads[index];
+    if (to != from) moves.push_back({index, to});
+  }
+  if (std::ranges::max(before) <= tolerated_excess * std::ranges::max(after)) moves.clear();
+  return moves;
+}
+
+}  // namespace
+
+int tile_count_of(const Tiling& tiling) {
+  const Point counts = tiling.counts();
+  if (1.0 * counts.x * counts.y * counts.z > INT32_MAX) {
+    throw std::invalid_argument("there are too many tiles: make them larger");
+  }
+  return static_cast<int>(tiling.tile_count());
+}
+
+Task<std::size_t> balance_along_curve(HostId tiles, ElementCodec codec) {
+  const std::vector<ElementLoad> measured = co_await take_loads(tiles);
+  std::vector<double> loads(shard_of(tiles).size());
+  for (const ElementLoad& tile : measured) loads[tile.index] = tile.load;
+  const std::vector<Migration> moves = cut_curve(shard_of(tiles), loads);
+  co_await migrate_elements(tiles, moves, codec);
+  co_return moves.size();
+}
+
+}  // namespace orrery::detail

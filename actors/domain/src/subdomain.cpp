@@ -1,0 +1,74 @@
+#include <orrery/domain/subdomain.hpp>
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+namespace orrery {
+
+std::span<const Neighbour> Subdomain::neighbours() const {
+  if (!neighbours_.empty()) return neighbours_;
+  const Point place = tiling_.place_of(index());
+  Point reach;
+  for (int axis = 0; axis < tiling_.cells().dimensions(); ++axis) reach[axis] = 1;
+  for (const Region& region : tiling_.regions(box().grown(reach))) {
+    if (!region.inside() || region.place == place) continue;
+    Neighbour neighbour{region.tile, region.place - place};
+    for (int axis = 0; axis < 3; ++axis) {
+      const int wraps = region.shift[axis] / tiling_.cells().size()[axis];
+      neighbour.shift[axis] = wraps * tiling_.size()[axis];
+    }
+    neighbours_.push_back(neighbour);
+    links_.emplace_back(neighbour.index, neighbour.offset, detail::Pace::batched);
+  }
+  return neighbours_;
+}
+
+Task<> Subdomain::exchange_values(detail::Values& values, std::size_t type) const {
+  constexpr auto topic = detail::Link::Topic::first;
+  const int count = static_cast<int>(neighbours().size());
+  if (values.size() != neighbours().size()) {
+    throw std::invalid_argument(
+        fmt::format("exchange: there are {} values for {} neighbours", values.size(), count));
+  }
+  // Tiles that exchange different types wait for each other, and never misread each other's bytes.
+  const std::uint64_t step = member_.next_operation() + type;
+  std::vector<std::size_t> sent(count);
+  for (int i = 0; i < count; ++i) {
+    sent[i] = values.write(i, nullptr);
+    links_[i].post(topic, step, sent[i],
+                   [&](std::span<std::byte> out) { values.write(i, out.data()); });
+  }
+  for (int i = 0; i < count; ++i) {
+    std::size_t size = 0;
+    const auto read = [&](detail::Bytes bytes) {
+      size = bytes.size();
+      values.read(i, bytes);
+    };
+    co_await links_[i].receive(topic, step, "an exchange", read);
+    links_[i].post_receipt(step, size);
+  }
+  for (int i = 0; i < count; ++i) co_await links_[i].await_receipt(step, sent[i]);
+}
+
+std::size_t Subdomain::way_of(Position& position, const Bounds& own) const {
+  bool within = true;
+  for (int axis = 0; axis < tiling_.cells().dimensions(); ++axis) {
+    within = within && position[axis] >= own.low[axis] && position[axis] < own.high[axis];
+  }
+  if (within) return stays;
+
+  const Position wrapped = tiling_.wrapped(position);
+  const Index tile = tiling_.index_at(tiling_.place_at(wrapped));
+  const auto way = std::ranges::find(neighbours(), tile, &Neighbour::index);
+  if (tile != index() && way == neighbours().end()) {
+    throw std::out_of_range(fmt::format(
+        "an item at {} has passed the neighbours of its tile, which is from {} to {}: take shorter "
+        "steps, or larger tiles",
+        text_of(position), text_of(own.low), text_of(own.high)));
+  }
+  position = wrapped;
+  return tile == index() ? stays : way - neighbours().begin();
+}
+
+}  // namespace orrery

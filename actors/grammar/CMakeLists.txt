@@ -1,0 +1,2 @@
+orrery_add_library(grammar)
+target_link_libraries(orrery_grammar PUBLIC orrery::array)

@@ -1,0 +1,163 @@
+#pragma once
+
+// The executor: the one place where collectives send and receive.
+
+#include <orrery/graph/detail/part.hpp>
+#include <orrery/keyed.hpp>
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "membership.hpp"
+
+namespace orrery::detail {
+
+using graph::detail::Action;
+using graph::detail::Area;
+using graph::detail::Part;
+using graph::detail::Run;
+using Runs = std::span<const Run>;
+
+/// What the slots of a part stand for.
+class Memory {
+ public:
+  explicit Memory(std::size_t grain = 0) : grain_(grain) {}
+  virtual ~Memory() = default;
+
+  /// A message can be cut at multiples of this, and its receiver knows its size. If 0, neither.
+  std::size_t grain() const { return grain_; }
+
+  virtual std::size_t message_size(Runs runs) const = 0;
+  /// A `chunk` is the bytes of a message from `offset` on: all of them, where there is no grain.
+  virtual void pack(Runs runs, std::size_t offset, std::span<std::byte> chunk) const = 0;
+  virtual void unpack(Runs runs, std::size_t offset, Bytes chunk) = 0;
+  /// Does a copy or a fold.
+  virtual void compute(Action::Kind kind, Runs operands) = 0;
+  virtual void copy_chunk(Runs operands, std::size_t /*offset*/, std::size_t /*size*/) {
+    compute(Action::Kind::copy, operands);
+  }
+  /// Does a fold of which a message is one operand.
+  virtual void fold_in(Runs operands, int operand, std::size_t offset, Bytes chunk) {
+    unpack(operands.subspan(operand, 1), offset, chunk);
+    compute(Action::Kind::fold, operands);
+  }
+
+ private:
+  std::size_t grain_;
+};
+
+class ScheduleExecution;
+
+/// A message, or a long copy, of which the bytes before `offset` have gone, or come.
+struct Transfer {
+  const Action* action = nullptr;
+  std::size_t size = 0;
+  std::size_t offset = 0;
+
+  bool done() const { return offset >= size; }
+};
+
+/// The next chunk that an execution expects, which is unpacked from wherever the transport has it.
+/// With an action that sends, it is a credit instead.
+class Arrival final : public KeyedWaiter {
+ public:
+  Arrival(ScheduleExecution& execution, const Action& action, std::size_t size, std::size_t offset);
+
+  const Transfer& transfer() const { return transfer_; }
+
+ private:
+  void accept(Bytes message) override;
+
+  ScheduleExecution& execution_;
+  Transfer transfer_;
+};
+
+/// Memory that grows as needed and is then kept.
+class Scratch {
+ public:
+  /// Loses the contents if it has to grow.
+  std::byte* at_least(std::size_t bytes) {
+    if (bytes > buffer_.size()) buffer_ = net::RawBuffer(bytes);
+    return buffer_.data();
+  }
+  std::byte* data() const { return buffer_.data(); }
+
+ private:
+  net::RawBuffer buffer_;
+};
+
+/// Some of a tour's items or sums, which belong to a block of `block_length` items.
+struct TourBlock {
+  Scratch storage;
+  Bytes contents;
+  std::uint64_t block_length = 0;
+};
+
+/// What a call needs besides its coroutine frame. A member keeps it, so that repeating a call
+/// allocates nothing.
+struct Workspace {
+  std::vector<std::unique_ptr<std::optional<Arrival>>> arrivals;
+  std::vector<Transfer> departures;
+  Scratch scratch;
+  Scratch input_copy;
+  std::vector<TourBlock> blocks;
+  Part part;  ///< For a call that writes its part as it goes.
+  std::unique_ptr<Workspace> next_spare;
+};
+
+/// One member's side of one call.
+///
+/// On a real transport a long message goes in chunks, each sent as one arrives. They are so written
+/// and read in place, while they are in the cache. Credits hold back a member that only sends.
+///
+///     execution.begin(part, memory);
+///     while (Arrival* arrival = execution.advance()) co_await *arrival;
+class ScheduleExecution {
+ public:
+  static constexpr std::size_t least_chunk = std::size_t{16} << 10U;
+
+  ScheduleExecution(Membership& membership, std::uint64_t operation, Signature signature);
+  ScheduleExecution(const ScheduleExecution&) = delete;
+  ScheduleExecution& operator=(const ScheduleExecution&) = delete;
+  ~ScheduleExecution();
+
+  Workspace& workspace() { return *workspace_; }
+
+  /// An execution may run several parts, one after another, whose steps all differ.
+  void begin(const Part& part, Memory& memory);
+
+  /// Executes on until a message is needed, and returns its waiter; or null at the end of the part.
+  Arrival* advance();
+
+ private:
+  friend Arrival;
+
+  std::size_t next_chunk(const Transfer& transfer);
+  void depart(Transfer transfer);
+  void send_chunk(Transfer& transfer);
+  void finish_sending();
+  void expect(const Action& action);
+  void await_chunk(const Action& action, std::size_t size, std::size_t offset);
+  void take_chunk(Transfer& transfer, Bytes message);
+  Arrival* next_arrival();
+  void start_round();
+  bool is_credited(const Transfer& transfer, std::size_t round) const;
+  std::size_t rounds_for(std::size_t bytes) const;
+
+  boost::intrusive_ptr<Membership> membership_;
+  std::uint64_t operation_;
+  Signature signature_;
+  std::unique_ptr<Workspace> workspace_;
+  const Part* part_ = nullptr;
+  Memory* memory_ = nullptr;
+  bool sized_ = false;          ///< Whether a receiver knows the size of its message.
+  bool in_rounds_ = false;      ///< Whether the present step has chunks to follow those expected.
+  std::size_t chunk_size_ = 0;  ///< Worked out when it is first needed.
+  std::vector<Action>::const_iterator next_action_;
+  std::size_t round_ = 0;  ///< Of the present step.
+  std::size_t expected_ = 0;
+  std::size_t awaited_ = 0;
+};
+
+}  // namespace orrery::detail

@@ -1,0 +1,96 @@
+#include "timeline_node.hpp"
+
+#include <orrery/actor.hpp>
+#include <orrery/detail/array/turn.hpp>
+#include <orrery/keyed.hpp>
+
+namespace orrery::detail {
+
+namespace {
+
+/// So many events for one node do not wait for the end of the window.
+constexpr std::size_t early_batch = 512;
+
+Key key_of_events_from(int node) { return {.source = static_cast<std::uint64_t>(node)}; }
+
+}  // namespace
+
+void TimelineNode::on(const Introduce& introduce) {
+  group_ = introduce.group;
+  monitor(self<TimelineNode>(), shard_on(array_, this_node()));
+}
+
+void TimelineNode::on(const Down& /*array*/) const {
+  // The group's handle is copied into the coroutine, which outlives this member.
+  detach([](Group<TimelineNode> group) -> Task<> { co_await group.destroy(); }(group_));
+}
+
+void TimelineNode::on(const Distribute& distribute) {
+  scheduler_.residents().refresh();
+  scheduler_.distribute(distribute.events);
+}
+
+void TimelineNode::post_events(std::size_t least) {
+  scheduler_.departures().hand_over(least, [this](int node, const EventBatch& batch) {
+    post(this_array<TimelineNode>()[node], key_of_events_from(this_node()), batch);
+    ++notices_out_[node].batches;
+  });
+}
+
+Task<double> TimelineNode::synchronise(Member me, bool failed) {
+  if (Causes* const causes = scheduler_.causes()) co_await causes->exchange(me);
+  const double earliest = failed ? -never : scheduler_.earliest();
+  notices_out_.resize(me.size());
+  notices_in_.resize(me.size());
+  post_events(1);
+  for (Notice& notice : notices_out_) notice.earliest = earliest;
+  Task<> exchange = me.complete_exchange(notices_out_, notices_in_);
+  scheduler_.file();
+  co_await exchange;
+  std::ranges::fill(notices_out_, Notice{});
+  scheduler_.departures().forget_earliest();
+
+  double start = never;
+  for (int node = 0; node < me.size(); ++node) {
+    start = std::min(start, notices_in_[node].earliest);
+    for (std::uint64_t left = notices_in_[node].batches; left > 0; --left) {
+      const EventBatch batch = co_await receive<EventBatch>(key_of_events_from(node));
+      scheduler_.residents().refresh();
+      scheduler_.accept(batch);
+    }
+  }
+  scheduler_.residents().refresh();
+  co_return start;
+}
+
+Task<TimelineNode::Outcome> TimelineNode::advance(std::optional<Member> me, double until) {
+  scheduler_.residents().refresh();
+  Outcome outcome;
+  double start = 0;
+  for (;;) {
+    if (me) {
+      start = co_await synchronise(*me, outcome.failure.has_value());
+    } else {
+      start = outcome.failure ? -never : scheduler_.earliest();
+    }
+    if (start == -never || start >= until) break;
+    scheduler_.open_window(start, until);
+    try {
+      while (!scheduler_.work()) {
+        post_events(early_batch);
+        const std::optional<Address> busy = scheduler_.busy_element();
+        Task<> pause = busy ? wait_for_turn(*busy) : sleep_for({});
+        co_await pause;
+        scheduler_.residents().refresh();
+      }
+    } catch (const ActorError& error) {
+      outcome.failure = {error.node(), error.actor(), error.text()};
+    }
+  }
+  outcome.report = scheduler_.take_report();
+  outcome.report.next = start;
+  outcome.latest = scheduler_.latest();
+  co_return outcome;
+}
+
+}  // namespace orrery::detail

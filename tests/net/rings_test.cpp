@@ -2,13 +2,17 @@
 
 #include <catch2/catch.hpp>
 
+#include <orrery/net/detail/memory.hpp>
+
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <climits>
+#include <fstream>
 #include <set>
 
-#include "host/cores.hpp"
+#include "host/control_groups.hpp"
 #include "rings/ring_endpoint.hpp"
 #include "support/networks.hpp"
 #include "support/process.hpp"
@@ -280,10 +284,44 @@ TEST_CASE("the quota of cores is the tightest on the way to the root, in either 
   root.write("cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
   root.write("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   const auto cores = [&](const char* membership) {
-    return cores_in_quota(root.write("membership", membership), root.path());
+    return ControlGroups{root.write("membership", membership), root.path()}.cores();
   };
   CHECK(cores("0::/\n") == INT_MAX);
   CHECK(cores("0::/outer/inner\n") == 3);
   CHECK(cores("5:cpuset:/outer\n4:cpu,cpuacct:/docker/abc\n") == 1);
   CHECK(cores("") == INT_MAX);
+}
+
+TEST_CASE("the limit of memory is the tightest on the way to the root, in either version") {
+  const ScratchFolder root;
+  std::filesystem::create_directories(root / "job/step/task");
+  std::filesystem::create_directories(root / "memory/batch");
+  root.write("job/memory.max", "3000000\n");
+  root.write("job/step/memory.max", "max\n");
+  root.write("job/step/task/memory.max", "8000000\n");
+  root.write("memory/memory.limit_in_bytes", "9223372036854771712\n");
+  root.write("memory/batch/memory.limit_in_bytes", "5000000\n");
+  const auto memory = [&](const char* membership) {
+    return ControlGroups{root.write("membership", membership), root.path()}.memory();
+  };
+  CHECK(memory("0::/\n") == SIZE_MAX);
+  CHECK(memory("0::/job/step/task\n") == 3'000'000);
+  CHECK(memory("4:cpu,cpuacct:/job\n3:memory:/batch/unseen\n0::/\n") == 5'000'000);
+}
+
+TEST_CASE("usable memory is within the host's, and within the limit of address space") {
+  std::string label;
+  std::size_t kibibytes = 0;
+  std::ifstream("/proc/meminfo") >> label >> kibibytes;
+  const std::size_t usable = detail::usable_memory();
+  CHECK(usable > 0);
+  CHECK(usable <= kibibytes * 1024);
+
+  rlimit before{};
+  getrlimit(RLIMIT_AS, &before);
+  const rlimit tight{usable - 4096, before.rlim_max};
+  setrlimit(RLIMIT_AS, &tight);
+  const std::size_t limited = detail::usable_memory();
+  setrlimit(RLIMIT_AS, &before);
+  CHECK(limited == usable - 4096);
 }

@@ -12,7 +12,7 @@
 #include <stdexcept>
 #include <unordered_set>
 
-#include "host/cores.hpp"
+#include "host/control_groups.hpp"
 
 namespace orrery::net::mpi {
 namespace {
@@ -93,8 +93,7 @@ bool Census::may_spin() const {
     CPU_OR(&cores, &cores, &identity.cores);
     ++rivals;
   }
-  return rivals <= CPU_COUNT(&cores) &&
-         std::ssize(neighbours_) <= cores_in_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+  return rivals <= CPU_COUNT(&cores) && std::ssize(neighbours_) <= ControlGroups().cores();
 }
 
 bool Census::all_allow_threads() const {

@@ -34,9 +34,9 @@ std::string text_in(std::span<const char> field) {
 
 }  // namespace
 
-Address Address::of(const std::string& lobby_path, int rank) {
-  Address address{.host = this_host(), .inode = inode_of(lobby_path), .rank = rank};
-  lobby_path.copy(address.path.data(), address.path.size());
+Address Address::of(const std::string& table_path, int rank) {
+  Address address{.host = this_host(), .inode = inode_of(table_path), .rank = rank};
+  table_path.copy(address.path.data(), address.path.size());
   utsname system{};
   uname(&system);
   std::string_view(system.nodename).copy(address.host_name.data(), address.host_name.size());
@@ -44,7 +44,7 @@ Address Address::of(const std::string& lobby_path, int rank) {
 }
 
 void Address::check_reachable() const {
-  if (!lobby_path().starts_with("/proc/")) {
+  if (!table_path().starts_with("/proc/")) {
     throw std::system_error(FI_EINVAL, std::generic_category(),
                             "an address is not one that this provider gave out");
   }
@@ -57,12 +57,12 @@ void Address::check_reachable() const {
   }
 }
 
-bool Address::is_open() const { return inode_of(lobby_path()) == inode; }
+bool Address::is_open() const { return inode_of(table_path()) == inode; }
 
-std::string Address::lobby_path() const { return text_in(path); }
+std::string Address::table_path() const { return text_in(path); }
 
 std::string Address::text() const {
-  return fmt::format("orrery://{}{}", text_in(host_name), lobby_path());
+  return fmt::format("orrery://{}{}", text_in(host_name), table_path());
 }
 
 fi_addr_t AddressVector::insert(const Address& address) {

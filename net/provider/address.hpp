@@ -12,23 +12,23 @@
 
 namespace orrery::provider {
 
-/// An endpoint's name, as `fi_getname` gives it: the way to its lobby. Only the first byte need be
-/// aligned where a program keeps one, so it is copied before it is read.
+/// An endpoint's name, as `fi_getname` gives it: the way to its connection table. Only the first
+/// byte need be aligned where a program keeps one, so it is copied before it is read.
 struct Address {
-  /// For a lobby of this process.
-  static Address of(const std::string& lobby_path, int rank);
+  /// For a connection table of this process.
+  static Address of(const std::string& table_path, int rank);
 
   /// Throws unless the endpoint is on this host.
   void check_reachable() const;
   /// False once the endpoint is closed, or its process has ended in whatever way.
   bool is_open() const;
-  std::string lobby_path() const;
+  std::string table_path() const;
   std::string text() const;
 
   auto operator<=>(const Address&) const = default;
 
   std::uint64_t host = 0;   ///< The same wherever /proc shows the same processes.
-  std::uint64_t inode = 0;  ///< Tells the lobby from a later file with the same path.
+  std::uint64_t inode = 0;  ///< Tells the connection table from a later file with the same path.
   std::int32_t rank = -1;
   std::array<char, 28> path{};
   std::array<char, 16> host_name{};  ///< For messages only.

@@ -116,7 +116,7 @@ void describe(fi_info& info, std::uint64_t caps) {
   domain.mr_mode = (caps & FI_RMA) != 0 ? registration_mode : 0;
   domain.mr_key_size = domain.cq_data_size = sizeof(std::uint64_t);
   domain.cq_cnt = domain.cntr_cnt = domain.mr_cnt = plenty;
-  domain.ep_cnt = domain.tx_ctx_cnt = domain.rx_ctx_cnt = Lobby::seat_count;
+  domain.ep_cnt = domain.tx_ctx_cnt = domain.rx_ctx_cnt = ConnectionTable::seat_count;
   domain.max_ep_tx_ctx = domain.max_ep_rx_ctx = domain.mr_iov_limit = 1;
   domain.caps = reach;
 

@@ -34,14 +34,15 @@ constexpr auto longest_linger = 1s;
 
 /// One end of a seat's two rings.
 struct Connection {
-  Connection(Peer& other, std::shared_ptr<Lobby> place, int seat, Lobby::Side side)
-      : channel(place->channel(seat, side)), peer(other), lobby(std::move(place)) {}
+  Connection(Peer& other, std::shared_ptr<ConnectionTable> place, int seat,
+             ConnectionTable::Side side)
+      : channel(place->channel(seat, side)), peer(other), table(std::move(place)) {}
 
   net::Channel channel;
   net::Outbox outbox{channel};
   net::Assembly assembly;
   Peer& peer;
-  std::shared_ptr<Lobby> lobby;
+  std::shared_ptr<ConnectionTable> table;
 };
 
 /// Takes the packets that an assembly has put together.
@@ -67,9 +68,9 @@ class Switchboard::Fragments final : public net::Receiver {
 
 Switchboard::Switchboard(const Job& job, Listener& listener)
     : listener_(listener),
-      lobby_(std::make_shared<Lobby>(job.size)),
+      table_(std::make_shared<ConnectionTable>(job.size)),
       pacer_(job.fabric.empty() ? nullptr : std::make_unique<Pacer>(job)),
-      address_(Address::of(lobby_->path(), job.rank)) {}
+      address_(Address::of(table_->path(), job.rank)) {}
 
 Switchboard::~Switchboard() {
   for (const auto& connection : connections_) connection->channel.close();
@@ -94,20 +95,21 @@ bool Switchboard::call(Peer& peer) {
     throw std::system_error(FI_ECONNREFUSED, std::generic_category(),
                             peer.address.text() + " has closed, has died or is another user's");
   }
-  auto lobby = std::make_shared<Lobby>(peer.address);
-  const int seat = lobby->take_seat(address_);
-  connect(peer, std::move(lobby), seat, Lobby::Side::caller);
+  auto table = std::make_shared<ConnectionTable>(peer.address);
+  const int seat = table->take_seat(address_);
+  connect(peer, std::move(table), seat, ConnectionTable::Side::caller);
   return true;
 }
 
 void Switchboard::greet_newcomers() {
-  for (const int seat : lobby_->newcomers()) {
-    connect(peer(lobby_->caller_in(seat)), lobby_, seat, Lobby::Side::owner);
+  for (const int seat : table_->newcomers()) {
+    connect(peer(table_->caller_in(seat)), table_, seat, ConnectionTable::Side::owner);
   }
 }
 
-void Switchboard::connect(Peer& peer, std::shared_ptr<Lobby> lobby, int seat, Lobby::Side side) {
-  connections_.push_back(std::make_unique<Connection>(peer, std::move(lobby), seat, side));
+void Switchboard::connect(Peer& peer, std::shared_ptr<ConnectionTable> table, int seat,
+                          ConnectionTable::Side side) {
+  connections_.push_back(std::make_unique<Connection>(peer, std::move(table), seat, side));
   if (peer.line == nullptr) peer.line = connections_.back().get();
 }
 
@@ -150,7 +152,7 @@ void Switchboard::lend(Peer& peer, const Envelope& envelope, Bytes body) {
 bool Switchboard::has_backlog(const Peer& peer) { return !peer.line->outbox.empty(); }
 
 void Switchboard::poll() {
-  if (lobby_->has_newcomers()) [[unlikely]] {
+  if (table_->has_newcomers()) [[unlikely]] {
     greet_newcomers();
   }
   for (const auto& connection : connections_) {

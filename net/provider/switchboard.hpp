@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "address.hpp"
+#include "connection_table.hpp"
 #include "job.hpp"
-#include "lobby.hpp"
 #include "pacer.hpp"
 #include "packet.hpp"
 
@@ -76,7 +76,8 @@ class Switchboard {
   class Fragments;
 
   bool call(Peer& peer);
-  void connect(Peer& peer, std::shared_ptr<Lobby> lobby, int seat, Lobby::Side side);
+  void connect(Peer& peer, std::shared_ptr<ConnectionTable> table, int seat,
+               ConnectionTable::Side side);
   void greet_newcomers();
   void drain(Connection& connection);
   bool dispatch(Peer& source, Bytes packet);
@@ -88,7 +89,7 @@ class Switchboard {
   void bury(Peer& peer);
 
   Listener& listener_;
-  std::shared_ptr<Lobby> lobby_;
+  std::shared_ptr<ConnectionTable> table_;
   std::unique_ptr<Pacer> pacer_;
   std::vector<std::unique_ptr<Connection>> connections_;
   std::uint8_t polls_ = 0;  ///< The clock is read whenever this wraps.

@@ -42,20 +42,21 @@ class Renumbering final : public Receiver {
 
 }  // namespace
 
-BridgeEndpoint::BridgeEndpoint(const Census& census, RingEndpoint& rings, Wire& wire, Watch& watch)
-    : Endpoint(census.rank(), census.size()),
-      census_(census),
+BridgeEndpoint::BridgeEndpoint(const RankMap& rank_map, RingEndpoint& rings, Wire& wire,
+                               FailureDetector& detector)
+    : Endpoint(rank_map.rank(), rank_map.size()),
+      rank_map_(rank_map),
       rings_(rings),
       wire_(wire),
-      watch_(watch),
-      may_spin_(census.may_spin()) {}
+      detector_(detector),
+      may_spin_(rank_map.may_spin()) {}
 
 int BridgeEndpoint::place_of(int node) const {
   if (node < 0 || node >= node_count()) [[unlikely]] {
     throw std::out_of_range(
         fmt::format("there is no node {} in a network of {}", node, node_count()));
   }
-  return census_.place_of(node);
+  return rank_map_.place_of(node);
 }
 
 std::byte* BridgeEndpoint::reserve(int destination, std::size_t size) {
@@ -110,9 +111,9 @@ std::byte* BridgeEndpoint::reach(int owner, BufferTicket ticket) const {
 }
 
 std::size_t BridgeEndpoint::poll(Receiver& receiver) {
-  watch_.converse_if_due();
+  detector_.converse_if_due();
   wire_.flush();
-  Renumbering renumbering(census_.neighbours(), receiver);
+  Renumbering renumbering(rank_map_.neighbours(), receiver);
   const std::size_t near = rings_.poll(renumbering);
   if (!wire_.has_arrivals()) {
     if (const Time time = now(); time - last_look_ >= between_looks) {
@@ -141,7 +142,7 @@ void BridgeEndpoint::wait(Time deadline) {
     Time start = now();
     // A nap uses up the rings' own record of a wake.
     while (!rings_.has_work() && !woken_) {
-      watch_.converse_if_due();
+      detector_.converse_if_due();
       const bool sent = wire_.look(1);
       if (wire_.has_arrivals() || wire_.flush()) break;
       last_look_ = now();

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <optional>
 
-#include "mpi/census.hpp"
-#include "mpi/watch.hpp"
+#include "mpi/failure_detector.hpp"
+#include "mpi/rank_map.hpp"
 #include "mpi/wire.hpp"
 #include "rings/ring_endpoint.hpp"
 
@@ -16,7 +16,8 @@ namespace orrery::net::mpi {
 class BridgeEndpoint final : public Endpoint {
  public:
   /// `rings` must not spin.
-  BridgeEndpoint(const Census& census, RingEndpoint& rings, Wire& wire, Watch& watch);
+  BridgeEndpoint(const RankMap& rank_map, RingEndpoint& rings, Wire& wire,
+                 FailureDetector& detector);
 
   std::byte* reserve(int destination, std::size_t size) override;
   void commit() override;
@@ -51,10 +52,10 @@ class BridgeEndpoint final : public Endpoint {
   int place_of(int node) const;
   bool neighbour_answers_soon();
 
-  const Census& census_;
+  const RankMap& rank_map_;
   RingEndpoint& rings_;
   Wire& wire_;
-  Watch& watch_;
+  FailureDetector& detector_;
   bool may_spin_;
 
   std::optional<Draft> draft_;

@@ -6,54 +6,55 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "mpi/census.hpp"
-#include "mpi/council.hpp"
+#include "mpi/bootstrap_collectives.hpp"
+#include "mpi/failure_detector.hpp"
 #include "mpi/launcher.hpp"
 #include "mpi/library.hpp"
+#include "mpi/rank_map.hpp"
 #include "mpi/rank_network.hpp"
-#include "mpi/watch.hpp"
 
 namespace orrery::net::detail {
 namespace {
 
 using namespace mpi;
 
-Census take_census(Communicator& communicator) {
-  const Council council(communicator, [] { return false; });
-  return {council.all_gather(Identity::of_this_process(communicator.allows_threads())),
+RankMap map_ranks(Communicator& communicator) {
+  const BootstrapCollectives collectives(communicator, [] { return false; });
+  return {collectives.all_gather(Identity::of_this_process(communicator.allows_threads())),
           communicator.rank()};
 }
 
-class WatchedCluster final : public Cluster {
+class MpiCluster final : public Cluster {
  public:
-  explicit WatchedCluster(std::unique_ptr<Communicator> communicator)
+  explicit MpiCluster(std::unique_ptr<Communicator> communicator)
       : communicator_(std::move(communicator)),
-        census_(take_census(*communicator_)),
-        watch_(*communicator_, census_),
-        council_(*communicator_, [this] {
-          watch_.converse_if_due();
+        rank_map_(map_ranks(*communicator_)),
+        detector_(*communicator_, rank_map_),
+        collectives_(*communicator_, [this] {
+          detector_.converse_if_due();
           return false;
         }) {}
 
-  ~WatchedCluster() override {
+  ~MpiCluster() override {
     if (rank() == 0) {
-      council_.broadcast(0, std::nullopt);
+      collectives_.broadcast(0, std::nullopt);
     } else if (await_plan()) {
-      watch_.abandon(fmt::format("rank 0 has started a network, but rank {} has ended", rank()));
+      detector_.abandon(fmt::format("rank 0 has started a network, but rank {} has ended", rank()));
     }
-    council_.barrier();
-    council_.await([&] { return watch_.retire(); });
-    const Council listening(*communicator_, [this] { return watch_.is_receiving(); });
+    collectives_.barrier();
+    collectives_.await([&] { return detector_.retire(); });
+    const BootstrapCollectives listening(*communicator_,
+                                         [this] { return detector_.is_receiving(); });
     listening.barrier();
-    listening.await([&] { return !watch_.is_receiving(); });
+    listening.await([&] { return !detector_.is_receiving(); });
   }
 
-  int rank() const override { return census_.rank(); }
-  bool is_connected() { return watch_.has_network(); }
+  int rank() const override { return rank_map_.rank(); }
+  bool is_connected() { return detector_.has_network(); }
 
-  /// The watch ends this process too, once rank 0 has had time to print what this node has done.
+  /// The detector ends this process too, once rank 0 has had time to print what this node has done.
   [[noreturn]] void end_job(const char* deed) {
-    watch_.abandon(fmt::format("node {} {}", rank(), deed));
+    detector_.abandon(fmt::format("node {} {}", rank(), deed));
     for (;;) pause();
   }
 
@@ -61,11 +62,11 @@ class WatchedCluster final : public Cluster {
     if (is_connected()) {
       throw std::logic_error("the ranks of an MPI job run one network at a time");
     }
-    council_.broadcast(0, std::string(reinterpret_cast<const char*>(plan.data()), plan.size()));
+    collectives_.broadcast(0, std::string(reinterpret_cast<const char*>(plan.data()), plan.size()));
   }
 
   std::optional<Plan> await_plan() override {
-    const auto text = dismissed_ ? std::nullopt : council_.broadcast(0, std::nullopt);
+    const auto text = dismissed_ ? std::nullopt : collectives_.broadcast(0, std::nullopt);
     dismissed_ = !text;
     if (dismissed_) return std::nullopt;
     const auto bytes = std::as_bytes(std::span(*text));
@@ -73,14 +74,14 @@ class WatchedCluster final : public Cluster {
   }
 
   std::unique_ptr<Network> connect(const Options& options) override {
-    return std::make_unique<RankNetwork>(*communicator_, census_, watch_, options);
+    return std::make_unique<RankNetwork>(*communicator_, rank_map_, detector_, options);
   }
 
  private:
   std::unique_ptr<Communicator> communicator_;
-  Census census_;
-  Watch watch_;
-  Council council_;
+  RankMap rank_map_;
+  FailureDetector detector_;
+  BootstrapCollectives collectives_;
   bool dismissed_ = false;
 };
 
@@ -97,12 +98,12 @@ class World {
             "srun --mpi=pmix for Open MPI and --mpi=pmi2 for MPICH",
             launch.ranks, library_.name(), communicator->size()));
       }
-      cluster_ = std::make_unique<WatchedCluster>(std::move(communicator));
+      cluster_ = std::make_unique<MpiCluster>(std::move(communicator));
     } catch (...) {
       library_.finish();
       throw;
     }
-    if (cluster_->rank() != 0) Watch::defer_signals();
+    if (cluster_->rank() != 0) FailureDetector::defer_signals();
   }
   World(const World&) = delete;
   World& operator=(const World&) = delete;
@@ -122,7 +123,7 @@ class World {
 
  private:
   Library& library_;
-  std::unique_ptr<WatchedCluster> cluster_;
+  std::unique_ptr<MpiCluster> cluster_;
 };
 
 }  // namespace
@@ -133,7 +134,7 @@ Cluster& Cluster::world() {
 }
 
 std::unique_ptr<Cluster> Cluster::attach(int communicator) {
-  return std::make_unique<WatchedCluster>(linked_library().duplicate(communicator));
+  return std::make_unique<MpiCluster>(linked_library().duplicate(communicator));
 }
 
 void stand_by(const std::function<void(Cluster&, const Cluster::Plan&)>& serve, std::size_t most) {

@@ -12,7 +12,7 @@ namespace orrery::net::mpi {
 inline std::recursive_mutex library_mutex;
 
 /// Messages are in order within a lane.
-enum class Lane { data, watch };
+enum class Lane { data, failure_detection };
 
 enum class Completion {
   when_copied,  ///< A send is done when its bytes may be used again.

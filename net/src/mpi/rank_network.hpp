@@ -6,10 +6,10 @@
 #include <optional>
 #include <string>
 
+#include "mpi/bootstrap_collectives.hpp"
 #include "mpi/bridge_endpoint.hpp"
-#include "mpi/census.hpp"
-#include "mpi/council.hpp"
-#include "mpi/watch.hpp"
+#include "mpi/failure_detector.hpp"
+#include "mpi/rank_map.hpp"
 #include "mpi/wire.hpp"
 #include "rings/ring_endpoint.hpp"
 
@@ -19,7 +19,7 @@ namespace orrery::net::mpi {
 /// that MPI can be used again afterwards. On a single host, MPI carries none of its messages.
 class RankNetwork final : public Network {
  public:
-  RankNetwork(Communicator& communicator, const Census& census, Watch& watch,
+  RankNetwork(Communicator& communicator, const RankMap& rank_map, FailureDetector& detector,
               const Options& options);
   ~RankNetwork() override;
 
@@ -30,9 +30,9 @@ class RankNetwork final : public Network {
   void share_segment(const MemoryOptions& memory, std::optional<std::string>& error);
   void close();
 
-  const Census& census_;
-  Watch& watch_;
-  Council council_;
+  const RankMap& rank_map_;
+  FailureDetector& detector_;
+  BootstrapCollectives collectives_;
   std::shared_ptr<const Segment> segment_;
   std::optional<RingEndpoint> rings_;
   std::optional<Wire> wire_;

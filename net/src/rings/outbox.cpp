@@ -10,7 +10,7 @@ namespace {
 
 /// Short enough that the receiver's copy starts early, long enough to pay for a slot.
 constexpr std::size_t preferred_fragment = 16 << 10;
-constexpr std::size_t parcel_size = 16 << 10;
+constexpr std::size_t block_size = 16 << 10;
 
 Outbox::Storage uninitialised(std::size_t size) {
   return std::make_unique_for_overwrite<std::byte[]>(size);
@@ -23,7 +23,7 @@ void join(Outbox::Bytes head, Outbox::Bytes body, std::byte* message) {
 }  // namespace
 
 std::size_t Outbox::largest_whole() const {
-  return std::min(parcel_size, channel_.largest_payload());
+  return std::min(block_size, channel_.largest_payload());
 }
 
 std::size_t Outbox::fragment_size() const {
@@ -91,7 +91,7 @@ bool Outbox::send_through_pool(Bytes head, Bytes body) {
 // While the ring is full, the time goes into saving the bytes from the far end. The two copies meet
 // somewhere, and only what the receiver was too slow for is copied twice.
 void Outbox::stream_copy(Bytes bytes, LongMessage part_of) {
-  const bool is_next = parcels_.empty();
+  const bool is_next = pending_.empty();
   if (is_next) bytes = bytes.subspan(write_fragments(bytes, part_of));
   if (bytes.empty()) return;
 
@@ -108,41 +108,41 @@ void Outbox::stream_copy(Bytes bytes, LongMessage part_of) {
   append({.unsent = saved, .part_of = part_of, .storage = std::move(storage)});
 }
 
-void Outbox::append(Parcel parcel) {
-  parcels_.push_back(std::move(parcel));
-  backlog_ += parcels_.back().unsent.size();
+void Outbox::append(PendingSend entry) {
+  pending_.push_back(std::move(entry));
+  backlog_ += pending_.back().unsent.size();
 }
 
 std::byte* Outbox::append_whole(std::size_t size) {
   const std::size_t record = sizeof size + size;
-  if (parcels_.empty() || parcels_.back().spare < record) {
-    const std::size_t capacity = std::max(parcel_size, record);
+  if (pending_.empty() || pending_.back().spare < record) {
+    const std::size_t capacity = std::max(block_size, record);
     Storage storage = uninitialised(capacity);
     const Bytes nothing{storage.get(), 0};
     append({.unsent = nothing, .storage = std::move(storage), .spare = capacity});
   }
-  Parcel& parcel = parcels_.back();
+  PendingSend& entry = pending_.back();
   std::byte* const end =
-      parcel.storage.get() + (std::to_address(parcel.unsent.end()) - parcel.storage.get());
+      entry.storage.get() + (std::to_address(entry.unsent.end()) - entry.storage.get());
   std::memcpy(end, &size, sizeof size);
-  parcel.unsent = {parcel.unsent.data(), parcel.unsent.size() + record};
-  parcel.spare -= record;
+  entry.unsent = {entry.unsent.data(), entry.unsent.size() + record};
+  entry.spare -= record;
   backlog_ += record;
   return end + sizeof size;
 }
 
 void Outbox::flush() {
-  while (!parcels_.empty()) {
-    Parcel& parcel = parcels_.front();
-    std::size_t done = parcel.part_of.size != 0 ? write_fragments(parcel.unsent, parcel.part_of)
-                                                : write_whole(parcel.unsent);
-    if (done < parcel.unsent.size() && channel_.peer_has_closed()) done = parcel.unsent.size();
+  while (!pending_.empty()) {
+    PendingSend& entry = pending_.front();
+    std::size_t done = entry.part_of.size != 0 ? write_fragments(entry.unsent, entry.part_of)
+                                               : write_whole(entry.unsent);
+    if (done < entry.unsent.size() && channel_.peer_has_closed()) done = entry.unsent.size();
     backlog_ -= done;
-    parcel.unsent = parcel.unsent.subspan(done);
-    if (!parcel.unsent.empty()) return;
+    entry.unsent = entry.unsent.subspan(done);
+    if (!entry.unsent.empty()) return;
 
-    const std::function<void()> returned = std::move(parcel.returned);
-    parcels_.pop_front();
+    const std::function<void()> returned = std::move(entry.returned);
+    pending_.pop_front();
     if (returned) returned();
   }
 }

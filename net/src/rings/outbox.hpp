@@ -43,7 +43,7 @@ class Outbox {
 
  private:
   /// Either a stretch of one long message, or whole messages, each behind its size.
-  struct Parcel {
+  struct PendingSend {
     Bytes unsent;
     LongMessage part_of;
     Storage storage;
@@ -54,7 +54,7 @@ class Outbox {
   std::size_t largest_whole() const;
   std::size_t fragment_size() const;
   std::byte* append_whole(std::size_t size);
-  void append(Parcel parcel);
+  void append(PendingSend entry);
   bool send_through_pool(Bytes head, Bytes body);
   void stream_copy(Bytes bytes, LongMessage part_of);
   std::size_t write_fragments(Bytes bytes, LongMessage part_of);
@@ -63,7 +63,7 @@ class Outbox {
   std::size_t backlog_ = 0;
   Channel& channel_;
   Pool* pool_ = nullptr;
-  std::list<Parcel> parcels_;
+  std::list<PendingSend> pending_;
 };
 
 }  // namespace orrery::net

@@ -1,4 +1,4 @@
-#include "mpi/watch.hpp"
+#include "mpi/failure_detector.hpp"
 
 #include <fmt/core.h>
 
@@ -46,65 +46,65 @@ void report(const std::string& cause) { std::fprintf(stderr, "orrery: %s\n", cau
 
 }  // namespace
 
-Watch::Watch(Communicator& communicator, const Census& census)
-    : communicator_(communicator), census_(census), has_voice_(census.all_allow_threads()) {
+FailureDetector::FailureDetector(Communicator& communicator, const RankMap& rank_map)
+    : communicator_(communicator), rank_map_(rank_map), has_voice_(rank_map.all_allow_threads()) {
   const auto watch_star = [&](const std::vector<int>& ranks, bool is_remote) {
     for (const int rank : ranks) {
-      if (rank != census.rank() && (rank == ranks.front() || census.rank() == ranks.front())) {
+      if (rank != rank_map.rank() && (rank == ranks.front() || rank_map.rank() == ranks.front())) {
         wards_.push_back({rank, is_remote});
       }
     }
   };
-  watch_star(census.neighbours(), false);
-  if (census.rank() == census.leader()) watch_star(census.leaders(), true);
+  watch_star(rank_map.neighbours(), false);
+  if (rank_map.rank() == rank_map.leader()) watch_star(rank_map.leaders(), true);
   thread_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
 }
 
-void Watch::defer_signals() {
+void FailureDetector::defer_signals() {
   for (const int signal : {SIGTERM, SIGINT}) {
     if (has_default_action(signal)) std::signal(signal, [](int got) { deferred_signal = got; });
   }
 }
 
-void Watch::begin(std::shared_ptr<const Segment> segment, const Options& options) {
+void FailureDetector::begin(std::shared_ptr<const Segment> segment, const Options& options) {
   const std::scoped_lock lock(mutex_);
   ++network_;
   segment_ = std::move(segment);
   timeout_ = options.host_timeout;
-  on_stuck_ = census_.rank() == 0 ? options.on_unnoticed_failure : nullptr;
+  on_stuck_ = rank_map_.rank() == 0 ? options.on_unnoticed_failure : nullptr;
   failure_told_ = false;
   patrols_since_failure_ = 0;
 }
 
-void Watch::end() {
+void FailureDetector::end() {
   const std::scoped_lock lock(mutex_);
   segment_.reset();
 }
 
-bool Watch::has_network() {
+bool FailureDetector::has_network() {
   const std::scoped_lock lock(mutex_);
   return segment_ != nullptr;
 }
 
-void Watch::abandon(const std::string& cause) {
+void FailureDetector::abandon(const std::string& cause) {
   const std::scoped_lock lock(mutex_);
   lose(-1, cause);
 }
 
-bool Watch::retire() {
+bool FailureDetector::retire() {
   const std::scoped_lock lock(library_mutex, mutex_);
   retired_ = true;
   listen();
   return sending_.empty() && !ending_;
 }
 
-bool Watch::is_receiving() {
+bool FailureDetector::is_receiving() {
   const std::scoped_lock lock(library_mutex, mutex_);
   listen();
   return !receiving_.empty();
 }
 
-void Watch::keep(const std::stop_token& stop) {
+void FailureDetector::keep(const std::stop_token& stop) {
   std::condition_variable_any stopped;
   for (;;) {
     {
@@ -119,7 +119,7 @@ void Watch::keep(const std::stop_token& stop) {
   }
 }
 
-void Watch::patrol() {
+void FailureDetector::patrol() {
   if (ending_) {
     if (--ending_->patrols_left > 0) return;
     if (ending_->last_act) {
@@ -137,9 +137,9 @@ void Watch::patrol() {
   }
 }
 
-void Watch::inspect(Ward& ward) {
+void FailureDetector::inspect(Ward& ward) {
   if (!ward.is_remote) {
-    if (retired_ || is_running(census_[ward.rank].process)) return;
+    if (retired_ || is_running(rank_map_[ward.rank].process)) return;
     lose(ward.rank, name_of(ward.rank) + " was killed, or exited before the end of the job");
   } else if (has_voice_ && timeout_ > 0s) {
     ward.silence += patrol_period;
@@ -147,51 +147,51 @@ void Watch::inspect(Ward& ward) {
     lose(ward.rank, fmt::format("nothing has been heard from {} for {} s: it has died, or its host "
                                 "is cut off from {}",
                                 name_of(ward.rank), timeout_.count(),
-                                census_[census_.rank()].host_name.data()));
-    if (ending_) ending_->aborts_launcher = census_.rank() == 0;
+                                rank_map_[rank_map_.rank()].host_name.data()));
+    if (ending_) ending_->aborts_launcher = rank_map_.rank() == 0;
   }
 }
 
 // Rank 0 gives the cause. Without it, the first rank that is left on each host does.
-void Watch::lose(int rank, const std::string& cause) {
+void FailureDetector::lose(int rank, const std::string& cause) {
   if (ending_) return;
-  const int first_left = census_.leader() == 0 ? 1 : 0;
-  if (census_.rank() == 0) {
+  const int first_left = rank_map_.leader() == 0 ? 1 : 0;
+  if (rank_map_.rank() == 0) {
     report(failure().value_or(cause));
-  } else if (rank == 0 && census_.place_of(census_.rank()) == first_left && !failure()) {
+  } else if (rank == 0 && rank_map_.place_of(rank_map_.rank()) == first_left && !failure()) {
     report(cause);
   }
   begin_ending(rank, cause);
 }
 
-void Watch::begin_ending(int lost_rank, const std::string& cause, OnStuck last_act) {
+void FailureDetector::begin_ending(int lost_rank, const std::string& cause, OnStuck last_act) {
   if (ending_) return;
   ending_ = Ending{cause, lost_rank,
-                   census_.rank() == 0 ? last_patrols_of_rank_0 : last_patrols_of_others,
+                   rank_map_.rank() == 0 ? last_patrols_of_rank_0 : last_patrols_of_others,
                    std::move(last_act)};
 }
 
-std::optional<std::string> Watch::failure() const {
+std::optional<std::string> FailureDetector::failure() const {
   return segment_ ? segment_->failure() : std::nullopt;
 }
 
-std::string Watch::name_of(int rank) const {
-  return fmt::format("node {} (process {} on {})", rank, census_[rank].process,
-                     census_[rank].host_name.data());
+std::string FailureDetector::name_of(int rank) const {
+  return fmt::format("node {} (process {} on {})", rank, rank_map_[rank].process,
+                     rank_map_[rank].host_name.data());
 }
 
-void Watch::converse() {
+void FailureDetector::converse() {
   const std::scoped_lock lock(library_mutex, mutex_);
   due_ = false;
   listen();
   if (!retired_ || ending_) speak();
 }
 
-void Watch::listen() {
+void FailureDetector::listen() {
   std::erase_if(sending_, [&](Letter& letter) { return communicator_.is_done(letter.request); });
   // Some MPIs take a message in at one call, and only show it at the next.
   for (int misses = 0; misses < 2;) {
-    if (const std::optional<Notice> notice = communicator_.probe(Lane::watch)) {
+    if (const std::optional<Notice> notice = communicator_.probe(Lane::failure_detection)) {
       Letter& letter = receiving_.emplace_back(Letter{notice->source});
       letter.bytes.resize(notice->size);
       letter.request =
@@ -207,7 +207,7 @@ void Watch::listen() {
   });
 }
 
-void Watch::read(const Letter& letter) {
+void FailureDetector::read(const Letter& letter) {
   Head head;
   std::memcpy(static_cast<void*>(&head), letter.bytes.data(), sizeof head);
   const std::string text = letter.bytes.substr(sizeof head);
@@ -220,16 +220,16 @@ void Watch::read(const Letter& letter) {
   } else if (head.kind == Kind::signalled && has_default_action(head.subject)) {
     lose(-1, fmt::format("{} was sent SIG{}", name_of(letter.peer), sigabbrev_np(head.subject)));
   } else if (head.kind == Kind::lost) {
-    if (census_.rank() == 0) lose(head.subject, text);
+    if (rank_map_.rank() == 0) lose(head.subject, text);
     begin_ending(head.subject, text);
   }
 }
 
-void Watch::speak() {
+void FailureDetector::speak() {
   if (ending_) {
     if (std::exchange(ending_->told, true)) return;
     const Head lost{Kind::lost, ending_->lost_rank};
-    if (census_.rank() != census_.leader() && census_.leader() != 0 && lost.subject != 0) {
+    if (rank_map_.rank() != rank_map_.leader() && rank_map_.leader() != 0 && lost.subject != 0) {
       post(0, lost, ending_->cause);
     }
     for (const Ward& ward : wards_) {
@@ -253,11 +253,12 @@ void Watch::speak() {
   }
 }
 
-void Watch::post(int rank, Head head, const std::string& text) {
+void FailureDetector::post(int rank, Head head, const std::string& text) {
   Letter& letter = sending_.emplace_back(
       Letter{rank, std::string(reinterpret_cast<const char*>(&head), sizeof head) + text});
-  letter.request = communicator_.send(rank, Lane::watch, std::as_bytes(std::span(letter.bytes)),
-                                      Completion::when_taken);
+  letter.request =
+      communicator_.send(rank, Lane::failure_detection, std::as_bytes(std::span(letter.bytes)),
+                         Completion::when_taken);
 }
 
 }  // namespace orrery::net::mpi

@@ -1,4 +1,4 @@
-#include "mpi/census.hpp"
+#include "mpi/rank_map.hpp"
 
 #include <fmt/core.h>
 #include <link.h>
@@ -64,7 +64,7 @@ Identity Identity::of_this_process(bool allows_threads) {
   return identity;
 }
 
-Census::Census(std::vector<Identity> everyone, int rank)
+RankMap::RankMap(std::vector<Identity> everyone, int rank)
     : everyone_(std::move(everyone)), rank_(rank), places_(everyone_.size(), -1) {
   std::unordered_set<std::size_t> hosts;
   const Identity& first = everyone_.front();
@@ -85,7 +85,7 @@ Census::Census(std::vector<Identity> everyone, int rank)
 }
 
 // A launcher often binds each rank to one core, so no rank's own affinity gives the answer.
-bool Census::may_spin() const {
+bool RankMap::may_spin() const {
   cpu_set_t cores{};
   int rivals = 0;
   for (const Identity& identity : everyone_) {
@@ -96,7 +96,7 @@ bool Census::may_spin() const {
   return rivals <= CPU_COUNT(&cores) && std::ssize(neighbours_) <= ControlGroups().cores();
 }
 
-bool Census::all_allow_threads() const {
+bool RankMap::all_allow_threads() const {
   return std::ranges::all_of(everyone_, &Identity::allows_threads);
 }
 

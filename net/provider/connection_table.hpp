@@ -15,15 +15,15 @@ namespace orrery::provider {
 ///
 /// A caller needs no answer before it sends, and what it has sent outlives it. The memory has no
 /// name but its owner's descriptor in /proc, so only the same user can enter, and nothing is left.
-class Lobby {
+class ConnectionTable {
  public:
   static constexpr int seat_count = 1024;
   enum class Side { owner, caller };
 
   /// A new one, with smaller rings for a larger job.
-  explicit Lobby(int job_size);
+  explicit ConnectionTable(int job_size);
   /// Enters another endpoint's.
-  explicit Lobby(const Address& owner);
+  explicit ConnectionTable(const Address& owner);
 
   std::string path() const { return mapping_.path(); }
 
@@ -41,7 +41,7 @@ class Lobby {
  private:
   struct Header;
 
-  Lobby(const net::Geometry& geometry, net::Sharing sharing);
+  ConnectionTable(const net::Geometry& geometry, net::Sharing sharing);
   Header& header() const;
   net::Ring ring(int seat, Side reader) const;
 

@@ -25,10 +25,10 @@ struct Identity {
 };
 
 /// Where the ranks are, as one of them sees it. The first rank of each host is its leader.
-class Census {
+class RankMap {
  public:
   /// Throws `std::invalid_argument` if they run different programs.
-  Census(std::vector<Identity> everyone, int rank);
+  RankMap(std::vector<Identity> everyone, int rank);
 
   int rank() const { return rank_; }
   int size() const { return static_cast<int>(everyone_.size()); }

@@ -1,4 +1,4 @@
-#include "mpi/council.hpp"
+#include "mpi/bootstrap_collectives.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace orrery::net::mpi {
 
-void Council::await(const std::function<bool()>& done) const {
+void BootstrapCollectives::await(const std::function<bool()>& done) const {
   // Each call to MPI may move an operation on by one step only.
   constexpr int looks_a_nap = 4;
   HostClock::time_point busy = HostClock::now();
@@ -22,11 +22,12 @@ void Council::await(const std::function<bool()>& done) const {
   }
 }
 
-void Council::finish(Request request) const {
+void BootstrapCollectives::finish(Request request) const {
   await([&] { return communicator_.is_done(request); });
 }
 
-std::optional<std::string> Council::broadcast(int root, std::optional<std::string> text) const {
+std::optional<std::string> BootstrapCollectives::broadcast(int root,
+                                                           std::optional<std::string> text) const {
   std::int64_t size = text ? std::ssize(*text) : -1;
   finish(communicator_.broadcast(root, std::as_writable_bytes(std::span(&size, 1))));
   if (size < 0) return std::nullopt;
@@ -35,7 +36,8 @@ std::optional<std::string> Council::broadcast(int root, std::optional<std::strin
   return text;
 }
 
-std::optional<std::string> Council::first_of(const std::optional<std::string>& text) const {
+std::optional<std::string> BootstrapCollectives::first_of(
+    const std::optional<std::string>& text) const {
   const std::vector<char> has = all_gather(static_cast<char>(text.has_value()));
   const auto first = std::ranges::find(has, char{1});
   if (first == has.end()) return std::nullopt;

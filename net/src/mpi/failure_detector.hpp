@@ -12,8 +12,8 @@
 #include <thread>
 #include <vector>
 
-#include "mpi/census.hpp"
 #include "mpi/communicator.hpp"
+#include "mpi/rank_map.hpp"
 #include "rings/segment.hpp"
 
 namespace orrery::net::mpi {
@@ -23,11 +23,11 @@ namespace orrery::net::mpi {
 ///
 /// Each leader and its neighbours look for one another's processes. Rank 0 and the other leaders
 /// listen for one another's heartbeats, which do not depend on what the nodes are doing.
-class Watch {
+class FailureDetector {
  public:
   using OnStuck = std::function<void(const std::string& cause)>;
 
-  Watch(Communicator& communicator, const Census& census);
+  FailureDetector(Communicator& communicator, const RankMap& rank_map);
 
   /// Leaves it to rank 0 what SIGTERM and SIGINT mean. A scheduler sends them to every rank, and a
   /// program that catches them there needs the others for its last checkpoint.
@@ -38,7 +38,8 @@ class Watch {
   void end();
   bool has_network();
 
-  /// The node's thread must call this while it uses MPI, since it may keep the watch's thread out.
+  /// The node's thread must call this while it uses MPI, since it may keep the detector's thread
+  /// out.
   void converse_if_due() {
     if (due_.load(std::memory_order_relaxed)) converse();  // A hint: `converse` takes the locks.
   }
@@ -95,7 +96,7 @@ class Watch {
   void post(int rank, Head head, const std::string& text = {});
 
   Communicator& communicator_;
-  const Census& census_;
+  const RankMap& rank_map_;
   const bool has_voice_;  ///< The thread may call MPI, on every rank.
 
   /// Guards what follows. It is taken after `library_mutex`.

@@ -1,4 +1,4 @@
-#include "lobby.hpp"
+#include "connection_table.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 namespace orrery::provider {
 namespace {
 
-/// Changes with the layout of the lobby or of the packets.
+/// Changes with the layout of the connection table or of the packets.
 constexpr std::uint64_t layout_mark = 0x01'69'66'72'72'6f'00'00;
 /// Beyond this the rings stop shrinking, so that the longest injected message still fits whole.
 constexpr int largest_budgeted_job = 64;
@@ -25,7 +25,7 @@ struct Seat {
 }  // namespace
 
 /// Zeroes are its initial state, but for the first two members.
-struct alignas(4096) Lobby::Header {
+struct alignas(4096) ConnectionTable::Header {
   std::uint64_t mark;
   net::Geometry geometry;
   std::atomic<std::uint32_t> seats_taken;
@@ -38,17 +38,18 @@ struct alignas(4096) Lobby::Header {
   }
 };
 
-Lobby::Lobby(int job_size)
-    : Lobby(net::Geometry::fit(std::clamp(job_size, 1, largest_budgeted_job), {}),
-            net::Sharing::processes) {}
+ConnectionTable::ConnectionTable(int job_size)
+    : ConnectionTable(net::Geometry::fit(std::clamp(job_size, 1, largest_budgeted_job), {}),
+                      net::Sharing::processes) {}
 
-Lobby::Lobby(const net::Geometry& geometry, net::Sharing sharing)
+ConnectionTable::ConnectionTable(const net::Geometry& geometry, net::Sharing sharing)
     : mapping_(Header::with_rings(geometry), sharing), knocks_(&header().knocks) {
   header().mark = layout_mark;
   header().geometry = geometry;
 }
 
-Lobby::Lobby(const Address& owner) : mapping_(owner.lobby_path()), knocks_(&header().knocks) {
+ConnectionTable::ConnectionTable(const Address& owner)
+    : mapping_(owner.table_path()), knocks_(&header().knocks) {
   if (mapping_.size() < sizeof(Header) || header().mark != layout_mark ||
       mapping_.size() != Header::with_rings(header().geometry)) {
     throw std::system_error(FI_ECONNREFUSED, std::generic_category(),
@@ -56,9 +57,11 @@ Lobby::Lobby(const Address& owner) : mapping_(owner.lobby_path()), knocks_(&head
   }
 }
 
-Lobby::Header& Lobby::header() const { return *reinterpret_cast<Header*>(mapping_.data()); }
+ConnectionTable::Header& ConnectionTable::header() const {
+  return *reinterpret_cast<Header*>(mapping_.data());
+}
 
-int Lobby::take_seat(const Address& caller) {
+int ConnectionTable::take_seat(const Address& caller) {
   const std::uint32_t index = header().seats_taken++;
   if (index >= seat_count) {
     throw std::system_error(
@@ -73,7 +76,7 @@ int Lobby::take_seat(const Address& caller) {
   return static_cast<int>(index);
 }
 
-std::vector<int> Lobby::newcomers() {
+std::vector<int> ConnectionTable::newcomers() {
   knocks_heard_ = *knocks_;
   std::vector<int> seats;
   const int taken = static_cast<int>(std::min<std::uint32_t>(header().seats_taken, seat_count));
@@ -86,9 +89,9 @@ std::vector<int> Lobby::newcomers() {
   return seats;
 }
 
-const Address& Lobby::caller_in(int seat) const { return header().seats[seat].caller; }
+const Address& ConnectionTable::caller_in(int seat) const { return header().seats[seat].caller; }
 
-net::Ring Lobby::ring(int seat, Side reader) const {
+net::Ring ConnectionTable::ring(int seat, Side reader) const {
   const net::Geometry& geometry = header().geometry;
   const int direction = static_cast<int>(reader);
   std::byte* const start =
@@ -98,7 +101,7 @@ net::Ring Lobby::ring(int seat, Side reader) const {
           .area = start + geometry.slot_count * sizeof(net::Slot)};
 }
 
-net::Channel Lobby::channel(int seat, Side side) const {
+net::Channel ConnectionTable::channel(int seat, Side side) const {
   const Side other = side == Side::owner ? Side::caller : Side::owner;
   return {header().geometry, ring(seat, side),       ring(seat, other),
           header().doorbell, static_cast<int>(side), static_cast<int>(other)};

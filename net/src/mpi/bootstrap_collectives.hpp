@@ -13,12 +13,12 @@
 namespace orrery::net::mpi {
 
 /// The steps that all ranks take together, asleep while they wait for one another.
-class Council {
+class BootstrapCollectives {
  public:
   /// Work that goes on meanwhile. It says whether there was any, which puts off sleep.
   using Chore = std::function<bool()>;
 
-  Council(Communicator& communicator, Chore chore)
+  BootstrapCollectives(Communicator& communicator, Chore chore)
       : communicator_(communicator), chore_(std::move(chore)) {}
 
   void await(const std::function<bool()>& done) const;

@@ -1,7 +1,7 @@
 orrery_add_tests(actors orrery::orrery)
 
 add_library(checkpoint_world STATIC checkpoint_world.cpp)
-target_include_directories(checkpoint_world PUBLIC .. ${PROJECT_SOURCE_DIR}/actors/src)
+target_include_directories(checkpoint_world PUBLIC .. ${PROJECT_SOURCE_DIR}/actors/run/src)
 target_link_libraries(checkpoint_world PUBLIC orrery::orrery fmt::fmt)
 target_link_libraries(test_actors_checkpoint PRIVATE checkpoint_world)
 target_link_libraries(test_actors_checkpoint_refusal PRIVATE checkpoint_world)

@@ -171,7 +171,7 @@ TEST_CASE("a later format is refused as such") {
   fs::create_directory(folder / "orrery-checkpoint-1");
   const std::string content = "orrery checkpoint 2\nanything";
   folder.write("orrery-checkpoint-1/manifest", content + checksum_of(content));
-  CHECK_THAT(run(resumed, folder.path()), Contains("format 2, which needs a later version"));
+  CHECK_THAT(run(resumed, folder.path()), Contains("format 3, which needs a later version"));
 }
 
 TEST_CASE("nonsense under right checksums is restored or refused, and never ends the job") {

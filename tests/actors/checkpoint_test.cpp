@@ -39,7 +39,7 @@ Task<std::string> large(fs::path directory) {
   const auto total = [](const Heavy& heavy) {
     return std::accumulate(heavy.words.begin(), heavy.words.end(), std::uint64_t{0}, mixed);
   };
-  const std::uint64_t words = co_await heavies.reduce(total, orrery::sum);
+  const std::uint64_t words = co_await heavies.reduce(total, std::plus<>());
   const std::string cells = co_await block.state_hash();
   co_return fmt::format("{} {}", words, cells);
 }

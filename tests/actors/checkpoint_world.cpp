@@ -86,8 +86,8 @@ Task<std::string> World::second_half() {
   co_await field.step(Stir{}, 4);
   relays[7].send(Nudge{30});
   co_await orrery::quiescence();
-  const std::uint64_t traded = co_await traders.reduce(&Trader::hash, orrery::sum);
-  const std::uint64_t relayed = co_await relays.reduce(&Relay::hash, orrery::sum);
+  const std::uint64_t traded = co_await traders.reduce(&Trader::hash, std::plus<>());
+  const std::uint64_t relayed = co_await relays.reduce(&Relay::hash, std::plus<>());
   const std::string stirred = co_await field.state_hash();
   co_return fmt::format("{} {} {:x} {:x} {} {}", report.events, report.dropped, traded, relayed,
                         stirred, values == assortment());

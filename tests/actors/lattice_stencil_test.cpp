@@ -178,7 +178,6 @@ TEST_CASE("a stencil equals a serial one, whatever the shape, tiles, halos and n
           Shape shape = source.next();
           if (shape.options.sync != Sync::global)
             shape.options.steps_per_halo = source.between(0, 3);
-          shape.options.check_reads = round == 0;
           co_await check_against_serial(shape, source.between(0, 5), 2);
         }
       });
@@ -229,7 +228,7 @@ TEST_CASE("vectorised arithmetic and sums have the same bits for any tile and sy
   for (const int nodes : {1, 2, 3, 5}) {
     Runtime runtime({.nodes = nodes, .transport = Transport::shm});
     for (const LatticeOptions& options :
-         {LatticeOptions{.check_reads = true},
+         {LatticeOptions{.balance = true},
           {},
           {.sync = Sync::global},
           {.tile = Extent(1)},
@@ -309,7 +308,7 @@ TEST_CASE("a rule's mistake is reported, and the lattice stops") {
     const auto stray = [](const View<double>& u) {
       return u.position() == Point{5, 6} ? u(1, 1) : 0;
     };
-    const Lattice<double> plate = co_await noisy_plate({9, 9}, {.check_reads = true});
+    const Lattice<double> plate = co_await noisy_plate({9, 9}, {});
     const ActorError outside = co_await test::error_of(plate.step(stray, 100));
     CHECK_THAT(outside.what(), Contains("cell (5, 6, 0) reads the offset (1, 1, 0)"));
     const ActorError again = co_await test::error_of(plate.step(Diffuse{}));
@@ -327,7 +326,7 @@ TEST_CASE("a rule's mistake is reported, and the lattice stops") {
 TEST_CASE("a lattice that makes no sense is refused") {
   const Neighbourhood moore = Neighbourhood::moore();
   CHECK_THAT(refusal_of({4, 0}, moore), Contains("not 4x0"));
-  CHECK_THAT(refusal_of({1 << 20, 1 << 20}, moore), Contains("GB on each node"));
+  CHECK_THAT(refusal_of({1 << 20, 1 << 20}, moore), Contains("GB on this host"));
   CHECK_THAT(refusal_of({4, 4}, moore, {.top = periodic}), Contains("only one face of the y axis"));
   CHECK_THAT(refusal_of(2, Neighbourhood::moore(3), reflecting), Contains("shorter than"));
   CHECK_THAT(refusal_of(4, Neighbourhood::hexagonal()), Contains("two dimensions"));

@@ -128,7 +128,7 @@ Task<> compare_with_reference(orrery::Layout layout, bool balance) {
 
   std::uint64_t expected = 0;
   for (const auto& talker : reference.elements) expected += talker.digest;
-  const std::uint64_t digest = co_await array.reduce(&Talker<talkers>::digest, orrery::sum);
+  const std::uint64_t digest = co_await array.reduce(&Talker<talkers>::digest, std::plus<>());
   CHECK(digest == expected);
   co_await array.destroy();
 }

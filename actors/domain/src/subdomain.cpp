@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <limits>
 #include <stdexcept>
 
 namespace orrery {
@@ -51,12 +52,30 @@ Task<> Subdomain::exchange_values(detail::Values& values, std::size_t type) cons
   for (int i = 0; i < count; ++i) co_await links_[i].await_receipt(step, sent[i]);
 }
 
-std::size_t Subdomain::way_of(Position& position, const Bounds& own) const {
-  bool within = true;
-  for (int axis = 0; axis < tiling_.cells().dimensions(); ++axis) {
-    within = within && position[axis] >= own.low[axis] && position[axis] < own.high[axis];
+std::vector<Bounds> Subdomain::edges(double reach) const {
+  constexpr double far = std::numeric_limits<double>::infinity();
+  const Bounds own = bounds();
+  // The last tile along each axis is the smallest.
+  const Bounds last = tiling_.bounds_of(tiling_.index_at(tiling_.counts() - Point{1, 1, 1}));
+  std::vector<Bounds> found;
+  for (const Neighbour& neighbour : neighbours()) {
+    Bounds& edge = found.emplace_back(Bounds{{-far, -far, -far}, {far, far, far}});
+    for (int axis = 0; axis < 3; ++axis) {
+      if (neighbour.offset[axis] == 0) continue;
+      const double side = last.high[axis] - last.low[axis];
+      if (!(reach >= 0 && reach <= side * (1 + 1e-12))) {
+        throw std::invalid_argument(fmt::format(
+            "ghosts: a reach is from 0 to the side of a tile, {}, and not {}", side, reach));
+      }
+      if (neighbour.offset[axis] > 0) edge.low[axis] = own.high[axis] - reach;
+      if (neighbour.offset[axis] < 0) edge.high[axis] = own.low[axis] + reach;
+    }
   }
-  if (within) return stays;
+  return found;
+}
+
+std::size_t Subdomain::way_of(Position& position, const Bounds& own) const {
+  if (own.holds(position)) return stays;
 
   const Position wrapped = tiling_.wrapped(position);
   const Index tile = tiling_.index_at(tiling_.place_at(wrapped));

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
 #include <stdexcept>
 
 namespace orrery {
@@ -142,7 +143,8 @@ double Tiling::edge(int axis, int cell) const {
 
 Bounds Tiling::bounds_of(Index index) const {
   const Box box = box_of(index);
-  Bounds bounds;
+  constexpr double far = std::numeric_limits<double>::infinity();
+  Bounds bounds{{-far, -far, -far}, {far, far, far}};
   for (int axis = 0; axis < cells_.dimensions(); ++axis) {
     bounds.low[axis] = edge(axis, box.begin[axis]);
     bounds.high[axis] = edge(axis, box.end[axis]);

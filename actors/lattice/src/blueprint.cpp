@@ -107,7 +107,7 @@ void check_memory(const Blueprint& plan, int nodes) {
   const double cells = product(plan.world.extent.size()) * (plan.passes_messages() ? 1 : growth(plan, 1));
   const auto bytes_a_cell = static_cast<double>((2 * plan.cell.size()) + plan.terrain.size());
   const double tiles = product(plan.tiling.counts());
-  const double share_here = std::min(1.0, nodes_on_this_host() / std::min<double>(nodes, tiles));
+  const double share_here = std::min(1.0, current_endpoint().nodes_on_host() / std::min<double>(nodes, tiles));
   const double needed = ((cells * bytes_a_cell) + (tiles * bytes_an_actor)) * share_here;
   const auto usable = static_cast<double>(net::detail::usable_memory());
   require(needed <= usable,

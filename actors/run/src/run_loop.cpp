@@ -22,7 +22,7 @@ constexpr double period_otherwise = 0.5;
 
 /// Something that is done now and then: every so many steps, or so many times in all.
 struct Observer {
-  RunLoop::Action action;
+  LoopAction action;
   std::int64_t period = 0;
   int frames = 0;
   bool again_on_resume = false;
@@ -201,12 +201,12 @@ void RunLoop::checkpoint_with(std::function<void(Checkpoint&)> add) {
   state_->add_changing_parts = std::move(add);
 }
 
-void RunLoop::every(std::int64_t steps, Action action) {
+void RunLoop::every(std::int64_t steps, LoopAction action) {
   if (steps < 1) throw std::invalid_argument(fmt::format("nothing is done every {} steps", steps));
   state_->observers.push_back({.action = std::move(action), .period = steps});
 }
 
-void RunLoop::frames(int count, Action action, bool again_on_resume) {
+void RunLoop::frames(int count, LoopAction action, bool again_on_resume) {
   if (count < 1) throw std::invalid_argument(fmt::format("a run cannot have {} frames", count));
   state_->observers.push_back(
       {.action = std::move(action), .frames = count, .again_on_resume = again_on_resume});
@@ -229,6 +229,7 @@ Task<bool> RunLoop::will_resume() {
 Task<> RunLoop::resume() { return state_->resume(); }
 
 Task<> RunLoop::run(std::int64_t last_step, std::function<Task<>(std::int64_t)> advance) {
+  if (last_step < 0) throw std::invalid_argument(fmt::format("a run cannot have {} steps", last_step));
   co_await resume();
   if (step() > last_step) {
     throw Exit(2, fmt::format("the checkpoint is at {}, but this run ends at {}", step(), last_step));

@@ -85,7 +85,7 @@ void Agenda::sort() {
     }
   }
 
-  // One pass of insertion over all lanes. Whether two neighbours shard a lane cannot be predicted,
+  // One pass of insertion over all lanes. Whether two neighbours share a lane cannot be predicted,
   // so that is no branch of its own.
   const auto out_of_order = [this](const Pending& one, const Pending& next) {
     const int both = int{lane_of(one) == lane_of(next)} + int{one.time >= next.time};

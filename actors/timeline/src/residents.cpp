@@ -19,13 +19,10 @@ void Residents::refresh() {
 }
 
 EventCounters& Residents::look_for(std::uint32_t index) {
-  if (shard_->migrates() && home_of(index) != node_) return guests_[index];
-  if (index >= array_.size) {
-    // Its sender has heard that the array has grown, and this node has not.
-    shard_->grow_to(Index{index} + 1);
-    refresh();
-  }
-  return counters_[shard_->slot_of(index)];
+  const bool is_guest = shard_->migrates() && home_of(index) != node_;
+  const std::size_t slot = is_guest ? SIZE_MAX : shard_->slot_of(index);
+  // An element has no slot either if the array's growth failed before it.
+  return slot < counters_.size() ? counters_[slot] : guests_[index];
 }
 
 }  // namespace orrery::detail

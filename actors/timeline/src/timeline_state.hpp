@@ -10,7 +10,7 @@ namespace orrery::detail {
 
 /// What the caller's node keeps of a timeline.
 ///
-/// The coroutines are static, and shard the state, so that they may outlive the `Timeline`.
+/// The coroutines are static, and share the state, so that they may outlive the `Timeline`.
 struct TimelineState {
   using Pointer = std::shared_ptr<TimelineState>;
 

@@ -80,7 +80,7 @@ Task<Result> update_table() {
   for (int node = 0; node < node_count(); ++node) spawn<Updater>(node).send(table);
   co_await quiescence();
   const double seconds = stopwatch.seconds();
-  const std::uint64_t checksum = co_await table.reduce(&Entry::checksum, sum);
+  const std::uint64_t checksum = co_await table.reduce(&Entry::checksum, std::plus<>());
   co_return Result{seconds, checksum};
 }
 

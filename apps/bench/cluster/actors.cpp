@@ -77,7 +77,7 @@ Task<Result> stream(std::uint64_t messages) {
   }
   co_await quiescence();
   const double seconds = stopwatch.seconds();
-  const std::uint64_t checksum = co_await table.reduce(&Entry::checksum, sum);
+  const std::uint64_t checksum = co_await table.reduce(&Entry::checksum, std::plus<>());
   co_return Result{seconds, checksum};
 }
 

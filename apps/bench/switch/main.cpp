@@ -77,7 +77,7 @@ Measurement walk(const std::string& fabric, int nodes, int hops) {
   const double seconds = bench::seconds_of([&] { runtime.run(start); });
   const std::uint64_t messages = runtime.switch_report()->messages - before;
 
-  if (runtime.run([&] { return places.reduce(&Place::checksum, orrery::sum); }) !=
+  if (runtime.run([&] { return places.reduce(&Place::checksum, std::plus<>()); }) !=
       serial_checksum(nodes, hops)) {
     throw std::runtime_error(fabric + ": the walks differ from the serial ones");
   }

@@ -131,7 +131,7 @@ orrery::Task<Result> on_timeline(Phold model, bool balance) {
     if (balance && share < 1) co_await timeline.balance();
   }
   const double seconds = (orrery::now() - start).count();
-  const std::uint64_t checksum = co_await elements.reduce(&Element::checksum, orrery::sum);
+  const std::uint64_t checksum = co_await elements.reduce(&Element::checksum, std::plus<>());
   co_return Result{seconds / static_cast<double>(events), checksum};
 }
 

@@ -19,6 +19,8 @@ class BridgeEndpoint final : public Endpoint {
   BridgeEndpoint(const RankMap& rank_map, RingEndpoint& rings, Wire& wire,
                  FailureDetector& detector);
 
+  int nodes_on_host() const override { return rings_.node_count(); }
+
   std::byte* reserve(int destination, std::size_t size) override;
   void commit() override;
   void send(int destination, std::span<const std::byte> head,

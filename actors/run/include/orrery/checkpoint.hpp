@@ -74,7 +74,7 @@ class Checkpoint {
   /// The same for a setting that a program has gained since some of its checkpoints were saved.
   void require_if_saved(std::string name, std::string value);
 
-  /// Each node writes its share. The checkpoint that `directory` holds is replaced at one stroke,
+  /// Each node writes its shard. The checkpoint that `directory` holds is replaced at one stroke,
   /// once all of the new one is on disk. If this throws a `CheckpointError`, the old one stays.
   /// From the first `save` to the end of the runtime, no other job can save there.
   Task<> save(const std::filesystem::path& directory) const;

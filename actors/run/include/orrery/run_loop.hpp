@@ -70,6 +70,30 @@ struct Column {
   }
 };
 
+/// Something for a loop to do: a function, or a coroutine, whose result is of no interest.
+class LoopAction {
+ public:
+  template <std::invocable Function>
+    requires(!std::same_as<Function, LoopAction>)
+  LoopAction(Function function)
+      : start_([function = std::move(function)]() mutable { return finish(function); }) {}
+
+  Task<> operator()() const { return start_(); }
+
+ private:
+  template <class Function>
+  static Task<> finish(Function& function) {
+    if constexpr (detail::IsTask<std::invoke_result_t<Function&>>) {
+      co_await function();
+    } else {
+      function();
+    }
+    co_return;
+  }
+
+  std::function<Task<>()> start_;
+};
+
 /// The loop around a model's steps. It records, shows progress, saves on a schedule and on a
 /// signal, and resumes.
 ///
@@ -82,8 +106,6 @@ struct Column {
 /// `RunStopped`. Left to themselves, both end the program in good order.
 class RunLoop {
  public:
-  using Action = std::function<Task<>()>;
-
   /// `name` labels the progress, and is the checkpoint's program. The options are the command
   /// line's, unless given.
   explicit RunLoop(const std::string& name);
@@ -98,10 +120,10 @@ class RunLoop {
   void checkpoint_with(std::function<void(Checkpoint&)> add);
 
   /// Calls `action` at step 0 and at each multiple of `steps`. A resumed run repeats none.
-  void every(std::int64_t steps, Action action);
+  void every(std::int64_t steps, LoopAction action);
   /// Calls `action` at the start, and at the first step that reaches each of `count` equal shares
   /// of the run. With `again_on_resume`, a resumed run starts with one too, as a film has to.
-  void frames(int count, Action action, bool again_on_resume = false);
+  void frames(int count, LoopAction action, bool again_on_resume = false);
   /// Keeps a CSV file with a row for each multiple of `steps`: the step, and then the columns. It
   /// is written with each checkpoint and at the end, and is whole in a resumed run.
   void record(const std::filesystem::path& file, std::int64_t steps, std::vector<Column> columns);

@@ -54,6 +54,8 @@ class Endpoint {
 
   int node() const { return node_; }
   int node_count() const { return node_count_; }
+  /// How many nodes share this host's memory, this one included.
+  virtual int nodes_on_host() const { return node_count_; }
 
   /// Returns `size` bytes, aligned to 8, in which to write a message; `commit` then sends it. It
   /// never blocks: what finds no room in the network waits in the destination's backlog, and moves

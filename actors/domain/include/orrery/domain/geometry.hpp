@@ -3,6 +3,7 @@
 // Points and boxes, of cells and of continuous space.
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <string>
@@ -104,10 +105,19 @@ struct Position {
   friend bool operator==(const Position&, const Position&) = default;
 };
 
-/// The space from `low` up to, but without, `high`.
+inline double length(Position way) {
+  return std::sqrt((way.x * way.x) + (way.y * way.y) + (way.z * way.z));
+}
+
+/// The space from `low` up to, but without, `high`. It has no end along an axis that is lacking.
 struct Bounds {
   Position low;
   Position high;
+
+  bool holds(Position at) const {
+    return at.x >= low.x && at.x < high.x && at.y >= low.y && at.y < high.y && at.z >= low.z &&
+           at.z < high.z;
+  }
 };
 
 /// Such as "(1, 2, 0)".

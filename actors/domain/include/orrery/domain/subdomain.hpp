@@ -17,6 +17,10 @@ struct Neighbour {
   Position shift;  ///< Added to its positions, gives them as they lie seen from here.
 };
 
+/// Gives an item's position, as `&Ant::at` does.
+template <class Where, class Item>
+concept PositionOf = std::same_as<std::invoke_result_t<Where, Item&>, Position&>;
+
 /// One tile's place in a `Domain` during a run, and its way to the others.
 ///
 /// Every tile has to make the same exchanges and collective calls, in the same order.
@@ -45,12 +49,33 @@ class Subdomain {
     co_return outgoing;
   }
 
+  /// Gives copies of the neighbours' items that lie within `reach` of this tile along every axis,
+  /// with their positions as seen from here. Throws if `reach` is more than the side of a tile.
+  template <std::copyable Item, PositionOf<Item> Where>
+  Task<std::vector<Item>> ghosts(const std::vector<Item>& items, Where position,
+                                 double reach) const {
+    std::vector<std::vector<Item>> outgoing;
+    for (const Bounds& edge : edges(reach)) {
+      outgoing.emplace_back();
+      for (Item item : items) {
+        if (edge.holds(std::invoke(position, item))) outgoing.back().push_back(std::move(item));
+      }
+    }
+    Task<std::vector<std::vector<Item>>> crossing = exchange(std::move(outgoing));
+    std::vector<std::vector<Item>> incoming = co_await crossing;
+    std::vector<Item> all;
+    for (std::size_t i = 0; i < incoming.size(); ++i) {
+      for (Item& item : incoming[i]) std::invoke(position, item) += neighbours()[i].shift;
+      std::ranges::move(incoming[i], std::back_inserter(all));
+    }
+    co_return all;
+  }
+
   /// Passes each item whose position has left the tile to the neighbour that it has entered, and
-  /// appends those that arrive, in the order of the neighbours. `position(item)` is a `Position&`,
-  /// which is wrapped on periodic axes. If one is outside the domain, or beyond the neighbours,
+  /// appends those that arrive, in the order of the neighbours. Positions are wrapped on periodic
+  /// axes. If one is outside the domain, or beyond the neighbours,
   /// this throws `std::out_of_range` and passes on nothing.
-  template <std::copyable Item, std::invocable<Item&> Where>
-    requires std::same_as<std::invoke_result_t<Where, Item&>, Position&>
+  template <std::copyable Item, PositionOf<Item> Where>
   Task<> hand_over(std::vector<Item>& items, Where position) const {
     const Bounds own = bounds();
     std::vector<std::size_t> ways;
@@ -77,6 +102,8 @@ class Subdomain {
 
   /// Replaces each of `values` by its neighbour's.
   Task<> exchange_values(detail::Values& values, std::size_t type) const;
+  /// For each neighbour, the space that is within `reach` of it.
+  std::vector<Bounds> edges(double reach) const;
   /// Wraps a position, and gives the neighbour that holds it, or `stays`.
   std::size_t way_of(Position& position, const Bounds& own) const;
 

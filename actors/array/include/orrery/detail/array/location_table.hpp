@@ -8,7 +8,7 @@ namespace orrery::detail {
 /// Which elements are away from home, and where.
 ///
 /// Every event is looked up here, so this takes neither a hash nor a branch that could go either
-/// way. Indices are grouped in pages, and all pages from which nothing has moved shard one.
+/// way. Indices are grouped in pages, and all pages from which nothing has moved share one.
 class LocationTable {
  public:
   static constexpr int at_home = -1;

@@ -1,0 +1,134 @@
+// Migration and balancing of arrays that have no timeline.
+
+#include <orrery/actor.hpp>
+
+#include "actors/groups.hpp"
+
+namespace {
+
+using namespace orrery;
+
+struct Number {
+  int sender = 0;
+  int value = 0;
+};
+struct Nap {};
+struct Burst {
+  int first = 0;
+};
+
+/// Counts the numbers that come out of turn.
+struct Listener {
+  std::map<int, int> next;
+  int out_of_turn = 0;
+
+  void on(Number number) { out_of_turn += number.value == next[number.sender]++ ? 0 : 1; }
+  Task<> on(Nap /*nap*/) { return sleep_for(std::chrono::microseconds(200)); }
+  void on(Burst burst) const {
+    const Array<Listener> all = this_array<Listener>();
+    for (int i = 0; i < 50; ++i) {
+      all[(this_index() + 1) % all.size()].send(Number{static_cast<int>(this_index()), burst.first + i});
+    }
+  }
+  int heard() const {
+    int total = 0;
+    for (const auto& from : next) total += from.second;
+    return total;
+  }
+  Task<std::int64_t> add_nodes(Member me) const { return me.all_reduce(this_node(), sum); }
+};
+
+struct Work {};
+
+/// The first half of 40 take nine times as long, in virtual time.
+struct Worker {
+  int done = 0;
+
+  void work() {
+    charge(Duration(this_index() < 20 ? 9e-3 : 1e-3));
+    ++done;
+  }
+  void on(Work /*work*/) { work(); }
+  Task<> work_later() {
+    co_await sleep_for({});
+    work();
+  }
+};
+
+struct Sized {
+  explicit Sized(const std::vector<char>& given) : data(given.data()) {}
+  const char* data;
+};
+
+}  // namespace
+
+TEST_CASE("each sender's order holds while both ends move, busy or not") {
+  test::run_everywhere([]() -> Task<> {
+    const auto listeners = co_await spawn_array<Listener>(7);
+    Random random(3, 0);
+    for (int round = 0; round < 10; ++round) {
+      listeners.broadcast(Burst{50 * round});
+      listeners[round % 7].send(Nap{});
+      std::vector<Migration> moves;
+      for (Index i = 0; i < 7; ++i) moves.push_back({i, static_cast<int>(random.below(node_count()))});
+      Task<> moving = listeners.migrate(moves);
+      for (Index i = 0; i < 7; ++i) listeners[i].send(Number{-1, round});
+      co_await moving;
+      for (const Migration& move : moves) CHECK(listeners.node_of(move.index) == move.node);
+    }
+    co_await quiescence();
+    const auto misplaced = co_await listeners.count(
+        [](Listener&) { return this_array<Listener>().node_of(this_index()) != this_node(); });
+    const auto heard = co_await listeners.reduce(&Listener::heard, sum);
+    const auto out_of_turn = co_await listeners.reduce(&Listener::out_of_turn, sum);
+    CHECK((misplaced == 0 && heard == 7 * 510 && out_of_turn == 0));
+  });
+}
+
+TEST_CASE("moves and growth that start together all take place, and a group follows its members") {
+  test::run_everywhere([]() -> Task<> {
+    const auto listeners = co_await spawn_array<Listener>(4);
+    const auto group = co_await make_group(listeners);
+    co_await when_all(listeners.migrate(0, test::last_node()), listeners.migrate(3, 0),
+                      listeners.migrate(1, test::last_node()), listeners.migrate(2, 0));
+    const std::vector<std::int64_t> totals = co_await group.run(&Listener::add_nodes);
+    CHECK(totals == std::vector<std::int64_t>(4, 2 * test::last_node()));
+
+    const auto grown = co_await when_all(listeners.grow(3), listeners.migrate(1, 0), listeners.grow(2));
+    CHECK((std::get<0>(grown) == 4 && std::get<2>(grown) == 7 && listeners.node_of(1) == 0));
+  });
+}
+
+TEST_CASE("balancing evens out the time of messages, calls and coroutines") {
+  const int way = GENERATE(0, 1, 2);
+  const auto root = [](int how) -> Task<> {
+    const auto workers = co_await spawn_array<Worker>(40);
+    const std::size_t at_first = co_await workers.balance();
+    CHECK(at_first == 0);
+    for (int round = 0; round < 2; ++round) {
+      for (Index i = 0; i < 40 && how == 0; ++i) workers[i].send(Work{});
+      if (how == 1) co_await workers.for_each(&Worker::work);
+      if (how == 2) co_await workers.for_each(&Worker::work_later);
+      co_await quiescence();
+      const std::size_t moved = co_await workers.balance();
+      CHECK(moved == (round == 0 ? 9 : 0));  // From 180 and 20 to 99 and 101.
+    }
+    const auto done = co_await workers.reduce(&Worker::done, sum);
+    CHECK(done == 80);
+  };
+  Runtime(test::on_switch(2)).run([&] { return root(way); });
+}
+
+TEST_CASE("a large shared argument is not copied for the caller's own node") {
+  Runtime({.nodes = GENERATE(1, 3)}).run([]() -> Task<> {
+    std::vector<char> large(2 << 20, 'x');
+    const auto place = reinterpret_cast<std::uintptr_t>(large.data());
+    Task<Array<Sized>> spawning = spawn_array<Sized>(6, std::move(large));
+    const Array<Sized> all = co_await spawning;
+    const auto whole = co_await all.count([](Sized& one) { return one.data[(2 << 20) - 1] == 'x'; });
+    const auto in_place = co_await all.count(
+        [](Sized& one, std::uintptr_t first) { return reinterpret_cast<std::uintptr_t>(one.data) == first; },
+        place);
+    CHECK((whole == 6 && std::cmp_equal(in_place, 6 / node_count())));
+  });
+}

@@ -3,6 +3,8 @@
 #include <orrery/actor.hpp>
 #include <orrery/array.hpp>
 
+#include <boost/unordered_map.hpp>
+
 struct Greet {
   std::string name;
 };
@@ -16,6 +18,20 @@ struct Mixed {
 class Opaque {
   std::string secret_;
 };
+struct Iterating {
+  std::vector<int>::iterator place;
+};
+template <class T>
+class Hiding {
+ public:
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(hidden_);
+  }
+
+ private:
+  T hidden_{};
+};
 struct Unheard {};
 struct Slow {};
 
@@ -24,12 +40,23 @@ struct Actor {
   void on(const Pointing& /*message*/) {}
   void on(const Mixed& /*message*/) {}
   void on(const Opaque& /*message*/) {}
+  void on(const Iterating& /*message*/) {}
+  template <class T>
+  void on(const Hiding<T>& /*message*/) {}
   orrery::Task<> on(const Slow& /*message*/) { co_return; }
 };
 
 orrery::Task<> mistake(orrery::Ref<Actor> actor, orrery::Array<Actor> actors, int number) {
 #if defined(POINTER)
   actor.send(Pointing{});
+#elif defined(ITERATOR)
+  actor.send(Iterating{});
+#elif defined(HIDDEN_POINTER)
+  actor.send(Hiding<const int*>{});
+#elif defined(HIDDEN_VIEW)
+  actor.send(Hiding<std::string_view>{});
+#elif defined(HIDDEN_HASH_TABLE)
+  actor.send(Hiding<boost::unordered_map<int, int>>{});
 #elif defined(C_ARRAY)
   actor.send(Mixed{});
 #elif defined(OPAQUE_CLASS)

@@ -7,6 +7,7 @@
 #include <boost/pfr/detail/core17_generated.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -92,28 +93,48 @@ void serialize_fields(A& archive, T& value, std::index_sequence<I...> /*fields*/
 }
 
 template <class T>
-concept LeftToUs = (std::is_class_v<T> || std::is_union_v<T>) && !has_own_codec<T> && !Adaptor<T> &&
-                   !HashTable<T> && !KnownToCereal<T>;
+concept LeftToUs =
+    (std::is_class_v<T> || std::is_union_v<T>) && !has_own_codec<T> && !Adaptor<T> &&
+    !HashTable<T> && (!KnownToCereal<T> || (ForeignHashTable<T> && !HasSerializeMember<T>));
 
+/// What a `serialize` member hands over is seen here for the first time, and so may yet be refused.
 template <Archive A, LeftToUs T>
 void serialize(A& archive, T& value) {
   if constexpr (Bitwise<T>) {
     transfer(archive, &value, sizeof value);
-  } else if constexpr (travel_of<T>() == Travel::pointer) {
-    must_travel<T>();  // It was hidden in a `serialize` member.
-  } else {
+  } else if constexpr (std::is_aggregate_v<T> && travel_of<T>() <= Travel::opaque) {
     serialize_fields(archive, value, std::make_index_sequence<initialiser_count<T>()>{});
+  } else {
+    must_travel<T>();
   }
+}
+
+template <Archive A, class T>
+void serialize(A& /*archive*/, T*& /*pointer*/) {
+  must_travel<T*>();
+}
+
+template <Archive A, class F>
+void serialize_function(A& archive, F&& function) {
+  if constexpr (!std::is_empty_v<std::remove_reference_t<F>>) archive(function);
 }
 
 template <Archive A, Adaptor T>
 void serialize(A& archive, T& adaptor) {
+  if constexpr (is_instance<T, std::priority_queue>) {
+    serialize_function(archive, comparison_of(adaptor));
+  }
   archive(container_of(adaptor));
 }
 
+/// Set in a hash table's size if its buckets follow. In a checkpoint of format 1 they may not.
+inline constexpr std::uint64_t with_buckets = std::uint64_t{1} << 63U;
+
 template <HashTable T>
 void serialize(Writer& writer, T& table) {
-  writer(table.size(), table.bucket_count(), table.max_load_factor());
+  writer(table.size() | with_buckets, table.bucket_count(), table.max_load_factor());
+  serialize_function(writer, table.hash_function());
+  serialize_function(writer, table.key_eq());
   for (const auto& entry : table) {
     if constexpr (requires { typename T::mapped_type; }) {
       writer(entry.first, entry.second);
@@ -125,17 +146,24 @@ void serialize(Writer& writer, T& table) {
 
 template <HashTable T>
 void serialize(Reader& reader, T& table) {
-  std::size_t size = 0;
-  std::size_t buckets = 0;
-  float max_load = 0;
-  reader(size, buckets, max_load);
+  std::uint64_t size = 0;
+  reader(size);
+  std::size_t buckets = size;
+  float max_load = table.max_load_factor();
+  auto hash = table.hash_function();
+  auto equal = table.key_eq();
+  if ((size & with_buckets) != 0) {
+    reader(buckets, max_load);
+    serialize_function(reader, hash);
+    serialize_function(reader, equal);
+  }
   std::vector<typename EntryOf<T>::type> entries;
-  entries.reserve(size);
-  for (std::size_t i = 0; i < size; ++i) {
+  for (size &= ~with_buckets; size > 0; --size) {
     typename EntryOf<T>::type entry{};
     reader(entry);
     entries.push_back(std::move(entry));
   }
+  table = T(0, hash, equal, table.get_allocator());
   rebuild(table, buckets, max_load, std::move(entries));
 }
 
@@ -205,7 +233,8 @@ T decode(Bytes bytes) {
 
 /// Ours go before cereal's own, which lose the order.
 template <orrery::detail::Archive A, class T>
-  requires orrery::detail::Adaptor<T> || orrery::detail::HashTable<T>
+  requires orrery::detail::Adaptor<T> || orrery::detail::HashTable<T> ||
+           (orrery::detail::ForeignHashTable<T> && orrery::detail::LeftToUs<T>)
 struct cereal::specialize<A, T, cereal::specialization::non_member_serialize> {};
 
 CEREAL_SETUP_ARCHIVE_TRAITS(orrery::detail::Reader, orrery::detail::Writer)

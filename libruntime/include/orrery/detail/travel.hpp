@@ -154,6 +154,16 @@ consteval Travel travel_of_parts(std::type_identity<Compound<Parts...>> /*type*/
   return std::max({at_best<Compound<Parts...>>, travel_of<std::remove_cv_t<Parts>, Open...>()...});
 }
 
+/// For what orders or hashes a container's elements, which goes with them if it has any state.
+template <class F>
+consteval Travel travel_of_function() {
+  if constexpr (std::is_empty_v<F>) {
+    return Travel::encoded;
+  } else {
+    return std::max(Travel::encoded, travel_of<F>());
+  }
+}
+
 template <class T, class... Open>
 consteval Travel travel_of() {
   if constexpr (PointsElsewhere<T> || std::is_reference_v<T>) {
@@ -165,9 +175,16 @@ consteval Travel travel_of() {
   } else if constexpr ((std::same_as<T, Open> || ...) || has_own_codec<T> ||
                        HasSerializeMember<T>) {
     return Travel::encoded;
-  } else if constexpr (Adaptor<T> || HashTable<T>) {
-    return std::max(Travel::encoded, travel_of<typename T::value_type, Open...>());
-  } else if constexpr (requires { typename T::hasher; }) {
+  } else if constexpr (is_instance<T, std::priority_queue>) {
+    return std::max(travel_of<typename T::container_type, Open...>(),
+                    travel_of_function<typename T::value_compare>());
+  } else if constexpr (Adaptor<T>) {
+    return std::max(Travel::encoded, travel_of<typename T::container_type, Open...>());
+  } else if constexpr (HashTable<T>) {
+    return std::max({travel_of<typename T::value_type, Open...>(),
+                     travel_of_function<typename T::hasher>(),
+                     travel_of_function<typename T::key_equal>()});
+  } else if constexpr (ForeignHashTable<T>) {
     return Travel::unordered;
   } else if constexpr (!KnownToCereal<T>) {
     if constexpr (std::is_aggregate_v<T>) {

@@ -1,6 +1,6 @@
-# What every command is built on: its declaration, its summary and its progress bar.
-add_library(cli STATIC checkpoints.cpp command.cpp distinct_files.cpp graphviz.cpp job.cpp
-  lattice_job.cpp progress.cpp stop_signal.cpp summary.cpp)
+# What every command is built on: its declaration, its job and its summary.
+add_library(cli STATIC command.cpp distinct_files.cpp graphviz.cpp job.cpp
+  lattice_job.cpp loop_job.cpp summary.cpp)
 target_include_directories(cli PUBLIC ..)
 target_link_libraries(cli PUBLIC orrery::orrery fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 orrery_precompile(cli)

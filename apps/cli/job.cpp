@@ -1,7 +1,5 @@
 #include "cli/job.hpp"
 
-#include "cli/checkpoints.hpp"
-
 namespace cli {
 
 Summary run_job(const Invocation& invocation,

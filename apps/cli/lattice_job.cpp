@@ -1,11 +1,9 @@
 #include "cli/lattice_job.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <vector>
 
 #include "cli/job.hpp"
-#include <orrery/progress.hpp>
 
 namespace cli {
 namespace {
@@ -42,6 +40,7 @@ void add_lattice_options(Command& command, LatticeSettings& settings) {
                        "What a tile waits for (default local)");
   command.option("--tile N|WxH[xD]", settings.options.tile, Reader<Extent>(tile_in),
                  "Cells of one actor (default: one tile a node)");
+  command.flag("--balance", settings.options.balance, "Move tiles between the nodes by their load");
   command.option("--picture FILE", settings.picture, output_file({".png", ".gif"}),
                  "Draw the end as a PNG, or the run as a GIF");
   command.option("--frames N", settings.frames, small_integer(1, 10'000),
@@ -58,51 +57,29 @@ Reader<Extent> extent(int most_dimensions) {
   };
 }
 
-Summary run_lattice_job(const Invocation& invocation,
-                        const std::function<orrery::Task<Summary>()>& root,
-                        const Checkpoints* checkpoints) {
+Summary run_lattice_job(const Invocation& invocation, const orrery::RunLoop& loop,
+                        const std::function<orrery::Task<Summary>()>& root) {
   try {
-    return run_job(invocation, [&](orrery::Runtime& runtime) {
-      return checkpoints != nullptr ? checkpoints->run(runtime, root) : runtime.run(root);
-    });
+    return run_job(invocation,
+                   [&](orrery::Runtime& runtime) { return run_loop(runtime, loop, root); });
   } catch (const std::invalid_argument& error) {
     throw orrery::io::InputError(error.what());
   }
 }
 
-orrery::Task<double> Stepper::run(const LatticeSettings& settings) const {
+orrery::Task<double> Stepper::run(orrery::RunLoop& loop, const LatticeSettings& settings) const {
   // About a third of a second, and enough steps for the deepest halo unless those are slow.
   const auto fitting = static_cast<std::int64_t>(3e8 / nanoseconds);
-  const std::int64_t portion = fitting >= 4 ? (fitting + 31) / 32 * 32 : 4;
+  loop.set_portion(fitting >= 4 ? (fitting + 31) / 32 * 32 : 4);
   const bool film = settings.picture && extension_of(*settings.picture) == ".gif";
-  const std::int64_t frames = film ? std::min<std::int64_t>(settings.frames, settings.steps) : 1;
-
-  std::int64_t done = 0;
-  if (checkpoints != nullptr) {
-    co_await checkpoints->resume(contents);
-    if (film) checkpoints->warn_of_film(*settings.picture);
-    done = checkpoints->first_step();
-  }
-
-  Progress progress(label);
-  std::chrono::duration<double> stepping{};
-  if (film) co_await draw();
-  for (std::int64_t frame = 1; frame <= frames; ++frame) {
-    const std::int64_t due = settings.steps * frame / frames;
-    if (film && due <= done) continue;
-    while (done < due) {
-      const std::int64_t pause = checkpoints != nullptr ? checkpoints->next_pause() : due;
-      const std::int64_t steps = std::min({portion, due - done, pause - done});
-      const auto start = std::chrono::steady_clock::now();
-      co_await advance(steps);
-      stepping += std::chrono::steady_clock::now() - start;
-      done += steps;
-      progress.show(static_cast<double>(done) / static_cast<double>(settings.steps));
-      if (checkpoints != nullptr) co_await checkpoints->reach(done, contents);
-    }
-    if (settings.picture) co_await draw();
-  }
-  co_return stepping.count();
+  const auto frame = [&] {
+    warn_of_resumed_film(loop, *settings.picture);
+    return draw();
+  };
+  if (film) loop.frames(settings.frames, frame, true);
+  co_await loop.run(settings.steps, advance);
+  if (settings.picture && !film) co_await draw();
+  co_return loop.stepping().count();
 }
 
 double cost_of_tiles(const Extent& extent, const orrery::LatticeOptions& options) {

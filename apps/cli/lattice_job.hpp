@@ -13,8 +13,8 @@
 #include <orrery/lattice/options.hpp>
 #include <orrery/task.hpp>
 
-#include "cli/checkpoints.hpp"
 #include "cli/command.hpp"
+#include "cli/loop_job.hpp"
 
 namespace cli {
 
@@ -25,32 +25,27 @@ struct LatticeSettings {
   int frames = 100;
 };
 
-/// Declares `--steps`, `--sync`, `--tile`, `--picture` and `--frames`.
+/// Declares `--steps`, `--sync`, `--tile`, `--balance`, `--picture` and `--frames`.
 void add_lattice_options(Command& command, LatticeSettings& settings);
 
 /// Reads WxH or, where three dimensions are allowed, WxHxD.
 Reader<orrery::Extent> extent(int most_dimensions);
 
-/// Like `run_job`. A lattice that cannot be made is bad usage.
-Summary run_lattice_job(const Invocation& invocation,
-                        const std::function<orrery::Task<Summary>()>& root,
-                        const Checkpoints* checkpoints = nullptr);
+/// `run_job` and `run_loop`. A lattice that cannot be made is bad usage.
+Summary run_lattice_job(const Invocation& invocation, const orrery::RunLoop& loop,
+                        const std::function<orrery::Task<Summary>()>& root);
 
-/// Takes a command's steps in portions, between which it shows progress and has frames drawn.
+/// What a command does to its lattice.
 struct Stepper {
-  std::string label;
   /// What a step takes on one core, very roughly. Portions must not depend on the clock, or runs on
   /// the switch would not repeat.
   double nanoseconds = 1;
-  std::function<orrery::Task<>(std::uint64_t steps)> advance;
+  std::function<orrery::Task<>(std::int64_t steps)> advance;
   /// Called for each frame of a GIF, or at the end for a PNG.
   std::function<orrery::Task<>()> draw;
-  /// For a command that can be saved and resumed.
-  Checkpoints* checkpoints = nullptr;
-  Checkpoints::Contents contents;
 
   /// Gives the seconds that `advance` took.
-  orrery::Task<double> run(const LatticeSettings& settings) const;
+  orrery::Task<double> run(orrery::RunLoop& loop, const LatticeSettings& settings) const;
 };
 
 /// What the tiles add to the nanoseconds of a step.

@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include <orrery/cluster.hpp>
-#include "cli/checkpoints.hpp"
+#include "cli/job.hpp"
 
 namespace cli {
 namespace {
@@ -134,7 +134,9 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   try {
     return conclude(chosen->action(invocation), 0);
   } catch (const Stopped& stopped) {
-    return conclude(stopped.summary, stopped.status);
+    // Ctrl-C ends the program that reads the output too, and the run is saved all the same.
+    std::fputs((invocation.json ? stopped.summary.json() : stopped.summary.text()).c_str(), stdout);
+    return stopped.status;
   }
 }
 

@@ -13,7 +13,8 @@ foreach(source ${examples})
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}.expected)
     string(APPEND command " | diff ${CMAKE_CURRENT_SOURCE_DIR}/${name}.expected -")
   endif()
-  add_test(NAME examples/${name} COMMAND bash -o pipefail -c "${command}")
+  add_test(NAME examples/${name} COMMAND bash -o pipefail -c "${command}"
+           WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   set_tests_properties(examples/${name} PROPERTIES TIMEOUT 120 LABELS examples)
 endforeach()
 

@@ -1,6 +1,6 @@
 // Ants leave their nest at random, the more slowly the more crowded it is. The run is balanced and
-// shows its progress. With --checkpoint DIR --every N --resume DIR it can be killed, and ends in the
-// same bits on any other node count.
+// shows its progress. With --checkpoint DIR --every N --resume DIR it can be killed, and ends in
+// the same bits on any other node count.
 
 #include <orrery/orrery.hpp>
 
@@ -27,7 +27,7 @@ struct Meadow {
         int crowd = 0;
         for (const Ant& other : around) crowd += length(other.at - ant.at) < 1 ? 1 : 0;
         orrery::Random luck(1, ant.id, step);
-        ant.at += orrery::Position{luck.uniform(-1, 1), luck.uniform(-1, 1)} * (1 / std::sqrt(crowd));
+        ant.at += orrery::Position{luck.normal(), luck.normal()} * (0.4 / std::sqrt(crowd));
       }
       co_await here.hand_over(ants, &Ant::at);
     }

@@ -169,7 +169,7 @@ TEST_CASE("any byte changed, any file cut or missing is refused by name") {
 TEST_CASE("a later format is refused as such") {
   const test::ScratchFolder folder;
   fs::create_directory(folder / "orrery-checkpoint-1");
-  const std::string content = "orrery checkpoint 2\nanything";
+  const std::string content = "orrery checkpoint 3\nanything";
   folder.write("orrery-checkpoint-1/manifest", content + checksum_of(content));
   CHECK_THAT(run(resumed, folder.path()), Contains("format 3, which needs a later version"));
 }

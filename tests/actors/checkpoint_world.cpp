@@ -123,7 +123,7 @@ std::string expected() { return orrery::Runtime().run(unbroken); }
 std::vector<std::string> names_in(const fs::path& directory) {
   std::vector<std::string> names;
   for (const auto& entry : fs::directory_iterator(directory)) {
-    names.push_back(entry.path().filename());
+    if (entry.path().filename() != ".orrery-lock") names.push_back(entry.path().filename());
   }
   std::ranges::sort(names);
   return names;

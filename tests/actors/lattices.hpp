@@ -10,6 +10,9 @@ namespace test {
 
 using Faces = std::array<orrery::BoundaryKind, 6>;
 
+inline constexpr std::uint64_t cell_tag = 0x63656c6c73000000;
+inline constexpr std::uint64_t proxel_tag = 0x70726f78656c7300;
+
 /// Any change to either changes about half of the result's bits.
 inline std::uint64_t mix(std::uint64_t state, std::uint64_t more) {
   state = (state ^ more) * 0x9e3779b97f4a7c15U;

@@ -67,9 +67,8 @@ Task<std::string> chronicle(RunOptions options, fs::path file, int signal) {
   const auto digest = [&] { return village.people.reduce(&Hoarder::digest, std::plus<>()); };
   RunLoop loop("chronicle", options);
   loop.checkpoint().add("village", village);
-  std::vector<Column> columns{{"digest, \"whole\"", digest},
-                              {"half", [&] { return 0.5 * static_cast<double>(loop.step()); }}};
-  loop.record(file, 25, columns);
+  const auto half = [&] { return 0.5 * static_cast<double>(loop.step()); };
+  loop.record(file, 25, "digest, \"whole\"", digest, "half", half);
   loop.frames(7, [&] { ++village.frames; });
   loop.every(10, [&] { return village.people.migrate(1, static_cast<int>(loop.step() % node_count())); });
   loop.every(40, [&] {

@@ -18,7 +18,7 @@ orrery_add_tests(cluster nlohmann_json::nlohmann_json)
 list(JOIN ORRERY_MPIS " " mpis)
 target_compile_definitions(test_cluster_job PRIVATE ORRERY_MPIS="${mpis}")
 add_dependencies(test_cluster_job cluster_ranks cluster_ranks_without_mpi orrery
-                 test_net_conformance test_net_port test_actors_collectives)
+                 test_net_conformance test_net_port test_libruntime test_actors)
 
 foreach(mpi ${ORRERY_MPIS})
   add_executable(cluster_attached_${mpi} attached.cpp)

@@ -132,6 +132,18 @@ TEST_CASE("every collective equals its serial reference under mpirun") {
   CHECK(count("All tests passed", outcome.out) == 1);
 }
 
+TEST_CASE("the actor suites pass under mpirun") {
+  setenv("TEST_RANKS", "3", 1);
+  const std::string suite =
+      GENERATE("libruntime_actor", "libruntime_message", "actors_array", "actors_array_balance",
+               "actors_group", "actors_domain", "actors_timeline", "actors_migration",
+               "actors_lattice_stencil", "actors_lattice_passing", "actors_checkpoint");
+  CAPTURE(suite);
+  const Outcome outcome = on_this_host(mpis().front(), 3, {in_build_tree("tests/test_" + suite), "[everywhere]"});
+  check_success(outcome);
+  CHECK(count("All tests passed", outcome.out) == 1);
+}
+
 TEST_CASE("collectives carry long blocks between two hosts") {
   setenv("TEST_RANKS", "2", 1);
   const Words suite{in_build_tree("tests/test_actors_collectives"), "*long*"};

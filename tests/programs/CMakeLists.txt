@@ -21,6 +21,7 @@ add_refusal(HIDDEN_VIEW "Send the data itself")
 add_refusal(HIDDEN_HASH_TABLE "Use std::unordered_map")
 add_refusal(C_ARRAY "Use std::array")
 add_refusal(OPAQUE_CLASS "void serialize")
+add_refusal(SWAPPED_TARGET "The time or delay comes first")
 add_refusal(MISSING_HANDLER "Give it a public member")
 add_refusal(COROUTINE_BY_REFERENCE "must take its message by value")
 add_refusal(CAPTURING_LAMBDA "a lambda with captures cannot travel")
@@ -34,8 +35,8 @@ target_link_libraries(lone_headers PRIVATE orrery::orrery)
 set_target_properties(lone_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/graph/include/*.hpp ${PROJECT_SOURCE_DIR}/net/include/*.hpp
-     ${PROJECT_SOURCE_DIR}/libruntime/include/*.hpp ${PROJECT_SOURCE_DIR}/actors/include/*.hpp
-     ${PROJECT_SOURCE_DIR}/actors/io/include/*.hpp)
+     ${PROJECT_SOURCE_DIR}/libruntime/include/*.hpp ${PROJECT_SOURCE_DIR}/actors/*.hpp)
+list(FILTER headers INCLUDE REGEX "/include/")
 list(TRANSFORM headers REPLACE "^[a-z/]+/include/" "")
 list(FILTER headers EXCLUDE REGEX "/detail/")
 if(ORRERY_MPIS)

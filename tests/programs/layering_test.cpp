@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// From the bottom up. Each may include the public headers of those before it.
-constexpr std::array libraries{"graph", "net", "libruntime", "actors"};
+struct Library {
+  const char* folder;
+  int layer;  ///< It may include the public headers of lower ones.
+};
+
+/// `io` stands low because it knows no actors. The last holds <orrery/orrery.hpp> alone.
+constexpr std::array<Library, 13> libraries{{{"graph", 0},
+                                             {"net", 1},
+                                             {"libruntime", 2},
+                                             {"actors/io", 1},
+                                             {"actors/array", 3},
+                                             {"actors/group", 4},
+                                             {"actors/run", 5},
+                                             {"actors/domain", 6},
+                                             {"actors/timeline", 7},
+                                             {"actors/lattice", 7},
+                                             {"actors/grammar", 7},
+                                             {"actors/gravity", 7},
+                                             {"actors", 8}}};
 
 struct Include {
   std::string name;
@@ -48,12 +66,12 @@ fs::path public_header(const std::string& library, const std::string& name) {
   return test::in_source_tree(library) / "include" / name;
 }
 
-/// The position in `libraries` of the one that has this public header.
-std::size_t owner_of(const std::string& name) {
+/// The library that has this public header.
+const Library& owner_of(const std::string& name) {
   const auto* const owner = std::ranges::find_if(
-      libraries, [&](const char* library) { return fs::exists(public_header(library, name)); });
+      libraries, [&](const Library& one) { return fs::exists(public_header(one.folder, name)); });
   REQUIRE(owner != libraries.end());
-  return owner - libraries.begin();
+  return *owner;
 }
 
 bool leaves_folder(const fs::path& file, const Include& include, const std::string& folder) {
@@ -62,16 +80,28 @@ bool leaves_folder(const fs::path& file, const Include& include, const std::stri
 }
 
 TEST_CASE("a library includes only itself and the public headers of those below it") {
-  for (std::size_t layer = 0; layer < libraries.size(); ++layer) {
-    const std::string library = libraries.at(layer);
+  for (const Library& own : std::span(libraries).first(libraries.size() - 1)) {
+    const std::string library = own.folder;
     for (const fs::path& file : sources_in(library)) {
       for (const Include& include : includes_of(file)) {
         INFO(file << " includes " << include.name);
         CHECK_FALSE(leaves_folder(file, include, library));
-        if (include.name.starts_with("orrery/")) CHECK(owner_of(include.name) <= layer);
+        if (include.name.starts_with("orrery/")) {
+          const Library& owner = owner_of(include.name);
+          CHECK((&owner == &own || owner.layer < own.layer));
+          CHECK((library.starts_with("actors") || !std::string(owner.folder).starts_with("actors")));
+        }
         if (include.name.starts_with("caf/") && !include.quoted) CHECK(library == "libruntime");
       }
     }
+  }
+}
+
+TEST_CASE("every folder of actors is a library whose layer is known") {
+  for (const fs::path& folder : fs::directory_iterator(test::in_source_tree("actors"))) {
+    if (!fs::exists(folder / "src")) continue;
+    const std::string name = "actors/" + folder.filename().string();
+    CHECK(std::ranges::count(libraries, name, &Library::folder) == 1);
   }
 }
 
@@ -94,7 +124,7 @@ TEST_CASE("no header of CAF, MPI or the operating system comes with orrery.hpp")
   while (!unread.empty()) {
     const std::string name = unread.back();
     unread.pop_back();
-    for (const Include& include : includes_of(public_header(libraries.at(owner_of(name)), name))) {
+    for (const Include& include : includes_of(public_header(owner_of(name).folder, name))) {
       if (!seen.insert(include.name).second) continue;
       INFO(name << " includes " << include.name);
       if (include.name.starts_with("orrery/")) {

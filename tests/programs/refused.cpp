@@ -2,6 +2,7 @@
 
 #include <orrery/actor.hpp>
 #include <orrery/array.hpp>
+#include <orrery/event.hpp>
 
 #include <boost/unordered_map.hpp>
 
@@ -36,6 +37,9 @@ struct Unheard {};
 struct Slow {};
 
 struct Actor {
+#ifdef SWAPPED_TARGET
+  void on(Slow /*message*/, orrery::Event<Actor>& event) { event.after(event.index(), 1.5, Slow{}); }
+#endif
   void on(const Greet& /*message*/) {}
   void on(const Pointing& /*message*/) {}
   void on(const Mixed& /*message*/) {}

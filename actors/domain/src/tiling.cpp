@@ -69,19 +69,19 @@ void check_extent(const Extent& extent) {
 
 }  // namespace
 
-Tiling Tiling::of_cells(Extent cells, Extent tile, Periodicity periodic) {
+Tiling Tiling::of_cells(Extent cells, Extent tile, Periodicity periodicity) {
   check_extent(cells);
   check_extent(tile);
   Tiling tiling;
   tiling.cells_ = cells;
   tiling.tile_ = (Box::at({}, tile) & Box::at({}, cells)).size();
-  tiling.periodic_ = periodic;
+  tiling.periodic_ = periodicity;
   for (int axis = 0; axis < cells.dimensions(); ++axis) tiling.size_[axis] = cells.size()[axis];
   return tiling;
 }
 
-Tiling Tiling::of_space(Position size, Extent tiles, Periodicity periodic) {
-  Tiling tiling = of_cells(tiles, 1, periodic);
+Tiling Tiling::of_space(Position size, Extent tiles, Periodicity periodicity) {
+  Tiling tiling = of_cells(tiles, 1, periodicity);
   tiling.size_ = size;
   for (int axis = 0; axis < 3; ++axis) {
     const bool exists = axis < tiles.dimensions();

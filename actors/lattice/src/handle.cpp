@@ -85,7 +85,7 @@ Task<> take_steps(Handle lattice, const AnyRule& rule, std::uint64_t steps, bool
     taken += portion;
     const std::vector<std::optional<Point>> firsts =
         co_await lattice.domain.run(&Tile::step, rule, portion, watch && steps == 0);
-    if (std::ranges::count(firsts, std::nullopt) == std::ssize(firsts)) continue;
+    if (std::ranges::none_of(firsts, &std::optional<Point>::has_value)) continue;
     const TileStatus status = co_await status_of(lattice);
     refuse_nan(lattice.extent, firsts, status.counts.generation);
   }

@@ -212,8 +212,8 @@ void RunLoop::frames(int count, LoopAction action, bool again_on_resume) {
       {.action = std::move(action), .frames = count, .again_on_resume = again_on_resume});
 }
 
-void RunLoop::record(const std::filesystem::path& file, std::int64_t steps,
-                     std::vector<Column> columns) {
+void RunLoop::add_series(const std::filesystem::path& file, std::int64_t steps,
+                     std::vector<detail::Column> columns) {
   detail::TimeSeries& series = state_->series.emplace_back(file, std::move(columns));
   series.add_to(state_->checkpoint, state_->series.size());
   every(steps, [&series, &step = state_->step] { return series.add_row(step); });
@@ -226,14 +226,15 @@ Task<bool> RunLoop::will_resume() {
   co_return state_->saver.is_resuming();
 }
 
-Task<> RunLoop::resume() { return state_->resume(); }
+Task<> RunLoop::resume(std::int64_t last_step) {
+  co_await state_->resume();
+  if (step() <= last_step) co_return;
+  throw Exit(2, fmt::format("the checkpoint is at {}, but this run ends at {}", step(), last_step));
+}
 
 Task<> RunLoop::run(std::int64_t last_step, std::function<Task<>(std::int64_t)> advance) {
   if (last_step < 0) throw std::invalid_argument(fmt::format("a run cannot have {} steps", last_step));
-  co_await resume();
-  if (step() > last_step) {
-    throw Exit(2, fmt::format("the checkpoint is at {}, but this run ends at {}", step(), last_step));
-  }
+  co_await resume(last_step);
   const auto milestone = [last_step](std::int64_t step) {
     const double share = static_cast<double>(step) / static_cast<double>(last_step);
     return Milestone{step, step == last_step ? 1 : std::min(share, std::nextafter(1.0, 0.0))};
@@ -254,6 +255,7 @@ Task<> RunLoop::run(Milestone start, std::function<Task<Milestone>(Milestone goa
 
 Task<> RunLoop::save_before_end() { return state_->save_before_end(); }
 
+const RunOptions& RunLoop::options() const { return state_->saver.options(); }
 std::int64_t RunLoop::step() const { return state_->step; }
 std::int64_t RunLoop::first_step() const { return state_->first_step; }
 Duration RunLoop::stepping() const { return state_->stepping; }

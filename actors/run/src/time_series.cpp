@@ -5,11 +5,9 @@
 
 #include <fmt/format.h>
 
-namespace orrery {
+namespace orrery::detail {
 
 std::string Column::digits_of(double number) { return fmt::to_string(number); }
-
-namespace detail {
 
 TimeSeries::TimeSeries(std::filesystem::path file, std::vector<Column> columns)
     : file_(std::move(file)), columns_(std::move(columns)) {
@@ -37,5 +35,4 @@ Task<> TimeSeries::add_row(std::int64_t step) {
 
 void TimeSeries::write() const { io::write_file(file_, header_ + '\n' + rows_); }
 
-}  // namespace detail
-}  // namespace orrery
+}  // namespace orrery::detail

@@ -8,6 +8,8 @@ namespace bench::lattice {
 void measure_heat(Report& report);
 /// `orrery life` beside Golly's QuickLife.
 void measure_life(Report& report);
+/// What balancing gains where the cost lies in one half.
+void measure_balance(Report& report);
 /// The three kinds of synchronisation, in the switch's virtual time.
 void measure_modes(Report& report);
 

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <orrery/checkpoint.hpp>
-
 #include "cli/heat/diffusion.hpp"
 #include "cli/lattice_job.hpp"
 
@@ -17,27 +15,25 @@ struct Settings {
   orrery::Extent size;
   cli::LatticeSettings lattice;
   std::optional<std::filesystem::path> out;
-  cli::CheckpointSettings checkpoints;
+  orrery::RunOptions checkpoints;
 };
 
 template <class Rule>
-orrery::Task<cli::Summary> simulate(const Settings& settings, cli::Checkpoints& checkpoints) {
+orrery::Task<cli::Summary> simulate(const Settings& settings, orrery::RunLoop& loop) {
   const orrery::Extent size = settings.size;
   const auto field = co_await orrery::spawn_lattice<double>(
       size, orrery::Neighbourhood::von_neumann(), orrery::fixed(0.0), settings.lattice.options);
   const SineMode mode = SineMode::of(size, Rule::rate);
   co_await field.fill(mode);
+  loop.checkpoint().add("temperature", field);
 
   cli::Picture picture(settings.lattice.picture, size.width(), size.height(), cli::glow());
   const cli::Stepper stepper{
-      .label = "heat",
       .nanoseconds = (0.5 * static_cast<double>(size.cells())) +
                      cli::cost_of_tiles(size, settings.lattice.options),
       .advance = [&](std::uint64_t steps) { return field.step(Rule{}, steps); },
-      .draw = [&] { return field.draw(picture, std::identity{}); },
-      .checkpoints = &checkpoints,
-      .contents = [&](orrery::Checkpoint& checkpoint) { checkpoint.add("temperature", field); }};
-  const double seconds = co_await stepper.run(settings.lattice);
+      .draw = [&] { return field.draw(picture, std::identity{}); }};
+  const double seconds = co_await stepper.run(loop, settings.lattice);
   picture.commit();
   if (settings.out && cli::extension_of(*settings.out) == ".npy") {
     co_await field.write_npy(*settings.out);
@@ -54,7 +50,7 @@ orrery::Task<cli::Summary> simulate(const Settings& settings, cli::Checkpoints& 
   const double total = co_await field.reduce(std::identity{}, orrery::sum);
   const std::string hash = co_await field.state_hash();
   const double updates =
-      (steps - static_cast<double>(checkpoints.first_step())) * static_cast<double>(size.cells());
+      (steps - static_cast<double>(loop.first_step())) * static_cast<double>(size.cells());
   co_return cli::Summary()
       .add("size", size.text())
       .add("steps", settings.lattice.steps)
@@ -67,13 +63,13 @@ orrery::Task<cli::Summary> simulate(const Settings& settings, cli::Checkpoints& 
 }
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
-  cli::Checkpoints checkpoints("heat", settings.checkpoints, settings.lattice.steps);
-  checkpoints.require("--size", settings.size.text());
+  orrery::RunLoop loop("orrery heat", settings.checkpoints);
+  loop.checkpoint().require("--size", settings.size.text());
   const auto root = [&] {
-    return settings.size.dimensions() == 2 ? simulate<FivePoint>(settings, checkpoints)
-                                           : simulate<SevenPoint>(settings, checkpoints);
+    return settings.size.dimensions() == 2 ? simulate<FivePoint>(settings, loop)
+                                           : simulate<SevenPoint>(settings, loop);
   };
-  return cli::run_lattice_job(invocation, root, &checkpoints);
+  return cli::run_lattice_job(invocation, loop, root);
 }
 
 }  // namespace

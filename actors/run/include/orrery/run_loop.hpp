@@ -44,9 +44,10 @@ struct Milestone {
   double share = 0;  ///< Of the whole run, from 0 to 1.
 };
 
+namespace detail {
+
 /// One column of a time series.
 struct Column {
-  /// `measure()` gives a number, or a task that does.
   template <std::invocable Measure>
   Column(std::string heading, Measure measure)
       : name(std::move(heading)), text([measure] { return text_of(measure()); }) {}
@@ -69,6 +70,16 @@ struct Column {
     }
   }
 };
+
+inline void add_columns(std::vector<Column>& /*columns*/) {}
+
+template <std::invocable Measure, class... More>
+void add_columns(std::vector<Column>& columns, std::string heading, Measure measure, More... more) {
+  columns.emplace_back(std::move(heading), std::move(measure));
+  add_columns(columns, std::move(more)...);
+}
+
+}  // namespace detail
 
 /// Something for a loop to do: a function, or a coroutine, whose result is of no interest.
 class LoopAction {
@@ -99,8 +110,8 @@ class LoopAction {
 ///
 ///     orrery::RunLoop loop("ants");
 ///     loop.checkpoint().add("nest", nest);
-///     loop.record("ants.csv", 10, {{"food", [=] { return nest.reduce(&Ant::food, sum); }}});
-///     co_await loop.run(1000, [=](std::int64_t steps) { return nest.for_each(&Ant::walk, steps); });
+///     loop.record("ants.csv", 10, "food", [&] { return nest.reduce(&Ant::food, sum); });
+///     co_await loop.run(1000, [&](std::int64_t n) { return nest.for_each(&Ant::walk, n); });
 ///
 /// Options or a checkpoint that cannot be used throw `Exit` with status 2, and a signal throws
 /// `RunStopped`. Left to themselves, both end the program in good order.
@@ -124,9 +135,16 @@ class RunLoop {
   /// Calls `action` at the start, and at the first step that reaches each of `count` equal shares
   /// of the run. With `again_on_resume`, a resumed run starts with one too, as a film has to.
   void frames(int count, LoopAction action, bool again_on_resume = false);
-  /// Keeps a CSV file with a row for each multiple of `steps`: the step, and then the columns. It
+  /// Keeps a CSV file with a row for each multiple of `steps`: the step, and then a column for each
+  /// heading and the function that follows it, which gives a number or a task that does. The file
   /// is written with each checkpoint and at the end, and is whole in a resumed run.
-  void record(const std::filesystem::path& file, std::int64_t steps, std::vector<Column> columns);
+  template <std::invocable Measure, class... More>
+  void record(const std::filesystem::path& file, std::int64_t steps, std::string heading,
+              Measure measure, More... more) {
+    std::vector<detail::Column> columns;
+    detail::add_columns(columns, std::move(heading), std::move(measure), std::move(more)...);
+    add_series(file, steps, std::move(columns));
+  }
 
   /// Has `run` take at most so many steps between two looks at the progress. By default the clock
   /// chooses the number.
@@ -135,8 +153,9 @@ class RunLoop {
   /// Checks the options, locks the directory, and says whether there is a checkpoint to resume.
   /// Only for a model that is made in another way then.
   Task<bool> will_resume();
-  /// Restores what has been added so far. Only for a model that needs that before it runs.
-  Task<> resume();
+  /// Restores what has been added so far, and refuses a checkpoint that is past `last_step`. Only
+  /// for a model that needs that before it runs.
+  Task<> resume(std::int64_t last_step = INT64_MAX);
 
   /// Runs until step `last_step`. `advance(n)` takes the next n steps.
   Task<> run(std::int64_t last_step, std::function<Task<>(std::int64_t)> advance);
@@ -148,6 +167,7 @@ class RunLoop {
   /// the run is saved here in place of its end.
   Task<> save_before_end();
 
+  const RunOptions& options() const;
   std::int64_t step() const;
   /// The step at which this run has taken up.
   std::int64_t first_step() const;
@@ -155,6 +175,9 @@ class RunLoop {
   Duration stepping() const;
 
  private:
+  void add_series(const std::filesystem::path& file, std::int64_t steps,
+                  std::vector<detail::Column> columns);
+
   class State;
   std::unique_ptr<State> state_;
 };

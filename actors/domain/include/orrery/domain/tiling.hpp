@@ -41,9 +41,9 @@ class Tiling {
 
   /// Continuous space from the origin to `size`, in equal tiles. `tiles` counts them along each
   /// axis, and gives the dimensions. These two throw `std::invalid_argument`.
-  static Tiling of_space(Position size, Extent tiles, Periodicity periodic = {});
+  static Tiling of_space(Position size, Extent tiles, Periodicity periodicity = {});
   /// A grid of cells in tiles of `tile`, of which the last along each axis may be smaller.
-  static Tiling of_cells(Extent cells, Extent tile, Periodicity periodic = {});
+  static Tiling of_cells(Extent cells, Extent tile, Periodicity periodicity = {});
 
   /// The same with its tiles numbered row by row, as the nodes of a mesh are.
   Tiling by_rows() const;

@@ -3,5 +3,5 @@ find_package(pegtl REQUIRED)
 
 orrery_add_library(graph)
 target_link_libraries(orrery_graph
-  PRIVATE ZLIB::ZLIB
+  PRIVATE pugixml::pugixml ZLIB::ZLIB
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:taocpp::pegtl>)

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
 #include <orrery/graph/link_picture.hpp>
+#include <orrery/io/detail/xml_tree.hpp>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <complex>
-#include <iterator>
 #include <numbers>
 #include <set>
 #include <stdexcept>
@@ -16,6 +16,8 @@
 namespace orrery::graph {
 namespace {
 
+using io::detail::add_element;
+using pugi::xml_node;
 using Point = std::complex<double>;
 
 constexpr double pitch = 48;  // Between neighbouring nodes; also the margin.
@@ -93,35 +95,55 @@ std::string curve(Point from, Point to, bool between_nodes) {
                      control.real(), control.imag(), to.real(), to.imag());
 }
 
-void draw_node(std::string& svg, Point at, int node) {
-  fmt::format_to(std::back_inserter(svg),
-                 R"(<circle cx="{0:.1f}" cy="{1:.1f}" r="{2}" fill="white" stroke="#444"/>)"
-                 R"(<text x="{0:.1f}" y="{1:.1f}" dy="3">{3}</text>)"
-                 "\n",
-                 at.real(), at.imag(), radius, node);
+std::string tenths(double length) { return fmt::format("{:.1f}", length); }
+
+void draw_node(xml_node svg, Point at, int node) {
+  const std::string x = tenths(at.real());
+  const std::string y = tenths(at.imag());
+  add_element(svg, "circle",
+              {{"cx", x}, {"cy", y}, {"r", radius}, {"fill", "white"}, {"stroke", "#444"}});
+  add_element(svg, "text", {{"x", x}, {"y", y}, {"dy", 3}}, std::to_string(node));
 }
 
-void draw_element(std::string& svg, Point at) {
-  fmt::format_to(std::back_inserter(svg),
-                 R"(<rect x="{0:.1f}" y="{1:.1f}" width="{2}" height="{2}" fill="#444"/>)"
-                 "\n",
-                 at.real() - radius / 2, at.imag() - radius / 2, radius);
+void draw_element(xml_node svg, Point at) {
+  add_element(svg, "rect",
+              {{"x", tenths(at.real() - (radius / 2))},
+               {"y", tenths(at.imag() - (radius / 2))},
+               {"width", radius},
+               {"height", radius},
+               {"fill", "#444"}});
 }
 
-/// Opens the picture, and puts the legend beneath `extent`.
-std::string frame(Point extent, std::uint64_t most_bytes) {
-  const double width = std::max(extent.real(), legend_width) + 2 * pitch;
-  const double height = extent.imag() + 3 * pitch;
-  return fmt::format(
-      R"svg(<svg xmlns="http://www.w3.org/2000/svg" viewBox="-{0} -{0} {1:.0f} {2:.0f}" font-family="sans-serif" font-size="9" text-anchor="middle">
-<title>Link load</title>
-<linearGradient id="load"><stop stop-color="{3}"/><stop offset="1" stop-color="{4}"/></linearGradient>
-<rect x="-{0}" y="-{0}" width="{1:.0f}" height="{2:.0f}" fill="white"/>
-<g transform="translate(0 {5:.0f})"><rect width="{6}" height="8" fill="url(#load)"/>
-<text y="20" text-anchor="start">0</text><text x="{6}" y="20" text-anchor="end">{7} bytes</text>
-<text y="34" text-anchor="start">Links bow to the right of their direction.</text></g>
-)svg",
-      pitch, width, height, colour(0), colour(1), extent.imag() + pitch, legend_width, most_bytes);
+/// Starts the picture, and puts the legend beneath `extent`.
+xml_node frame(xml_node document, Point extent, std::uint64_t most_bytes) {
+  const double width = std::round(std::max(extent.real(), legend_width) + (2 * pitch));
+  const double height = std::round(extent.imag() + (3 * pitch));
+  const xml_node svg =
+      add_element(document, "svg",
+                  {{"xmlns", "http://www.w3.org/2000/svg"},
+                   {"viewBox", fmt::format("-{0} -{0} {1} {2}", pitch, width, height)},
+                   {"font-family", "sans-serif"},
+                   {"font-size", 9},
+                   {"text-anchor", "middle"}});
+  add_element(svg, "title", {}, "Link load");
+  const xml_node gradient = add_element(svg, "linearGradient", {{"id", "load"}});
+  for (const int load : {0, 1}) {
+    add_element(gradient, "stop", {{"offset", load}, {"stop-color", colour(load)}});
+  }
+  add_element(
+      svg, "rect",
+      {{"x", -pitch}, {"y", -pitch}, {"width", width}, {"height", height}, {"fill", "white"}});
+
+  const xml_node legend =
+      add_element(svg, "g",
+                  {{"transform", fmt::format("translate(0 {:.0f})", extent.imag() + pitch)},
+                   {"text-anchor", "start"}});
+  add_element(legend, "rect", {{"width", legend_width}, {"height", 8}, {"fill", "url(#load)"}});
+  add_element(legend, "text", {{"y", 20}}, "0");
+  add_element(legend, "text", {{"x", legend_width}, {"y", 20}, {"text-anchor", "end"}},
+              fmt::format("{} bytes", most_bytes));
+  add_element(legend, "text", {{"y", 34}}, "Links bow to the right of their direction.");
+  return svg;
 }
 
 }  // namespace
@@ -140,16 +162,21 @@ std::string draw_link_load(const Topology& topology, std::span<const std::uint64
   const std::uint64_t most_bytes = links.empty() ? 0 : link_bytes[links.back()];
 
   const Layout layout(topology, links);
-  std::string svg = frame(layout.extent(), most_bytes);
+  pugi::xml_document document;
+  const xml_node svg = frame(document, layout.extent(), most_bytes);
   std::set<std::pair<int, int>> elements;
   for (const Link link : links) {
     const auto [from, to] = topology.ends(link);
     const double load = static_cast<double>(link_bytes[link]) / static_cast<double>(most_bytes);
-    fmt::format_to(std::back_inserter(svg),
-                   R"(<path d="{}" fill="none" stroke="{}" stroke-width="{:.1f}">)"
-                   "<title>{}: {} bytes</title></path>\n",
-                   curve(layout.place(from), layout.place_as_end(to), from.level == to.level),
-                   colour(load), 1 + 3 * load, topology.name(link), link_bytes[link]);
+    const std::string course =
+        curve(layout.place(from), layout.place_as_end(to), from.level == to.level);
+    const xml_node path = add_element(svg, "path",
+                                      {{"d", course},
+                                       {"fill", "none"},
+                                       {"stroke", colour(load)},
+                                       {"stroke-width", tenths(1 + (3 * load))}});
+    add_element(path, "title", {},
+                fmt::format("{}: {} bytes", topology.name(link), link_bytes[link]));
     if (to.level > 0) elements.emplace(to.level, to.index);
   }
   for (const auto& [level, index] : elements) draw_element(svg, layout.place({level, index}));
@@ -157,7 +184,7 @@ std::string draw_link_load(const Topology& topology, std::span<const std::uint64
     draw_node(svg, layout.place({0, node}), node);
     if (layout.has_exit_row()) draw_node(svg, layout.place_as_end({0, node}), node);
   }
-  return svg + "</svg>\n";
+  return io::detail::xml_of(document);
 }
 
 }  // namespace orrery::graph

@@ -2,11 +2,11 @@
 
 #include <numbers>
 
+#include <orrery/io/table.hpp>
 #include "apps/program.hpp"
 #include "cli/nbody/generators.hpp"
 #include "cli/nbody/read_bodies.hpp"
 #include "cli/nbody/write_bodies.hpp"
-#include <orrery/io/table.hpp>
 
 namespace {
 
@@ -277,7 +277,7 @@ TEST_CASE("logs and snapshots and pictures record a run without changing it") {
             .ends_with(std::string_view(reinterpret_cast<const char*>(last.data()),
                                         last.size() * sizeof(Body))));
   CHECK_THAT(test::read_file(folder / "a&b.pvd"),
-             Contains("timestep=\"0\" file=\"a&#38;b_0000.vtp\""));
+             Contains("timestep=\"0\" file=\"a&amp;b_0000.vtp\""));
   CHECK_THAT(test::read_file(folder / "a&b_0004.vtp"),
              Contains(fmt::format("{} {} {}\n", last[7].position.x, last[7].position.y,
                                   last[7].position.z)));

@@ -16,8 +16,10 @@ struct Cell {
 bool fuzz::lattice(std::string_view input) try {
   using namespace orrery::detail::lattice;
   const Format format = format_of<Cell>();
-  const auto open = input.starts_with('\x93') ? open_npy : open_vti;
-  const CellSource source = open(scratch().write("cells", input), {3, 2}, format);
+
+  const std::filesystem::path file = scratch().write("cells", input);
+  const CellSource source = input.starts_with('\x93') ? open_npy(file, {3, 2}, format)
+                                                      : open_vti(file, {3, 2}, format, "");
   std::vector<std::byte> row(3 * format.size());
   for (int y = 0; y < 2; ++y) {
     source(row);

@@ -58,9 +58,11 @@ class LatticeLayer {
   Task<> read_npy(const std::filesystem::path& path) const {
     return detail::lattice::read_npy(handle_, path, layer_, detail::lattice::format_of<T>());
   }
-  /// Reads the fields from a file's arrays, in their order. They have to be raw appended data.
-  Task<> read_vti(const std::filesystem::path& path) const {
-    return detail::lattice::read_vti(handle_, path, layer_, detail::lattice::format_of<T>());
+  /// Reads the fields from the arrays with these `names`, which spaces separate, or else from all
+  /// the file's arrays of the lattice's size, in their order.
+  Task<> read_vti(const std::filesystem::path& path, std::string_view names = {}) const {
+    return detail::lattice::read_vti(handle_, path, std::string(names), layer_,
+                                     detail::lattice::format_of<T>());
   }
   /// Sets each to `make(grey)` of its pixel, from 0 to 1. A PNG, GIF, PGM or PPM will do.
   template <std::invocable<double> Make>

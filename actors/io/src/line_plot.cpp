@@ -6,9 +6,8 @@
 #include <array>
 #include <cmath>
 #include <limits>
-#include <string_view>
 
-#include <orrery/io/xml.hpp>
+#include <orrery/io/detail/xml_tree.hpp>
 
 namespace orrery::io {
 namespace {
@@ -23,13 +22,26 @@ constexpr double line_height = 20;
 constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                              "#e69f00", "#56b4e9", "#000000"};
 
-std::string text(double x, double y, std::string_view attributes, std::string_view content) {
-  return fmt::format("<text x='{:.1f}' y='{:.1f}' {}>{}</text>\n", x, y, attributes,
-                     xml_text(content));
+using detail::add_element;
+using detail::set_attributes;
+using pugi::xml_node;
+
+xml_node text(xml_node svg, double x, double y, const char* anchor, const std::string& content) {
+  return add_element(
+      svg, "text",
+      {{"x", fmt::format("{:.1f}", x)}, {"y", fmt::format("{:.1f}", y)}, {"text-anchor", anchor}},
+      content);
 }
 
-std::string line(double x1, double y1, double x2, double y2, std::string_view attributes) {
-  return fmt::format("<path d='M{:.1f} {:.1f}L{:.1f} {:.1f}' {}/>\n", x1, y1, x2, y2, attributes);
+/// Runs up the page.
+xml_node upright_text(xml_node svg, double x, double y, const char* anchor,
+                      const std::string& content) {
+  return set_attributes(text(svg, -y, x, anchor, content), {{"transform", "rotate(-90)"}});
+}
+
+xml_node line(xml_node svg, double x1, double y1, double x2, double y2) {
+  return add_element(svg, "path",
+                     {{"d", fmt::format("M{:.1f} {:.1f}L{:.1f} {:.1f}", x1, y1, x2, y2)}});
 }
 
 /// Maps the values along one axis to pixels, over a range that starts and ends at a tick.
@@ -91,23 +103,19 @@ class Scale {
   int intervals_;
 };
 
-std::string axes(const LinePlot& plot, const Scale& x, const Scale& y) {
-  constexpr std::string_view grid = "stroke='#e0e0e0'";
-  constexpr std::string_view centred = "text-anchor='middle'";
-  std::string svg;
+void draw_axes(xml_node svg, const LinePlot& plot, const Scale& x, const Scale& y) {
+  const xml_node grid = add_element(svg, "g", {{"stroke", "#e0e0e0"}});
   for (const double tick : x.ticks()) {
-    svg += line(x.pixel(tick), top, x.pixel(tick), bottom, grid);
-    svg += text(x.pixel(tick), bottom + line_height, centred, x.label(tick));
+    line(grid, x.pixel(tick), top, x.pixel(tick), bottom);
+    text(svg, x.pixel(tick), bottom + line_height, "middle", x.label(tick));
   }
   for (const double tick : y.ticks()) {
-    svg += line(left, y.pixel(tick), right, y.pixel(tick), grid);
-    svg += text(left - 8, y.pixel(tick) + 4, "text-anchor='end'", y.label(tick));
+    line(grid, left, y.pixel(tick), right, y.pixel(tick));
+    text(svg, left - 8, y.pixel(tick) + 4, "end", y.label(tick));
   }
-  svg += text((left + right) / 2, 28, "text-anchor='middle' font-size='16'", plot.title);
-  svg += text((left + right) / 2, bottom + 44, centred, plot.x.label);
-  svg +=
-      text(-(top + bottom) / 2, 18, "text-anchor='middle' transform='rotate(-90)'", plot.y.label);
-  return svg;
+  set_attributes(text(svg, (left + right) / 2, 28, "middle", plot.title), {{"font-size", 16}});
+  text(svg, (left + right) / 2, bottom + 44, "middle", plot.x.label);
+  upright_text(svg, 18, (top + bottom) / 2, "middle", plot.y.label);
 }
 
 std::string outline(const LinePlot::Curve& curve, const Scale& x, const Scale& y) {
@@ -130,35 +138,43 @@ std::string outline(const LinePlot::Curve& curve, const Scale& x, const Scale& y
 std::string to_svg(const LinePlot& plot) {
   const Scale x(plot, plot.x, &LinePlot::Point::x, left, right);
   const Scale y(plot, plot.y, &LinePlot::Point::y, bottom, top);
-  std::string body = axes(plot, x, y);
+  pugi::xml_document document;
+  const xml_node svg = add_element(
+      document, "svg",
+      {{"xmlns", "http://www.w3.org/2000/svg"}, {"font-family", "sans-serif"}, {"font-size", 13}});
+  add_element(svg, "rect", {{"width", "100%"}, {"height", "100%"}, {"fill", "white"}});
+  draw_axes(svg, plot, x, y);
 
   for (const LinePlot::Mark& mark : plot.marks) {
     const double across = x.pixel(mark.x);
     const bool shown = across >= left && across <= right;
     if (!shown) continue;
-    body += line(across, top, across, bottom, "stroke='#707070' stroke-dasharray='2 3'");
-    body += text(-top - 4, across - 4, "text-anchor='end' transform='rotate(-90)' font-size='11'",
-                 mark.label);
+    set_attributes(line(svg, across, top, across, bottom),
+                   {{"stroke", "#707070"}, {"stroke-dasharray", "2 3"}});
+    set_attributes(upright_text(svg, across - 4, top + 4, "end", mark.label), {{"font-size", 11}});
   }
 
   double width = right + 32;
   double legend = top + 8;
   for (std::size_t index = 0; const LinePlot::Curve& curve : plot.curves) {
-    const std::string pen = fmt::format(
-        "fill='none' stroke='{}' stroke-width='2' stroke-linecap='round'{}",
-        colours[index++ % colours.size()], curve.dashed ? " stroke-dasharray='6 5'" : "");
-    body += fmt::format("<path d='{}' {}/>\n", outline(curve, x, y), pen);
-    body += line(right + 16, legend, right + 40, legend, pen);
-    body += text(right + 48, legend + 4, "", curve.name);
-    width = std::max(width, right + 64 + 7.5 * static_cast<double>(curve.name.size()));
+    const xml_node pen = add_element(svg, "g",
+                                     {{"fill", "none"},
+                                      {"stroke", colours[index++ % colours.size()]},
+                                      {"stroke-width", 2},
+                                      {"stroke-linecap", "round"}});
+    if (curve.dashed) set_attributes(pen, {{"stroke-dasharray", "6 5"}});
+    add_element(pen, "path", {{"d", outline(curve, x, y)}});
+    line(pen, right + 16, legend, right + 40, legend);
+    text(svg, right + 48, legend + 4, "start", curve.name);
+    width = std::max(width, right + 64 + std::ceil(7.5 * static_cast<double>(curve.name.size())));
     legend += line_height;
   }
 
-  return fmt::format(
-      "<svg xmlns='http://www.w3.org/2000/svg' width='{0:.0f}' height='{1:.0f}' "
-      "viewBox='0 0 {0:.0f} {1:.0f}' font-family='sans-serif' font-size='13'>\n"
-      "<rect width='100%' height='100%' fill='white'/>\n{2}</svg>\n",
-      width, std::max(bottom + 60, legend), body);
+  const double height = std::max(bottom + 60, legend);
+  set_attributes(
+      svg,
+      {{"width", width}, {"height", height}, {"viewBox", fmt::format("0 0 {} {}", width, height)}});
+  return detail::xml_of(document);
 }
 
 }  // namespace orrery::io

@@ -1,12 +1,13 @@
 #pragma once
 
-// Reads the files of other programs as packed cells. Every failure is a `std::runtime_error` that
+// Reads the files of other programs as packed cells. Every failure is an `io::InputError` that
 // names the file, and one that does not suit the lattice is refused on opening.
 
 #include <orrery/detail/lattice/fields.hpp>
 
 #include <filesystem>
 #include <functional>
+#include <string_view>
 
 namespace orrery::detail::lattice {
 
@@ -14,9 +15,11 @@ namespace orrery::detail::lattice {
 using CellSource = std::function<void(std::span<std::byte> cells)>;
 
 CellSource open_npy(const std::filesystem::path& path, const Extent& extent, const Format& format);
-CellSource open_vti(const std::filesystem::path& path, const Extent& extent, const Format& format);
+/// `names` are as `LatticeLayer::read_vti` takes them.
+CellSource open_vti(const std::filesystem::path& path, const Extent& extent, const Format& format,
+                    std::string_view names);
 
 std::vector<std::size_t> npy_shape(const Extent& extent, const Format& format);
-std::string vti_type_name(const Field& field);
+std::array<std::size_t, 3> vtk_size(const Extent& extent);
 
 }  // namespace orrery::detail::lattice

@@ -1,5 +1,6 @@
 #include <orrery/detail/lattice/handle.hpp>
 #include <orrery/io/image_reader.hpp>
+#include <orrery/io/input_error.hpp>
 
 #include <fmt/core.h>
 
@@ -30,9 +31,9 @@ Task<> read_image(Handle lattice, std::filesystem::path path, Layer layer,
                   std::function<void(double grey, std::byte* cell)> make) {
   io::ImageReader image(path);
   if (Point{image.width(), image.height(), 1} != lattice.extent.size()) {
-    throw std::runtime_error(fmt::format("{}: the picture is {}x{}, but the lattice is {}",
-                                         path.string(), image.width(), image.height(),
-                                         lattice.extent.text()));
+    throw io::InputError(fmt::format("{}: the picture is {}x{}, but the lattice is {}",
+                                     path.string(), image.width(), image.height(),
+                                     lattice.extent.text()));
   }
   const std::size_t size = lattice.size_of(layer);
   co_await stream_in(lattice, layer, [&](std::span<std::byte> cells) {

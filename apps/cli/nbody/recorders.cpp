@@ -8,11 +8,11 @@
 
 #include <orrery/io/image.hpp>
 #include <orrery/io/output_file.hpp>
+#include <orrery/io/vtk.hpp>
 
 #include "cli/command.hpp"
 #include "cli/nbody/sky.hpp"
 #include "cli/nbody/write_bodies.hpp"
-#include <orrery/io/xml.hpp>
 
 namespace nbody {
 namespace {
@@ -77,20 +77,16 @@ class Snapshots : public Recorder {
   void record(const Frame& frame) override {
     const path file = snapshot_path(path_, written_++, frames);
     write_bodies(file, frame.bodies);
-    list_ += fmt::format("<DataSet timestep=\"{}\" file=\"{}\"/>\n", frame.clock.time,
-                         orrery::io::xml_text(file.filename().string()));
+    orrery::io::VtkCollection collection{std::move(list_)};
+    collection.add(frame.clock.time, file.filename());
+    list_ = std::move(collection.entries);
   }
 
   void finish(const Frame& /*frame*/) override {
     if (const path next = snapshot_path(path_, written_, frames); std::filesystem::exists(next)) {
       cli::warn(fmt::format("the snapshots from {} on are not of this run", next.string()));
     }
-    if (!for_paraview(path_)) return;
-    orrery::io::write_file(
-        path_,
-        fmt::format("<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"0.1\">\n"
-                    "<Collection>\n{}</Collection>\n</VTKFile>\n",
-                    list_));
+    if (for_paraview(path_)) orrery::io::VtkCollection{list_}.write(path_);
   }
 
  private:

@@ -102,7 +102,8 @@ Task<> write_npy(Handle lattice, std::filesystem::path path, Projection projecti
 Task<> read_npy(Handle lattice, std::filesystem::path path, Layer layer, Format format);
 Task<> write_vti(Handle lattice, std::filesystem::path path, std::string names,
                  Projection projection);
-Task<> read_vti(Handle lattice, std::filesystem::path path, Layer layer, Format format);
+Task<> read_vti(Handle lattice, std::filesystem::path path, std::string names, Layer layer,
+                Format format);
 /// `shade` gives a double. `write_rows` gets the middle slice, a byte a pixel.
 Task<> draw(Handle lattice, Projection shade,
             std::function<void(std::span<const std::uint8_t>)> write_rows);

@@ -1,26 +1,47 @@
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <filesystem>
 #include <span>
-#include <type_traits>
 #include <vector>
 
+#include <orrery/io/input_file.hpp>
+#include <orrery/io/numbers.hpp>
 #include <orrery/io/output_file.hpp>
 
 namespace orrery::io {
 
-/// A type that NumPy has too.
-template <class T>
-concept NpyNumber = std::is_arithmetic_v<T> && sizeof(T) <= 8;
+/// Reads one array in NumPy's `.npy` format. Numbers come with the last axis varying fastest,
+/// however they are stored. Every failure is an `InputError` that names the file.
+///
+///     NpyReader file("bodies.npy");
+///     std::vector<double> row(file.shape().back());
+///     file.read(row);
+///
+/// The header may have 64 KiB and 64 axes. An array in Fortran order is held whole, up to 8 GiB.
+class NpyReader : public NumberReader {
+ public:
+  explicit NpyReader(const std::filesystem::path& path) : NpyReader(InputFile(path)) {}
+  explicit NpyReader(InputFile file);
+
+  /// Whether a file that has not been read yet starts like a `.npy`. It takes nothing from it.
+  static bool recognises(InputFile& file);
+
+  const std::vector<std::size_t>& shape() const { return shape_; }
+
+ private:
+  struct Header;
+  NpyReader(const Header& header, InputFile& file);
+
+  std::vector<std::size_t> shape_;
+};
 
 namespace detail {
 
 /// The part of `NpyWriter` that does not depend on the type of the elements.
 class NpyFile {
  public:
-  NpyFile(const std::filesystem::path& path, char kind, std::size_t element_bytes,
+  NpyFile(const std::filesystem::path& path, NumberType type,
           const std::vector<std::size_t>& shape);
   void write(std::span<const std::byte> bytes);
   void commit();
@@ -33,22 +54,18 @@ class NpyFile {
 }  // namespace detail
 
 /// Writes one array in NumPy's `.npy` format, piece by piece, through an `OutputFile`.
-template <NpyNumber T>
+template <Number T>
 class NpyWriter {
  public:
   /// The last axis of `shape` varies fastest.
   NpyWriter(const std::filesystem::path& path, const std::vector<std::size_t>& shape)
-      : file_(path, kind, sizeof(T), shape) {}
+      : file_(path, number_type<T>, shape) {}
 
   void write(std::span<const T> elements) { file_.write(std::as_bytes(elements)); }
   /// Throws unless every element has been written.
   void commit() { file_.commit(); }
 
  private:
-  static constexpr char kind = std::same_as<T, bool>    ? 'b'
-                               : std::floating_point<T> ? 'f'
-                               : std::is_signed_v<T>    ? 'i'
-                                                        : 'u';
   detail::NpyFile file_;
 };
 

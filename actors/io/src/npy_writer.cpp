@@ -8,9 +8,9 @@
 
 namespace orrery::io::detail {
 
-NpyFile::NpyFile(const std::filesystem::path& path, char kind, std::size_t element_bytes,
+NpyFile::NpyFile(const std::filesystem::path& path, NumberType type,
                  const std::vector<std::size_t>& shape)
-    : file_(path), missing_bytes_(element_bytes) {
+    : file_(path), missing_bytes_(type.size) {
   std::string axes;
   for (const std::size_t length : shape) {
     axes += fmt::format("{},", length);
@@ -18,7 +18,7 @@ NpyFile::NpyFile(const std::filesystem::path& path, char kind, std::size_t eleme
   }
   const char order = std::endian::native == std::endian::little ? '<' : '>';
   std::string header = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({})}}",
-                                   order, kind, element_bytes, axes);
+                                   order, type.kind, type.size, axes);
 
   // Version 1.0: the magic, the header's length in two bytes, and the header, padded so that the
   // data starts at a multiple of 64.

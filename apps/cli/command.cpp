@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include <orrery/io/output_file.hpp>
+#include <orrery/io/words.hpp>
 
 namespace cli {
 namespace {
@@ -77,6 +78,16 @@ Reader<int> small_integer(int least, int most) {
 }
 
 Reader<std::uint64_t> unsigned_integer() { return whole_number<std::uint64_t>(0, UINT64_MAX); }
+
+Reader<std::int64_t> bytes(std::int64_t least, std::int64_t most) {
+  return [least, most](const std::string& word) {
+    const std::optional<std::int64_t> count = orrery::io::byte_count(word);
+    if (!count) throw InputError("expected a size such as 4096, 64kB or 64KiB");
+    if (*count < least) throw InputError(fmt::format("expected {} or more bytes", least));
+    if (*count > most) throw InputError(fmt::format("expected at most {} bytes", most));
+    return *count;
+  };
+}
 
 std::string extension_of(const std::filesystem::path& path) {
   std::string extension = path.extension().string();

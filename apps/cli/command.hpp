@@ -13,8 +13,8 @@
 
 #include <orrery/options.hpp>
 
-#include "cli/summary.hpp"
 #include <orrery/io/input_error.hpp>
+#include "cli/summary.hpp"
 
 namespace cli {
 
@@ -37,6 +37,7 @@ Reader<double> between(double least, double most);
 Reader<std::int64_t> integer(std::int64_t least, std::int64_t most = INT64_MAX);
 Reader<int> small_integer(int least, int most = INT32_MAX);
 Reader<std::uint64_t> unsigned_integer();
+Reader<std::int64_t> bytes(std::int64_t least, std::int64_t most = INT64_MAX);  ///< Such as 64KiB.
 /// A file that can be written, so that a bad path is refused before the run and not after it.
 /// Its extension must be one of `extensions` (such as ".png"), if any are given.
 Reader<std::filesystem::path> output_file(std::vector<std::string> extensions = {});

@@ -3,8 +3,9 @@
 #include <orrery/cluster.hpp>
 #include <orrery/detail/codec.hpp>
 #include <orrery/detail/ranks.hpp>
+#include <orrery/io/words.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <filesystem>
@@ -48,13 +49,24 @@ struct Briefing {
   net::MemoryOptions memory;
 };
 
+/// Those of the runtime's own flags that decide how a run on the switch goes.
+std::string repeat_flags(const Options& options) {
+  std::vector<std::string> flags;
+  if (options.memory_cap != Options().memory_cap) {
+    flags.push_back(fmt::format("--memory-cap {}", options.memory_cap));
+  }
+  if (!options.replay.empty()) flags.push_back("--replay " + io::shell_word(options.replay));
+  return fmt::format("{}", fmt::join(flags, " "));
+}
+
 net::Options network_options(const Options& options) {
   return {.nodes = options.nodes,
           .transport = options.transport,
           .fabric = options.fabric,
           .shuffle = options.shuffle,
           .memory = options.memory,
-          .host_timeout = options.host_timeout};
+          .host_timeout = options.host_timeout,
+          .other_repeat_flags = repeat_flags(options)};
 }
 
 net::NodeMain node_main(const Options& options, const Tracing& tracing) {

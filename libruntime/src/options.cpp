@@ -1,3 +1,4 @@
+#include <orrery/io/words.hpp>
 #include <orrery/options.hpp>
 
 #include <fmt/core.h>
@@ -27,16 +28,7 @@ Number whole_number(std::string_view text, Number least, Number most) {
 }
 
 std::size_t byte_count(std::string_view text) {
-  using Unit = std::pair<std::string_view, double>;
-  static constexpr std::array units{Unit{"", 1},         Unit{"B", 1},        Unit{"kB", 1e3},
-                                    Unit{"KB", 1e3},     Unit{"MB", 1e6},     Unit{"GB", 1e9},
-                                    Unit{"TB", 1e12},    Unit{"KiB", 0x1p10}, Unit{"MiB", 0x1p20},
-                                    Unit{"GiB", 0x1p30}, Unit{"TiB", 0x1p40}};
-  double number = 0;
-  const std::string_view suffix(std::from_chars(text.begin(), text.end(), number).ptr, text.end());
-  const auto* const unit = std::ranges::find(units, suffix, &Unit::first);
-  const double bytes = unit == units.end() ? 0 : number * unit->second;
-  if (bytes >= 1 && bytes < 0x1p63) return static_cast<std::size_t>(bytes);
+  if (const std::int64_t bytes = io::byte_count(text).value_or(0); bytes > 0) return bytes;
   throw UsageError("expected a size such as 500MB or 4GiB");
 }
 

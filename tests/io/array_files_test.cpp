@@ -110,7 +110,8 @@ TEST_CASE("a .vti is read in every form that VTK and PyVista save") {
   // Wherever it is cut, it is refused or, if only tags are missing, still right.
   for (std::size_t size = 0; size < content.size(); size += 7) {
     try {
-      CHECK(vti_numbers(content.substr(0, size)) == expected);
+      const Contents found = vti_numbers(content.substr(0, size));
+      CHECK(found == expected);
     } catch (const InputError& error) {
       CHECK_THAT(error.what(), Contains("a.vti: "));
     }
@@ -137,7 +138,8 @@ TEST_CASE("a .vti that cannot be read is refused with the cause") {
   CHECK_THAT(cause("ascii", piece, narrower), Contains("it has 24 numbers, not 18"));
   CHECK_THAT(cause("ascii", "-3 -2", "-3 200"), Contains("'200' is not a number of type Int8"));
   CHECK_THAT(cause("pyvista", "==eF5jYIC", "==e?5jYIC"), Contains("base64 is damaged"));
-  CHECK_THAT(cause("pyvista", "==eF5jYIC", "==eF5jYID"), Contains("compressed data is damaged"));
+  CHECK_THAT(cause("pyvista", "==eF5jYICASS", "==eF5jYICATT"),
+             Contains("compressed data is damaged"));
 }
 
 TEST_CASE("VTK files are written whole or not at all, and names stay text") {

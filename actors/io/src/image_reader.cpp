@@ -1,20 +1,28 @@
 #include <orrery/io/image_reader.hpp>
 
+#include <fmt/core.h>
 #include <gif_lib.h>
-#include <png.h>
 
 #include <cctype>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <vector>
 
 #include <orrery/io/input_file.hpp>
+
+#include "png_guard.hpp"
 
 namespace orrery::io {
 namespace {
 
 constexpr int longest_side = 1 << 24;
 constexpr std::size_t most_pixels_held = std::size_t{1} << 30U;
+
+/// Its pages cost nothing until they are written, which a file that only claims a size never does.
+std::unique_ptr<std::uint8_t[]> room_for(std::size_t bytes) {
+  return std::make_unique_for_overwrite<std::uint8_t[]>(bytes);
+}
 
 /// Gives rows of samples: one a pixel, or red, green and blue.
 class Decoder {
@@ -82,8 +90,8 @@ class NetpbmDecoder final : public Decoder {
     check_size(file_, 8 * channels, 8, false);
     if (plain_) return;
     const std::size_t size = row_bytes() * height;
-    if (last == '\r' && file_.stream().peek() == '\n') skip_line_feed(size);
     file_.expect(size);
+    if (last == '\r' && file_.stream().peek() == '\n') skip_line_feed(size);
   }
 
   void read_row(std::span<int> samples) override {
@@ -93,6 +101,8 @@ class NetpbmDecoder final : public Decoder {
       if (rows_read_ == height && std::isdigit(next_word()) != 0) {
         file_.refuse(fmt::format("there are more pixels than the header's {}x{}", width, height));
       }
+    } else if (!held_.empty()) {
+      widen(reinterpret_cast<const std::uint8_t*>(&held_[rows_read_++ * row_bytes()]), samples);
     } else {
       bytes_.resize(row_bytes());
       file_.read(bytes_.data(), bytes_.size());
@@ -111,8 +121,11 @@ class NetpbmDecoder final : public Decoder {
 
   /// After a carriage return, only the file's size tells a line feed from a pixel of 10.
   void skip_line_feed(std::size_t size) {
-    const std::size_t left = file_.remaining().value_or(size);
-    if (left == size + 1) file_.stream().ignore();
+    if (!file_.remaining()) held_ = file_.read_up_to(size + 2);
+    const std::size_t left = held_.empty() ? *file_.remaining() : held_.size();
+    if (left < size) file_.refuse("the file ends too soon");
+    if (left == size + 1 && held_.empty()) file_.stream().ignore();
+    if (left == size + 1) held_.erase(0, 1);
     if (left > size + 1) file_.refuse("it has been saved as text, which has changed its pixels");
   }
 
@@ -138,56 +151,63 @@ class NetpbmDecoder final : public Decoder {
   bool plain_ = false;
   int rows_read_ = 0;
   std::vector<std::uint8_t> bytes_;
+  std::string held_;  ///< All the pixels, if they had to be counted.
 };
 
 class PngDecoder final : public Decoder {
  public:
   explicit PngDecoder(InputFile& file)
-      : png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, &file, fail,
+      : file_(file),
+        guard_(std::bind_front(&InputFile::refuse, &file)),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, &guard_, PngGuard::on_error,
                                     [](png_structp, png_const_charp) {})),
         info_(png_create_info_struct(png_)) {}
   ~PngDecoder() override { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   void read_header() override {
     if (info_ == nullptr) throw std::bad_alloc();
-    png_set_read_fn(png_, nullptr, [](png_structp png, png_bytep data, std::size_t size) {
-      file_of(png).read(data, size);
+    guard_.run(png_, [&] {
+      png_set_read_fn(png_, &file_, read_bytes);
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      // Texts and profiles are passed over, where libpng would unpack and keep them.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      png_read_info(png_, info_);
     });
-    png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    // Texts and profiles are passed over, where libpng would unpack and keep them.
-    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-    png_read_info(png_, info_);
     width = static_cast<int>(png_get_image_width(png_, info_));
     height = static_cast<int>(png_get_image_height(png_, info_));
     const bool interlaced = png_set_interlace_handling(png_) > 1;
     constexpr int deflates_best_ratio = 1032;
-    check_size(file_of(png_), png_get_channels(png_, info_) * png_get_bit_depth(png_, info_),
+    check_size(file_, png_get_channels(png_, info_) * png_get_bit_depth(png_, info_),
                8 * deflates_best_ratio, interlaced);
-    png_set_expand(png_);
-    png_set_strip_alpha(png_);
-    png_read_update_info(png_, info_);
+    guard_.run(png_, [&] {
+      png_set_expand(png_);
+      png_set_strip_alpha(png_);
+      png_read_update_info(png_, info_);
+    });
     channels = png_get_channels(png_, info_);
     white = png_get_bit_depth(png_, info_) == 16 ? 65535 : 255;
-    bytes_.resize(row_bytes() * (interlaced ? height : 1));
+    bytes_ = room_for(row_bytes() * (interlaced ? height : 1));
     if (!interlaced) return;
     for (int y = 0; y < height; ++y) rows_.push_back(&bytes_[y * row_bytes()]);
-    png_read_image(png_, rows_.data());
+    guard_.run(png_, [&] { png_read_image(png_, rows_.data()); });
   }
 
   void read_row(std::span<int> samples) override {
-    if (rows_.empty()) png_read_row(png_, bytes_.data(), nullptr);
-    widen(rows_.empty() ? bytes_.data() : rows_[next_row_++], samples);
+    if (rows_.empty()) guard_.run(png_, [&] { png_read_row(png_, bytes_.get(), nullptr); });
+    widen(rows_.empty() ? bytes_.get() : rows_[next_row_++], samples);
   }
 
  private:
-  static InputFile& file_of(png_structp png) {
-    return *static_cast<InputFile*>(png_get_error_ptr(png));
+  static void read_bytes(png_structp png, png_bytep data, std::size_t size) {
+    PngGuard::call_back(png,
+                        [&] { static_cast<InputFile*>(png_get_io_ptr(png))->read(data, size); });
   }
-  static void fail(png_structp png, png_const_charp cause) { file_of(png).refuse(cause); }
 
+  InputFile& file_;
+  PngGuard guard_;
   png_structp png_;
   png_infop info_;
-  std::vector<std::uint8_t> bytes_;
+  std::unique_ptr<std::uint8_t[]> bytes_;
   std::vector<png_bytep> rows_;  ///< All of them, if the picture is interlaced.
   std::size_t next_row_ = 0;
 };
@@ -199,7 +219,7 @@ class GifDecoder final : public Decoder {
 
   void read_header() override {
     int error = 0;
-    gif_ = DGifOpen(&file_, read_bytes, &error);
+    gif_ = DGifOpen(this, read_bytes, &error);
     if (gif_ == nullptr) fail(error);
     skip_to_frame();
     check(DGifGetImageDesc(gif_));
@@ -210,18 +230,18 @@ class GifDecoder final : public Decoder {
     check_size(file_, 8, 8 * longest_lzw_string, gif_->Image.Interlace);
     colours_ = gif_->Image.ColorMap != nullptr ? gif_->Image.ColorMap : gif_->SColorMap;
     if (colours_ == nullptr) file_.refuse("the GIF has no colours");
-    pixels_.resize(row_bytes() / 3 * (gif_->Image.Interlace ? height : 1));
+    pixels_ = room_for(row_bytes() / 3 * (gif_->Image.Interlace ? height : 1));
     if (!gif_->Image.Interlace) return;
     for (const auto& [first, stride] : {std::pair(0, 8), {4, 8}, {2, 4}, {1, 2}}) {
       for (int y = first; y < height; y += stride) {
-        check(DGifGetLine(gif_, pixels_.data() + (std::size_t{1} * y * width), width));
+        check(DGifGetLine(gif_, pixels_.get() + (std::size_t{1} * y * width), width));
       }
     }
   }
 
   void read_row(std::span<int> samples) override {
     if (!gif_->Image.Interlace) {
-      check(DGifGetLine(gif_, pixels_.data(), width));
+      check(DGifGetLine(gif_, pixels_.get(), width));
       next_pixel_ = 0;
     }
     for (std::size_t at = 0; at < samples.size(); at += 3) {
@@ -234,13 +254,21 @@ class GifDecoder final : public Decoder {
   }
 
  private:
+  /// No exception may cross giflib's C frames. It fails when it gets nothing.
   static int read_bytes(GifFileType* gif, GifByteType* data, int size) {
-    std::istream& in = static_cast<InputFile*>(gif->UserData)->stream();
-    return static_cast<int>(in.read(reinterpret_cast<char*>(data), size).gcount());
+    GifDecoder& self = *static_cast<GifDecoder*>(gif->UserData);
+    try {
+      self.file_.read(data, size);
+      return size;
+    } catch (...) {
+      self.read_failure_ = std::current_exception();
+      return 0;
+    }
   }
 
   /// giflib does not give a cause for every failure.
   [[noreturn]] void fail(int error) const {
+    if (read_failure_) std::rethrow_exception(read_failure_);
     const char* const cause = GifErrorString(error);
     file_.refuse(cause != nullptr ? cause : "the GIF is damaged");
   }
@@ -265,7 +293,8 @@ class GifDecoder final : public Decoder {
   InputFile& file_;
   GifFileType* gif_ = nullptr;
   const ColorMapObject* colours_ = nullptr;
-  std::vector<GifPixelType> pixels_;
+  std::exception_ptr read_failure_;
+  std::unique_ptr<GifPixelType[]> pixels_;
   std::size_t next_pixel_ = 0;
 };
 
@@ -313,6 +342,10 @@ void ImageReader::read(std::span<double> greys) {
       if (state_->rows_read++ >= height()) state_->file.refuse("all pixels have been read");
       decoder.read_row(state_->row);
       state_->next_sample = 0;
+      if (state_->rows_read == height() && !state_->file.remaining()) {
+        // gzip keeps its checksum at the end.
+        state_->file.stream().ignore(std::numeric_limits<std::streamsize>::max());
+      }
     }
     const int* const pixel = &state_->row[state_->next_sample];
     grey = std::reduce(pixel, pixel + decoder.channels, 0.0) / (decoder.channels * decoder.white);

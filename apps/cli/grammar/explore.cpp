@@ -112,7 +112,7 @@ cli::Command explore_command() {
   command.option("--max-size N", options.max_size, cli::integer(1),
                  fmt::format("Give up at so many actors, messages and values emitted (default {})",
                              options.max_size));
-  command.option("--max-memory BYTES", options.max_bytes, cli::integer(1),
+  command.option("--max-memory SIZE", options.max_bytes, cli::bytes(1),
                  fmt::format("Give up at about this much memory (default {})", options.max_bytes));
   return command;
 }

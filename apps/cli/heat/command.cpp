@@ -5,6 +5,7 @@
 #include <orrery/checkpoint.hpp>
 
 #include "cli/heat/diffusion.hpp"
+#include "cli/heat/field_file.hpp"
 #include "cli/lattice_job.hpp"
 
 namespace heat {
@@ -14,19 +15,25 @@ namespace {
 constexpr double tolerance = 1e-9;
 
 struct Settings {
-  orrery::Extent size;
+  std::optional<orrery::Extent> size;
+  FieldFile from;
   cli::LatticeSettings lattice;
   std::optional<std::filesystem::path> out;
   cli::CheckpointSettings checkpoints;
 };
 
 template <class Rule>
-orrery::Task<cli::Summary> simulate(const Settings& settings, cli::Checkpoints& checkpoints) {
-  const orrery::Extent size = settings.size;
+orrery::Task<cli::Summary> simulate(const Settings& settings, orrery::Extent size,
+                                    cli::Checkpoints& checkpoints) {
   const auto field = co_await orrery::spawn_lattice<double>(
       size, orrery::Neighbourhood::von_neumann(), orrery::fixed(0.0), settings.lattice.options);
   const SineMode mode = SineMode::of(size, Rule::rate);
-  co_await field.fill(mode);
+  if (settings.from.is_given()) {
+    const std::string start = co_await settings.from.read_into(field);
+    checkpoints.require("the first temperatures' hash", start);
+  } else {
+    co_await field.fill(mode);
+  }
 
   cli::Picture picture(settings.lattice.picture, size.width(), size.height(), cli::glow());
   const cli::Stepper stepper{
@@ -46,10 +53,16 @@ orrery::Task<cli::Summary> simulate(const Settings& settings, cli::Checkpoints& 
   }
 
   const auto steps = static_cast<double>(settings.lattice.steps);
-  const Deviation deviation{mode, std::pow(mode.decay, steps)};
-  const double error = co_await field.reduce(deviation, orrery::maximum);
-  if (!(error <= tolerance)) {
-    throw std::runtime_error(fmt::format("the result is {:g} off the analytic decay", error));
+  cli::Value decay;  // Only the sine wave's is known.
+  cli::Value error;
+  if (!settings.from.is_given()) {
+    const Deviation deviation{mode, std::pow(mode.decay, steps)};
+    const double worst = co_await field.reduce(deviation, orrery::maximum);
+    if (!(worst <= tolerance)) {
+      throw std::runtime_error(fmt::format("the result is {:g} off the analytic decay", worst));
+    }
+    decay = deviation.amplitude;
+    error = worst;
   }
   const double total = co_await field.reduce(std::identity{}, orrery::sum);
   const std::string hash = co_await field.state_hash();
@@ -59,7 +72,7 @@ orrery::Task<cli::Summary> simulate(const Settings& settings, cli::Checkpoints& 
       .add("size", size.text())
       .add("steps", settings.lattice.steps)
       .add("total_heat", total)
-      .add("analytic_decay", deviation.amplitude)
+      .add("analytic_decay", decay)
       .add("max_error", error)
       .add("seconds", seconds)
       .add("cells_per_second", seconds > 0 ? updates / seconds : 0.0)
@@ -67,11 +80,12 @@ orrery::Task<cli::Summary> simulate(const Settings& settings, cli::Checkpoints& 
 }
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
+  const orrery::Extent size = settings.from.size(settings.size);
   cli::Checkpoints checkpoints("heat", settings.checkpoints, settings.lattice.steps);
-  checkpoints.require("--size", settings.size.text());
+  checkpoints.require("--size", size.text());
   const auto root = [&] {
-    return settings.size.dimensions() == 2 ? simulate<FivePoint>(settings, checkpoints)
-                                           : simulate<SevenPoint>(settings, checkpoints);
+    return size.dimensions() == 2 ? simulate<FivePoint>(settings, size, checkpoints)
+                                  : simulate<SevenPoint>(settings, size, checkpoints);
   };
   return cli::run_lattice_job(invocation, root, &checkpoints);
 }
@@ -84,8 +98,9 @@ cli::Command command() {
                        .examples = {"orrery heat --size 4096x4096 --steps 256 --nodes 2",
                                     "orrery heat --size 64x64x64 --steps 1000 --out heat.vti"}};
   Settings& settings = command.runs(run);
-  command.option("--size WxH[xD]", settings.size, cli::extent(3), "Cells along each axis")
-      .required = true;
+  command.option("--size WxH[xD]", settings.size, cli::extent(3),
+                 "Cells along each axis (default: those of --from)");
+  settings.from.add_options(command);
   cli::add_lattice_options(command, settings.lattice);
   command.option("--out FILE", settings.out, cli::output_file({".npy", ".vti"}),
                  "Write the temperatures for NumPy or ParaView");

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <orrery/io/table.hpp>
 #include "cli/lattice_job.hpp"
 #include "cli/life/drawing.hpp"
 #include "cli/life/pattern_file.hpp"
 #include "cli/life/universe.hpp"
-#include <orrery/io/table.hpp>
 
 namespace life {
 namespace {
@@ -19,30 +19,51 @@ struct Settings {
   std::optional<orrery::Extent> size;
   std::optional<bool> periodic;
   std::optional<World> rule;
+  bool centre = false;
   std::optional<std::filesystem::path> out;
   cli::LatticeSettings lattice;
   cli::CheckpointSettings checkpoints;
 };
 
-/// The file's pattern and world, with what the options change.
+bool fits(const Box& cells, const World& world) {
+  return cells.empty() || (cells & world.board()) == cells;
+}
+
+/// Moves the pattern to its place on the board.
+void place(PatternFile& file, const std::string& name) {
+  const bool fits_centred = fits(file.pattern.box(), file.world);
+  file.pattern.move(std::exchange(file.to_position, {}));
+  const Box cells = file.pattern.box();
+  if (fits(cells, file.world)) return;
+  const Box board = file.world.board();
+  throw orrery::io::InputError(fmt::format(
+      "{}: the pattern, from ({}, {}) to ({}, {}), sticks out of the board of {}, from ({}, {}) to "
+      "({}, {}); give a larger --size{}",
+      name, cells.begin.x, cells.begin.y, cells.end.x - 1, cells.end.y - 1, file.world.size->text(),
+      board.begin.x, board.begin.y, board.end.x - 1, board.end.y - 1,
+      fits_centred ? ", or --centre to move it to the middle" : ""));
+}
+
+/// The file's pattern and world, with what the options change. The plane is alike everywhere, so
+/// there the pattern runs at the origin, and `to_position` is left for the result.
 PatternFile load(const Settings& settings) {
   PatternFile file = read_pattern(settings.file, orrery::io::read_text(settings.file));
   World& world = file.world;
-  if (world.size && !settings.size) file.pattern.move(file.to_position);
   if (settings.rule && settings.rule->size) world = *settings.rule;
   if (settings.rule) world.rule = settings.rule->rule;
   if (settings.size) world.size = settings.size;
   world.periodic = settings.periodic.value_or(world.periodic);
+  if (settings.centre) file.to_position = {};
 
-  const Box cells = file.pattern.box();
-  if (world.size && !cells.empty() && (cells & world.board()) != cells) {
+  if (world.size) place(file, settings.file);
+  if (!world.size && world.periodic) {
     throw orrery::io::InputError(fmt::format(
-        "{}: the pattern, of {}x{} live cells, sticks out of a board of {}; give a larger --size",
-        settings.file, cells.size().x, cells.size().y, world.size->text()));
+        "--boundary periodic needs a board, and the rule in {} gives none; give a --size",
+        settings.file));
   }
   if (!world.size && (world.rule.birth & 1U) != 0) {
     throw orrery::io::InputError(fmt::format("{}: the rule {} would fill the plane; give a --size",
-                                       settings.file, text_of(world.rule)));
+                                             settings.file, text_of(world.rule)));
   }
   return file;
 }
@@ -83,7 +104,8 @@ Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file,
           }};
   const double seconds = co_await stepper.run(settings.lattice);
 
-  const Pattern last = co_await universe.pattern();
+  Pattern last = co_await universe.pattern();
+  last.move(file.to_position);
   if (settings.out) write_rle(*settings.out, last, file.world);
   if (drawing) drawing->commit();
   const char* const boundary = file.world.periodic ? "periodic" : "dead";
@@ -122,6 +144,8 @@ cli::Command command() {
                  "The board (default: the file's, or one that grows with the pattern)");
   command.choice<bool>("--boundary", settings.periodic, {{"dead", false}, {"periodic", true}},
                        "What lies beyond the board (default: the file's, or dead)");
+  command.flag("--centre", settings.centre,
+               "Put the pattern in the middle, whatever place its file gives it");
   command.option("--rule RULE", settings.rule, cli::Reader<World>(parse_world),
                  "Instead of the file's, such as B36/S23");
   command.option("--out FILE", settings.out, cli::output_file({".rle"}),

@@ -23,7 +23,9 @@ class Pattern {
   explicit Pattern(const orrery::Box& box);
 
   const orrery::Box& box() const { return box_; }
-  void move(orrery::Point by) { box_ = box_.moved(by); }
+  void move(orrery::Point by) {
+    if (!box_.empty()) box_ = box_.moved(by);
+  }
 
   /// The 64 cells from (x, y) on, which may be outside.
   std::uint64_t word_at(int x, int y) const;

@@ -13,7 +13,7 @@ namespace life {
 struct PatternFile {
   World world;
   Pattern pattern;  ///< Centred on the origin.
-  /// The move that puts it where a `#CXRLE Pos` line says.
+  /// The move that puts it where the file says: at its coordinates, or else within its picture.
   orrery::Point to_position;
 };
 
@@ -21,7 +21,7 @@ struct PatternFile {
 /// `InputError` that names the line.
 PatternFile read_pattern(const std::string& name, std::string_view text);
 
-/// With the pattern's position, so that a run on a board can go on from the file.
+/// With the pattern's position and its world, so that a run can go on from the file.
 void write_rle(const std::filesystem::path& path, const Pattern& pattern, const World& world);
 
 }  // namespace life

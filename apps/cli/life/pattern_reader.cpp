@@ -6,8 +6,9 @@
 #include <cctype>
 #include <deque>
 #include <sstream>
+#include <utility>
 
-#include "cli/command.hpp"
+#include <orrery/io/input_error.hpp>
 
 namespace life {
 namespace {
@@ -16,6 +17,7 @@ using orrery::Box;
 using orrery::Point;
 using std::string_view;
 
+constexpr std::size_t longest_text = std::size_t{1} << 30U;
 constexpr int farthest = 1 << 27;
 constexpr std::size_t most_cells = std::size_t{1} << 34U;
 constexpr string_view blanks = " \t";
@@ -44,6 +46,8 @@ bool is_rle_header(string_view line) {
          trimmed(line.substr(1)).starts_with('=');
 }
 
+Point centre_of(const Box& box) { return box.begin + Point{box.size().x / 2, box.size().y / 2}; }
+
 class PatternReader {
  public:
   PatternReader(const std::string& name, string_view text) : name_(name), lines_(lines_of(text)) {}
@@ -66,8 +70,7 @@ class PatternReader {
       for_each_line(&PatternReader::read_life_105);
     } else if (is_rle_header(start) || (!is_picture(start) && is_runs(start))) {
       for_each_line(&PatternReader::read_rle);
-      if (!ended_)
-        cli::warn(name_ + ": there is no ! at the end: the file may have been cut short");
+      if (!ended_) fail("the file is cut off: an RLE pattern ends with !");
     } else {
       for_each_line(&PatternReader::read_plaintext);
       if (start.empty() && !title.starts_with('!')) fail("there are only comments");
@@ -93,7 +96,9 @@ class PatternReader {
     while (line_ < lines_.size() && !ended_) (this->*read_line)(lines_[line_++]);
   }
 
-  [[noreturn]] void fail(string_view cause) const { throw orrery::io::InputError(name_, line_, cause); }
+  [[noreturn]] void fail(string_view cause) const {
+    throw orrery::io::InputError(name_, line_, cause);
+  }
 
   [[noreturn]] void fail_at(char letter, string_view expected) const {
     const bool visible = std::isprint(static_cast<unsigned char>(letter)) != 0;
@@ -143,10 +148,13 @@ class PatternReader {
   }
 
   void read_picture_row(string_view line, string_view expected) {
-    for (const char letter : line.substr(0, line.find_last_not_of(blanks) + 1)) {
+    line = line.substr(0, line.find_last_not_of(blanks) + 1);
+    const Point start = cursor_;
+    for (const char letter : line) {
       if (letter != ' ' && !is_picture({&letter, 1})) fail_at(letter, expected);
       put(1, letter != '.' && letter != ' ');
     }
+    picture_ = around(picture_, Box::at(start, cursor_.x - start.x));
     next_row(1);
   }
 
@@ -160,6 +168,7 @@ class PatternReader {
     if (line.starts_with("#P")) {
       cursor_ = line.size() > 2 ? pair_in(line.substr(2)) : Point{};
       margin_ = cursor_.x;
+      position_ = Point{};
     } else if (line.starts_with("#R")) {
       set_world(line.substr(2));
     } else if (!line.starts_with('#') && !line.empty()) {
@@ -172,16 +181,21 @@ class PatternReader {
     if (line.starts_with("#R")) set_world(line.substr(2));
     if (line.starts_with('#') || line.empty()) return;
     cursor_ = pair_in(line);
+    position_ = Point{};
     put(1, true);
   }
 
   void read_rle(string_view line) {
     line = trimmed(line);
-    if (line.starts_with("#r ")) {
+    const bool has_corner = line.starts_with("#R ") || line.starts_with("#P ");
+    if (line.starts_with("#r ") ||
+        (line.starts_with("#R ") && line.find('/') != string_view::npos)) {
       set_world(line.substr(2));
+    } else if (has_corner && line.find_first_not_of("-+0123456789, \t", 2) == string_view::npos) {
+      if (!position_) position_ = pair_in(line.substr(2));
     } else if (line.starts_with("#CXRLE") && line.find("Pos=") != string_view::npos) {
       line.remove_prefix(line.find("Pos=") + 4);
-      position_ = pair_in(line.substr(0, line.find(' ')));
+      position_ = pair_in(line.substr(0, line.find_first_of(blanks)));
     } else if (is_rle_header(line) && !declared_) {
       read_rle_header(line);
     } else if (!line.starts_with('#')) {
@@ -220,8 +234,14 @@ class PatternReader {
       put(count, false);
     } else if (letter == 'o' || letter == 'A' || (letter >= 'x' && letter <= 'z')) {
       put(count, true);  // Old files mark some live cells with x, y and z.
-    } else {
+    } else if (!file_.world.has_history) {
       fail_at(letter, "one of two states, b or o");
+    } else if (letter >= 'B' && letter <= 'E') {
+      put(count, (letter - 'A') % 2 == 0);
+    } else if (letter == 'F') {
+      fail("LifeHistory's boundary cells, F, which kill their neighbours, are not supported");
+    } else {
+      fail_at(letter, "one of LifeHistory's states, . or A to E");
     }
   }
 
@@ -242,9 +262,12 @@ class PatternReader {
     // A header's size counts if it is true, since it may include dead margins.
     const Box stated = Box::at({}, {declared_.value_or(Point{}).x, declared_.value_or(Point{}).y});
     const Box frame = (stated & box_) == box_ ? stated : box_;
-    const Point centre = frame.begin + Point{frame.size().x / 2, frame.size().y / 2};
-    file_.pattern.move(-centre);
-    if (position_) file_.to_position = *position_ + centre;
+    file_.pattern.move(-centre_of(frame));
+    if (position_) {
+      file_.to_position = centre_of(frame) + *position_;
+    } else if (!picture_.empty()) {
+      file_.to_position = centre_of(frame) - centre_of(picture_);
+    }
     return std::move(file_);
   }
 
@@ -253,18 +276,21 @@ class PatternReader {
   std::size_t line_ = 0;
   PatternFile file_;
   std::deque<Run> runs_;
-  Box box_;
+  Box box_;      ///< Around the live cells.
+  Box picture_;  ///< Around the cells that are drawn, dead ones too.
   Point cursor_;
   int margin_ = 0;
   int count_ = 0;  ///< The digits so far. A line may end between them and their letter.
   bool ended_ = false;
   std::optional<Point> declared_;
-  std::optional<Point> position_;
+  std::optional<Point> position_;  ///< Of the cursor's origin, if the file states a place.
 };
 
 }  // namespace
 
 PatternFile read_pattern(const std::string& name, string_view text) {
+  if (text.size() > longest_text)
+    throw orrery::io::InputError(name + ": a pattern has at most 1 GiB of text");
   constexpr std::pair<string_view, string_view> foreign[] = {{"[M2]", "Golly's macrocell format"},
                                                              {"#MCell", "MCell's format"}};
   for (const auto& [start, what] : foreign) {

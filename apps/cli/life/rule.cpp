@@ -61,14 +61,18 @@ World parse_world(std::string_view text) {
     if (std::isspace(letter) == 0) plain += static_cast<char>(std::tolower(letter));
   }
   const std::size_t colon = plain.find(':');
-  const std::optional<Rule> rule = rule_in(std::string_view(plain).substr(0, colon));
+  constexpr std::string_view history = "history";
+  std::string_view name = std::string_view(plain).substr(0, colon);
+  const bool has_history = name.ends_with(history);
+  if (has_history) name.remove_suffix(history.size());
+  const std::optional<Rule> rule = rule_in(name);
   if (!rule) {
     throw orrery::io::InputError(
         fmt::format("the rule '{}' is not supported: only those of two states that count all eight "
                     "neighbours are, such as B3/S23 or 23/3",
                     text.substr(0, text.find(':'))));
   }
-  World world{*rule};
+  World world{.rule = *rule, .has_history = has_history};
   if (colon == std::string::npos) return world;
   world.periodic = plain[colon + 1] == 't';
   if (world.periodic || plain[colon + 1] == 'p') world.size = size_in(plain.substr(colon + 2));

@@ -22,6 +22,8 @@ struct World {
   Rule rule;
   std::optional<orrery::Extent> size;
   bool periodic = false;
+  /// Patterns have LifeHistory's seven states, of which the odd ones are alive.
+  bool has_history = false;
 
   /// The board's cells, numbered from its centre as Golly does.
   orrery::Box board() const {
@@ -29,8 +31,8 @@ struct World {
   }
 };
 
-/// Reads B3/S23, b3s23, S23/B3 or 23/3, perhaps followed by `:Tw,h` for a torus or `:Pw,h` for a
-/// board with dead edges. Throws an `InputError` that names anything else.
+/// Reads B3/S23, b3s23, S23/B3 or 23/3, perhaps followed by `History`, and by `:Tw,h` for a torus
+/// or `:Pw,h` for a board with dead edges. Throws an `InputError` that names anything else.
 World parse_world(std::string_view text);
 
 std::string text_of(const Rule& rule);

@@ -1,30 +1,15 @@
 #include "cli/mpiexec/shell.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <cstdio>
-#include <string_view>
+
+#include <orrery/io/words.hpp>
 
 namespace mpiexec {
-namespace {
-
-bool is_harmless(unsigned char letter) {
-  return std::isalnum(letter) != 0 ||
-         std::string_view("/._-,:").find(static_cast<char>(letter)) != std::string_view::npos;
-}
-
-std::string quoted(const std::string& word) {
-  if (!word.empty() && std::ranges::all_of(word, is_harmless)) return word;
-  std::string text = "'";
-  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return text + '\'';
-}
-
-}  // namespace
 
 std::string for_shell(const std::vector<std::string>& words) {
   std::string line;
-  for (const std::string& word : words) line.append(line.empty() ? "" : " ").append(quoted(word));
+  for (const std::string& word : words)
+    line.append(line.empty() ? "" : " ").append(orrery::io::shell_word(word));
   return line;
 }
 

@@ -152,8 +152,8 @@ cli::Command command() {
           "What to plan")
       .required = true;
   command
-      .option("--bytes M", settings.bytes, cli::integer(0, std::int64_t{1} << 40U),
-              "The size of one block")
+      .option("--bytes SIZE", settings.bytes, cli::bytes(0, std::int64_t{1} << 40U),
+              "The size of one block, such as 64 or 64KiB")
       .required = true;
   command.flag("--emulate", settings.emulate, "Also time each schedule with actors on the switch");
   command.option("--plot FILE", settings.plot, cli::output_file({".svg"}),

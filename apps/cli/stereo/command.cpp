@@ -2,20 +2,26 @@
 
 #include <fmt/core.h>
 
+#include <climits>
+
 #include <orrery/io/output_file.hpp>
 
 #include "cli/distinct_files.hpp"
 #include "cli/lattice_job.hpp"
 #include "cli/stereo/belief.hpp"
+#include "cli/stereo/landmarks.hpp"
 
 namespace stereo {
 namespace {
+
+constexpr int most_labels = 256;
 
 struct Settings {
   std::string left;
   std::string right;
   int labels = 0;
   double scale = 1;
+  bool any_range = false;
   std::filesystem::path out;
   cli::LatticeSettings lattice;
 };
@@ -84,26 +90,70 @@ orrery::Task<cli::Summary> match(const Settings& settings, const View& left, con
       .add("state_hash", hash);
 }
 
+/// Refuses views whose map would be wrong in a twentieth of the picture or more.
+void check_range(const Settings& settings, const std::vector<Landmark>& landmarks) {
+  std::vector<int> disparities(landmarks.size());
+  std::ranges::transform(landmarks, disparities.begin(), &Landmark::disparity);
+  std::ranges::sort(disparities);
+  const auto percent = [&](int first, int end) {
+    const auto count =
+        std::ranges::lower_bound(disparities, end) - std::ranges::lower_bound(disparities, first);
+    return 100 * count / std::max<std::ptrdiff_t>(1, std::ssize(disparities));
+  };
+  const auto complain = [](std::ptrdiff_t share, const std::string& cause) {
+    if (share >= 5) throw orrery::io::InputError(cause + "; or --any-range to go on regardless");
+    if (share >= 1) cli::warn(cause);
+  };
+  if (disparities.empty()) return;
+  // The outermost may be false.
+  const int least = disparities[disparities.size() / 200];
+  const int most = disparities[disparities.size() - 1 - (disparities.size() / 200)];
+
+  const std::ptrdiff_t backward = percent(INT_MIN, 0);
+  const std::ptrdiff_t beyond = percent(settings.labels, INT_MAX);
+  if (backward > 3 * percent(1, INT_MAX)) {
+    complain(backward, fmt::format("the views are swapped: {}% of their features lie further right "
+                                   "in {} than in {}; give {} first",
+                                   backward, settings.right, settings.left, settings.right));
+  } else {
+    complain(backward, fmt::format("{}% of the views' features have disparities below 0; crop {} "
+                                   "columns from the left of {} and from the right of {}",
+                                   backward, -least, settings.right, settings.left));
+  }
+  complain(beyond, fmt::format("--labels {} is too few: {}% of the views' features have greater "
+                               "disparities, up to {}; {}",
+                               settings.labels, beyond, most,
+                               most < most_labels ? fmt::format("give --labels {}", most + 1)
+                                                  : "shrink the pictures"));
+}
+
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   if (settings.scale * (settings.labels - 1) > 255) {
     throw orrery::io::InputError(fmt::format("--scale {}: disparity {} would be brighter than 255",
-                                       settings.scale, settings.labels - 1));
+                                             settings.scale, settings.labels - 1));
   }
   for (const std::string& view : {settings.left, settings.right}) {
     cli::require_distinct_files({view, settings.out, settings.lattice.picture});
   }
-  const View left = read_view(settings.left);
-  const View right = read_view(settings.right);
+  View left = read_view(settings.left);
+  View right = read_view(settings.right);
   if (left.size.size() != right.size.size()) {
-    throw orrery::io::InputError(fmt::format("{} is {}, but {} is {}", settings.left, left.size.text(),
-                                       settings.right, right.size.text()));
+    throw orrery::io::InputError(fmt::format("{} is {}, but {} is {}", settings.left,
+                                             left.size.text(), settings.right, right.size.text()));
   }
-  return cli::run_lattice_job(invocation, [&] {
+  const std::vector<Landmark> landmarks =
+      find_landmarks(blurred(left), blurred(right), settings.labels);
+  if (!settings.any_range) check_range(settings, landmarks);
+  const double exposure = equalise_exposure(left, right, landmarks);
+  left = blurred(left);
+  right = blurred(right);
+  cli::Summary summary = cli::run_lattice_job(invocation, [&] {
     if (settings.labels <= 16) return match<16>(settings, left, right);
     if (settings.labels <= 32) return match<32>(settings, left, right);
     if (settings.labels <= 64) return match<64>(settings, left, right);
     return match<256>(settings, left, right);
   });
+  return summary.add("exposure_ratio", exposure);
 }
 
 }  // namespace
@@ -120,7 +170,7 @@ cli::Command command() {
   command.option("RIGHT", settings.right, cli::text(), "The right view, with rows that correspond")
       .required = true;
   command
-      .option("--labels L", settings.labels, cli::small_integer(1, 256),
+      .option("--labels L", settings.labels, cli::small_integer(1, most_labels),
               "Try the disparities from 0 to L - 1")
       .required = true;
   command
@@ -129,6 +179,8 @@ cli::Command command() {
       .required = true;
   command.option("--scale S", settings.scale, cli::positive(),
                  "Grey levels for each pixel of disparity (default 1)");
+  command.flag("--any-range", settings.any_range,
+               "Go on even if the views look swapped, or the labels too few");
   cli::add_lattice_options(command, settings.lattice);
   command.flag("--latest", settings.lattice.options.read_latest,
                "Use each neighbour's newest message; the result then depends on timing");

@@ -20,7 +20,10 @@ struct View {
   }
 };
 
-/// Reads a picture, and blurs it a little. Throws an `InputError`.
+/// Throws an `InputError`.
 View read_view(const std::filesystem::path& path);
+
+/// Evens out noise, and edges that fall between pixels.
+View blurred(const View& view);
 
 }  // namespace stereo

@@ -1,4 +1,5 @@
 #include <orrery/graph/detail/trace_format.hpp>
+#include <orrery/io/input_file.hpp>
 
 #include <fmt/format.h>
 
@@ -7,14 +8,13 @@
 #include <map>
 #include <optional>
 
-#include "read_file.hpp"
-
 namespace orrery::graph {
 namespace {
 
 using namespace detail;
 
 constexpr int max_nodes = 1 << 20;
+constexpr std::size_t max_bytes = std::size_t{16} << 30U;
 // 146 years. It bounds the durations of all events together too, so no sum of them overflows.
 constexpr std::int64_t max_time = std::int64_t{1} << 62;
 
@@ -53,11 +53,25 @@ bool is_no_trace(std::string_view bytes) {
   return peek<decltype(TraceHeader::magic)>(bytes) != TraceHeader().magic;
 }
 
+/// Only the first few, if those show that it is no trace.
+std::string bytes_in(const std::filesystem::path& path) try {
+  io::InputFile file(path);
+  std::string bytes = file.read_up_to(sizeof(TraceHeader));
+  if (is_no_trace(bytes)) return bytes;
+  const std::size_t room = max_bytes - bytes.size();
+  const bool may_fit = file.remaining().value_or(0) <= room;
+  if (may_fit) bytes = std::move(file.read_up_to(room).insert(0, bytes));
+  if (!may_fit || file.stream().peek() != EOF) file.refuse("a trace may have 16 GiB");
+  return bytes;
+} catch (const io::InputError& error) {
+  throw TraceError(fmt::format("cannot read {}", error.what()));
+}
+
 // Running out of bytes is how a trace may end. Bytes that make no sense are an error.
 class TraceReader {
  public:
   explicit TraceReader(const std::filesystem::path& file)
-      : name_(file.string()), bytes_(read_file<TraceError>(file, is_no_trace)) {}
+      : name_(file.string()), bytes_(bytes_in(file)) {}
 
   Recording read() {
     std::string_view rest = bytes_;

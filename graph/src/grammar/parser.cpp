@@ -1,6 +1,7 @@
 // From a grammar's text to its definition.
 
 #include <orrery/graph/grammar_definition.hpp>
+#include <orrery/io/input_file.hpp>
 
 #include <tao/pegtl/contrib/parse_tree.hpp>
 
@@ -8,7 +9,6 @@
 #include <map>
 
 #include "grammar/syntax.hpp"
-#include "read_file.hpp"
 
 namespace orrery::graph::syntax {
 namespace {
@@ -143,11 +143,21 @@ void add_actor(const Tree& actor, GrammarDefinition& definition) {
 }
 
 /// Parsing takes up to 300 bytes of memory for each of text.
-bool is_too_long(std::string_view text) { return text.size() > (std::size_t{4} << 20U); }
+constexpr std::size_t longest_text = std::size_t{4} << 20U;
+
+/// PEGTL counts lines by their line feeds, and a carriage return alone ends one too.
+std::string with_line_feeds(std::string text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
+  }
+  return text;
+}
 
 GrammarDefinition parse_text(std::string_view text, const std::string& origin) {
-  if (is_too_long(text)) throw GrammarError(origin + ": a grammar has at most 4 MiB of text");
-  memory_input input(text, origin);
+  if (text.size() > longest_text)
+    throw GrammarError(origin + ": a grammar has at most 4 MiB of text");
+  const std::string lines = with_line_feeds(std::string(text));
+  memory_input input(lines, origin);
   std::size_t operands = 0;
   const auto file = parse_tree::parse<File, Kept, nothing, Control>(input, operands);
 
@@ -183,8 +193,10 @@ GrammarDefinition parse_grammar(std::string_view text, const std::string& origin
   return syntax::parse_text(text, origin);
 }
 
-GrammarDefinition read_grammar(const std::filesystem::path& file) {
-  return parse_grammar(read_file<GrammarError>(file, syntax::is_too_long), file.string());
+GrammarDefinition read_grammar(const std::filesystem::path& file) try {
+  return parse_grammar(io::InputFile(file).read_up_to(syntax::longest_text + 1), file.string());
+} catch (const io::InputError& error) {
+  throw GrammarError(std::string("cannot read ") + error.what());
 }
 
 }  // namespace orrery::graph

@@ -18,6 +18,7 @@ std::string flags_for(const Options& options, int nodes) {
   std::string flags = fmt::format("--transport switch --nodes {} --fabric {}", nodes,
                                   fabric.empty() ? "crossbar" : fabric);
   if (options.shuffle) flags += fmt::format(" --shuffle {}", *options.shuffle);
+  if (!options.other_repeat_flags.empty()) flags += ' ' + options.other_repeat_flags;
   return flags;
 }
 

@@ -49,6 +49,8 @@ struct Options {
   MemoryOptions memory;
   /// On `mpi`, the job fails when a host has not been heard from for this long. 0 waits for ever.
   std::chrono::seconds host_timeout{10};
+  /// What a failure on the switch names as needed to repeat it, besides the switch's own flags.
+  std::string other_repeat_flags;
 };
 
 /// What a node does, from start to end. An exception that leaves it fails the job.

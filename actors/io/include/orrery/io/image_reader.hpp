@@ -7,7 +7,7 @@
 namespace orrery::io {
 
 /// Reads a PNG, a PGM, a PPM or the first frame of a GIF, row by row from the top, as shades of
-/// grey. Only an interlaced picture is held whole. Every failure is a `std::runtime_error` that
+/// grey. Only an interlaced picture is held whole. Every failure is an `InputError` that
 /// names the file.
 class ImageReader {
  public:

@@ -1,9 +1,36 @@
 # ORRERY_MPIS lists those of openmpi and mpich that are installed. Each has a target NAME::mpi.
 # FindMPI would give only one of them.
 set(ORRERY_MPIS)
+set(ORRERY_MPI_PREFIX "" CACHE PATH "Where an MPI is installed, to take before the system's")
+
+# What pkg-config has found is cached, and would outlast a change of prefix.
+function(orrery_find_mpi mpi package)
+  if(NOT "${ORRERY_MPI_PREFIX}" STREQUAL "${${mpi}_SEARCHED_PREFIX}")
+    get_cmake_property(stale CACHE_VARIABLES)
+    list(FILTER stale INCLUDE REGEX "^(pkgcfg_lib_${mpi}_|${mpi}_FOUND$)")
+    foreach(variable ${stale})
+      unset(${variable} CACHE)
+    endforeach()
+    set(${mpi}_SEARCHED_PREFIX "${ORRERY_MPI_PREFIX}" CACHE INTERNAL "")
+  endif()
+  list(PREPEND CMAKE_PREFIX_PATH ${ORRERY_MPI_PREFIX})
+  pkg_check_modules(${mpi} QUIET ${package})
+  set(${mpi}_LINK_LIBRARIES ${${mpi}_LINK_LIBRARIES} PARENT_SCOPE)
+endfunction()
+
+if(ORRERY_MPI_PREFIX)
+  set(folders ${ORRERY_MPI_PREFIX}/lib*/pkgconfig ${ORRERY_MPI_PREFIX}/lib/*/pkgconfig)
+  list(TRANSFORM folders APPEND /ompi-c.pc OUTPUT_VARIABLE for_openmpi)
+  list(TRANSFORM folders APPEND /mpich.pc OUTPUT_VARIABLE for_mpich)
+  file(GLOB descriptions ${for_openmpi} ${for_mpich})
+  if(NOT descriptions OR NOT ORRERY_WITH_MPI)
+    message(FATAL_ERROR "ORRERY_MPI_PREFIX needs -DORRERY_WITH_MPI=ON, and ompi-c.pc or mpich.pc in "
+      "${ORRERY_MPI_PREFIX}/lib/pkgconfig, which come with the MPI's development package")
+  endif()
+endif()
 if(ORRERY_WITH_MPI)
-  pkg_check_modules(openmpi QUIET ompi-c)
-  pkg_check_modules(mpich QUIET mpich)
+  orrery_find_mpi(openmpi ompi-c)
+  orrery_find_mpi(mpich mpich)
   foreach(mpi openmpi mpich)
     if(${mpi}_FOUND)
       list(APPEND ORRERY_MPIS ${mpi})

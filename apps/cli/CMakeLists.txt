@@ -1,11 +1,11 @@
 # What every command is built on: its declaration, its summary and its progress bar.
-add_library(cli STATIC checkpoints.cpp command.cpp distinct_files.cpp graphviz.cpp job.cpp
+add_library(cli STATIC checkpoints.cpp command.cpp graphviz.cpp job.cpp
   lattice_job.cpp progress.cpp stop_signal.cpp summary.cpp)
 target_include_directories(cli PUBLIC ..)
 target_link_libraries(cli PUBLIC orrery::orrery fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 orrery_precompile(cli)
 
-add_executable(orrery main.cpp parser.cpp)
+add_executable(orrery file_check.cpp main.cpp parser.cpp)
 target_compile_definitions(orrery PRIVATE ORRERY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(orrery PRIVATE cli CLI11::CLI11)
 install(TARGETS orrery)

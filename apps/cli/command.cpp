@@ -86,30 +86,40 @@ std::string extension_of(const std::filesystem::path& path) {
   return extension;
 }
 
+std::filesystem::path OutputFileReader::operator()(const std::string& word) const {
+  if (!extensions.empty() && std::ranges::count(extensions, extension_of(word)) == 0) {
+    throw InputError(fmt::format("expected a name ending in {}", fmt::join(extensions, " or ")));
+  }
+  try {
+    orrery::io::check_writable(word);
+  } catch (const std::system_error& error) {
+    throw InputError("cannot be written: " + error.code().message());
+  }
+  return word;
+}
+
 Reader<std::filesystem::path> output_file(std::vector<std::string> extensions) {
-  return [extensions = std::move(extensions)](const std::string& word) {
-    if (!extensions.empty() && std::ranges::count(extensions, extension_of(word)) == 0) {
-      throw InputError(fmt::format("expected a name ending in {}", fmt::join(extensions, " or ")));
-    }
-    try {
-      orrery::io::check_writable(word);
-    } catch (const std::system_error& error) {
-      throw InputError("cannot be written: " + error.code().message());
-    }
-    return std::filesystem::path(word);
-  };
+  return OutputFileReader{std::move(extensions)};
 }
 
 void warn(std::string_view message) { fmt::print(stderr, "orrery: warning: {}\n", message); }
 
 Option& Command::add(std::string_view usage, std::string help,
-                     std::function<void(const std::string&)> assign) {
+                     std::function<void(const std::string&)> assign, bool is_output) {
   const std::size_t space = usage.find(' ');
-  return options.emplace_back(Option{
+  Option& option = options.emplace_back(Option{
       .name = std::string(usage.substr(0, space)),
       .placeholder = std::string(space == std::string_view::npos ? "" : usage.substr(space + 1)),
       .help = std::move(help),
       .assign = std::move(assign)});
+  if (is_output) {
+    option.file_use = FileUse::output;
+  } else if (option.placeholder == "DIR") {
+    option.file_use = FileUse::checkpoints;
+  } else if (option.is_positional() || option.placeholder.starts_with("FILE")) {
+    option.file_use = FileUse::input;
+  }
+  return option;
 }
 
 Option& Command::add_choice(std::string_view usage, std::string help,

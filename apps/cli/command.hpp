@@ -8,13 +8,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
 #include <orrery/options.hpp>
 
-#include "cli/summary.hpp"
 #include <orrery/io/input_error.hpp>
+#include "cli/summary.hpp"
 
 namespace cli {
 
@@ -41,20 +42,43 @@ Reader<std::uint64_t> unsigned_integer();
 /// Its extension must be one of `extensions` (such as ".png"), if any are given.
 Reader<std::filesystem::path> output_file(std::vector<std::string> extensions = {});
 
+/// What `output_file` returns, and by which an option is known to name an output.
+struct OutputFileReader {
+  std::filesystem::path operator()(const std::string& word) const;
+
+  std::vector<std::string> extensions;
+};
+
 /// The extension of `path` in lower case, as `output_file` sees it.
 std::string extension_of(const std::filesystem::path& path);
 
 /// Says something on standard error that does not stop the run.
 void warn(std::string_view message);
 
+/// What a command does with the file that an option names. The parser refuses a command line on
+/// which an output would overwrite any other.
+enum class FileUse {
+  none,
+  input,       ///< A positional argument, or an option whose placeholder begins with FILE.
+  output,      ///< An option that `output_file` reads.
+  checkpoints  ///< An option whose placeholder is DIR.
+};
+
 /// A flag, an option with a value, or (if its name has no dashes) a positional argument.
 struct Option {
+  bool is_positional() const { return !name.starts_with('-'); }
+
   std::string name;
   std::string placeholder;  ///< Stands for the value in the help. Empty for a flag.
   std::string help;
   std::function<void(const std::string&)> assign;
   bool required = false;
   bool repeatable = false;
+  FileUse file_use = FileUse::none;
+  /// For an output that carries the command's positional input on, and so may take its place.
+  bool may_replace_input = false;
+  /// For an output whose name stands for a series of files in its folder: is this one of them?
+  std::function<bool(const std::filesystem::path&)> writes;
 };
 
 /// A command of the `orrery` program, described as data so that only the parser includes CLI11.
@@ -73,6 +97,7 @@ struct Command {
   std::vector<Command> subcommands;
   std::vector<Option> options;
   std::function<Summary(const Invocation&)> action;
+  bool starts_runtime = true;  ///< Or else it leaves the files of `--trace` and the like alone.
 
   /// Sets the action, and returns the settings that it will be given, for options to point into.
   template <std::default_initializable Settings>
@@ -87,16 +112,19 @@ struct Command {
   template <class T, class Target>
     requires std::assignable_from<Target&, T>
   Option& option(std::string_view usage, Target& target, Reader<T> read, std::string help) {
-    return add(usage, std::move(help),
-               [&target, read = std::move(read)](auto& word) { target = read(word); });
+    const bool is_output = reads_output(read);
+    return add(
+        usage, std::move(help),
+        [&target, read = std::move(read)](auto& word) { target = read(word); }, is_output);
   }
 
   /// An option that may be given many times.
   template <class T>
   Option& list(std::string_view usage, std::vector<T>& target, Reader<T> read, std::string help) {
-    Option& added = add(usage, std::move(help), [&target, read = std::move(read)](auto& word) {
-      target.push_back(read(word));
-    });
+    const bool is_output = reads_output(read);
+    Option& added = add(
+        usage, std::move(help),
+        [&target, read = std::move(read)](auto& word) { target.push_back(read(word)); }, is_output);
     added.repeatable = true;
     return added;
   }
@@ -116,8 +144,13 @@ struct Command {
   Option& flag(std::string_view usage, bool& target, std::string help);
 
  private:
+  template <class T>
+  static bool reads_output(const Reader<T>& read) {
+    return read.target_type() == typeid(OutputFileReader);
+  }
+
   Option& add(std::string_view usage, std::string help,
-              std::function<void(const std::string&)> assign);
+              std::function<void(const std::string&)> assign, bool is_output = false);
   Option& add_choice(std::string_view usage, std::string help, std::vector<std::string> words,
                      std::function<void(std::size_t)> choose);
 };

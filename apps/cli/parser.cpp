@@ -5,18 +5,30 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 
 #include <orrery/cluster.hpp>
+#include <orrery/error.hpp>
+#include <orrery/io/restore_point.hpp>
+
 #include "cli/checkpoints.hpp"
+#include "cli/file_check.hpp"
 
 namespace cli {
 namespace {
 
-void declare(CLI::App& app, const Option& option) {
-  const bool positional = !option.name.starts_with('-');
-  const auto assign = [&option, positional](const std::string& word) {
+/// What parsing finds out, beside the options' values.
+struct Parsed {
+  const Command* command = nullptr;
+  std::vector<NamedFile> files;
+};
+
+void declare(CLI::App& app, const Option& option, Parsed& parsed) {
+  const bool positional = option.is_positional();
+  const auto assign = [&option, &parsed, positional](const std::string& word) {
     if (!positional && word.starts_with("--")) {
       throw orrery::io::InputError(fmt::format("{} needs a value before {}", option.name, word));
     }
@@ -25,6 +37,7 @@ void declare(CLI::App& app, const Option& option) {
     } catch (const orrery::io::InputError& error) {
       throw orrery::io::InputError(fmt::format("{} {}: {}", option.name, word, error.what()));
     }
+    if (option.file_use != FileUse::none) parsed.files.push_back({option, word});
   };
   if (!positional && option.placeholder.empty()) {
     app.add_flag_callback(option.name, [assign] { assign(""); }, option.help);
@@ -54,9 +67,9 @@ std::vector<std::string> examples_of(const Command& command) {
   return examples;
 }
 
-/// Declares `command` and all below it. Parsing then points `chosen` at the one to run.
-void declare(CLI::App& app, const Command& command, const Command& shared, const Command*& chosen) {
-  for (const Option& option : command.options) declare(app, option);
+/// Declares `command` and all below it.
+void declare(CLI::App& app, const Command& command, const Command& shared, Parsed& parsed) {
+  for (const Option& option : command.options) declare(app, option, parsed);
   app.set_version_flag("--version", "orrery " ORRERY_VERSION, "Print the version and exit");
   app.footer(fmt::format("{}Examples:\n  {}\n",
                          command.action ? "Runtime:\n" + orrery::options_help() + '\n' : "",
@@ -64,10 +77,10 @@ void declare(CLI::App& app, const Command& command, const Command& shared, const
   app.require_subcommand(0, 1);
   for (const Command& below : command.subcommands) {
     declare(*app.add_subcommand(below.name, below.purpose)->group("Commands"), below, shared,
-            chosen);
+            parsed);
   }
-  for (const Option& option : shared.options) declare(app, option);
-  if (command.action) app.callback([&] { chosen = &command; });
+  for (const Option& option : shared.options) declare(app, option, parsed);
+  if (command.action) app.callback([&] { parsed.command = &command; });
 }
 
 /// A word that was not understood is named first, since it may be why something else is missing.
@@ -94,10 +107,52 @@ std::string complaint(const CLI::App& program, const CLI::ParseError& error) {
   return fmt::format("{}; see {} --help", cause, command);
 }
 
+int status_of(const std::exception& error) {
+  if (const auto* const exit = dynamic_cast<const orrery::Exit*>(&error)) return exit->status();
+  const bool is_refusal = dynamic_cast<const orrery::io::InputError*>(&error) != nullptr ||
+                          dynamic_cast<const orrery::UsageError*>(&error) != nullptr;
+  return is_refusal ? 2 : 1;
+}
+
 void print(const std::string& text) {
   std::fwrite(text.data(), 1, text.size(), stdout);
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot write standard output");
+  }
+}
+
+/// They may have come from variables as well as from flags.
+void add_runtime_files(const orrery::Options& runtime, std::vector<NamedFile>& files) {
+  const auto add = [&](const char* flag, const char* variable, const std::string& file,
+                       FileUse use) {
+    const char* const value = std::getenv(variable);
+    const std::string name =
+        value != nullptr && value == file ? fmt::format("{} ({})", flag, variable) : flag;
+    if (!file.empty()) files.push_back({{.name = name, .file_use = use}, file});
+  };
+  add("--trace", "ORRERY_TRACE", runtime.trace, FileUse::output);
+  add("--link-load", "ORRERY_LINK_LOAD", runtime.link_load, FileUse::output);
+  add("--replay", "ORRERY_REPLAY", runtime.replay, FileUse::input);
+}
+
+orrery::io::RestorePoint restore_point(const std::string& file) try {
+  return orrery::io::RestorePoint(file);
+} catch (const std::system_error& error) {
+  throw orrery::io::InputError(error.what());
+}
+
+/// A command may refuse its input after a runtime has started, and so has replaced these files.
+Summary run_with_runtime(const Command& command, const Invocation& invocation) {
+  const orrery::io::RestorePoint trace = restore_point(invocation.runtime.trace);
+  const orrery::io::RestorePoint link_load = restore_point(invocation.runtime.link_load);
+  try {
+    return command.action(invocation);
+  } catch (const std::exception& error) {
+    if (status_of(error) == 2) {
+      trace.restore();
+      link_load.restore();
+    }
+    throw;
   }
 }
 
@@ -111,8 +166,8 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
 
   CLI::App app(program.purpose, program.name);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  const Command* chosen = nullptr;
-  declare(app, program, shared, chosen);
+  Parsed parsed;
+  declare(app, program, shared, parsed);
 
   try {
     const std::vector<std::string>& words = invocation.runtime.arguments;
@@ -122,17 +177,23 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw orrery::io::InputError(complaint(app, error));
   }
-  if (chosen == nullptr) {
+  if (parsed.command == nullptr) {
     fmt::print(stderr, "{}", app.help());
     return 2;
   }
+
+  const Command& command = *parsed.command;
+  if (command.starts_runtime) add_runtime_files(invocation.runtime, parsed.files);
+  check_files(parsed.files);
 
   const auto conclude = [&](const Summary& summary, int status) {
     print(invocation.json ? summary.json() : summary.text());
     return status;
   };
   try {
-    return conclude(chosen->action(invocation), 0);
+    return conclude(
+        command.starts_runtime ? run_with_runtime(command, invocation) : command.action(invocation),
+        0);
   } catch (const Stopped& stopped) {
     return conclude(stopped.summary, stopped.status);
   }
@@ -142,19 +203,17 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
 
 int dispatch(const Command& program, int argc, const char* const* argv) {
   const auto fail = [&](const char* cause, int status) {
-    fmt::print(stderr, "{}: {}\n", program.name, cause);
+    std::fprintf(stderr, "%s: %s\n", program.name.c_str(), cause);
     return status;
   };
+  // `ulimit -f` is then a full disk like any other. Unlike SIG_IGN, it is not passed on by `exec`.
+  std::signal(SIGXFSZ, [](int /*signal*/) {});
   try {
     return parse_and_run(program, argc, argv);
-  } catch (const orrery::io::InputError& error) {
-    return fail(error.what(), 2);
-  } catch (const orrery::UsageError& error) {
-    return fail(error.what(), 2);
   } catch (const std::bad_alloc&) {
-    return fail("out of memory", 1);
+    return fail("out of memory; make the job smaller, or give it more memory or more hosts", 1);
   } catch (const std::exception& error) {
-    return fail(error.what(), 1);
+    return fail(error.what(), status_of(error));
   }
 }
 

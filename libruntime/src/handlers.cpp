@@ -1,6 +1,7 @@
 #include "handlers.hpp"
 
 #include <orrery/detail/host.hpp>
+#include <orrery/net/detail/caught_text.hpp>
 
 #include <fmt/core.h>
 #include <boost/core/demangle.hpp>
@@ -67,15 +68,7 @@ std::string describe(const Envelope& envelope) {
                      locate({envelope.to, envelope.handler}));
 }
 
-std::string caught_text() {
-  try {
-    throw;
-  } catch (const std::exception& error) {
-    return error.what();
-  } catch (...) {
-    return "an exception that is not a std::exception";
-  }
-}
+std::string caught_text() { return net::detail::caught_text(); }
 
 }  // namespace detail
 }  // namespace orrery

@@ -1,5 +1,7 @@
 #include <orrery/cluster.hpp>
 #include <orrery/graph/link_picture.hpp>
+#include <orrery/io/input_error.hpp>
+#include <orrery/io/output_file.hpp>
 #include <orrery/runtime.hpp>
 
 #include <fmt/core.h>
@@ -7,12 +9,12 @@
 #include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
-#include <fstream>
 #include <mutex>
 #include <thread>
 
 #include "launch.hpp"
 #include "node.hpp"
+#include "output_files.hpp"
 #include "trace/tracer.hpp"
 #include "trace/tracing.hpp"
 #include "worker_pool.hpp"
@@ -24,7 +26,9 @@ namespace {
 using detail::Node;
 
 /// It does not throw if nobody reads standard error any more.
-void print_error(const std::string& text) { std::fputs(("orrery: " + text + '\n').c_str(), stderr); }
+void print_error(const std::string& text) {
+  std::fputs(("orrery: " + text + '\n').c_str(), stderr);
+}
 
 [[noreturn]] void exit_stuck(const std::string& cause) {
   print_error(cause);
@@ -61,12 +65,15 @@ class Runtime::Job {
   Job(Options options, std::unique_ptr<detail::Cluster> attached)
       : attached_(std::move(attached)), options_(std::move(options)) {
     check(options_);
+    detail::check_output_files(options_);
+    earlier_outputs_.refused = true;  // Until the nodes have started.
     tracing_.create_file();
     network_ = detail::start_network(options_, tracing_, attached_.get(),
                                      options_.exit_when_stuck ? exit_stuck : nullptr);
     node_ = std::make_unique<Node>(network_->endpoint(), options_);
     tracing_.attach(*node_);
     node_count_ = node_->count;
+    earlier_outputs_.refused = false;
   }
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -95,11 +102,13 @@ class Runtime::Job {
       exit = node_->lead(root);
     } catch (...) {
       abandon(detail::caught_text());
+      earlier_outputs_.refused = earlier_outputs_.is_refusal(std::current_exception());
       throw;
     }
     running_ = false;
     tally_ = node_->termination.last_tally();
-    if (!options_.link_load.empty()) draw_link_load();
+    earlier_outputs_.refused = earlier_outputs_.is_refusal(exit);
+    if (!options_.link_load.empty() && !earlier_outputs_.refused) draw_link_load();
     if (exit) std::rethrow_exception(exit);
   }
 
@@ -130,14 +139,13 @@ class Runtime::Job {
 
   void draw_link_load() const {
     const net::SwitchReport traffic = *report();
-    std::ofstream file(options_.link_load);
-    file << graph::draw_link_load(traffic.topology, traffic.link_bytes) << std::flush;
-    if (!file) throw std::runtime_error("--link-load: cannot write " + options_.link_load);
+    io::write_file(options_.link_load, graph::draw_link_load(traffic.topology, traffic.link_bytes));
   }
 
   std::unique_ptr<detail::Cluster> attached_;  ///< A communicator of the program's own, if any.
   Options options_;
   detail::Tracing tracing_{options_};
+  detail::EarlierOutputs earlier_outputs_{options_};  ///< Outlives the nodes.
   std::unique_ptr<net::Network> network_;
   std::unique_ptr<Node> node_;  ///< Null once the job has failed.
   int node_count_ = 0;
@@ -170,10 +178,20 @@ std::vector<std::string> Runtime::warnings() const {
 
 int detail::run_main(int argc, const char* const* argv,
                      const std::function<int(Runtime&)>& program) {
+  // The runtime does not see a refusal that the root task returns as its value.
+  std::optional<EarlierOutputs> earlier_outputs;
   std::optional<Runtime> runtime;
+  const auto refuse = [](const std::exception& error) {
+    print_error(error.what());
+    return 2;
+  };
   try {
-    runtime.emplace(enter_job(argc, argv));
+    const Options options = enter_job(argc, argv);
+    check_arguments_are_no_outputs(options);
+    earlier_outputs.emplace(options);
+    runtime.emplace(options);
     const int status = program(*runtime);
+    earlier_outputs->refused = status == 2 && earlier_outputs->had_trace();
     for (const std::string& warning : runtime->warnings()) print_error("warning: " + warning);
     if (const auto report = runtime->switch_report()) fmt::print(stderr, "{}", to_string(*report));
     return status;
@@ -181,8 +199,9 @@ int detail::run_main(int argc, const char* const* argv,
     print_error(exit.what());
     return exit.status();
   } catch (const UsageError& error) {
-    print_error(error.what());
-    return 2;
+    return refuse(error);
+  } catch (const io::InputError& error) {
+    return refuse(error);
   } catch (const JobFailed& error) {
     print_error(error.what());
   } catch (...) {

@@ -161,6 +161,7 @@ class Duplicate final : public Communicator {
 class Binding final : public Library {
  public:
   const char* name() const override { return family_name; }
+  const char* path() const override { return ORRERY_MPI_LIBRARY; }
 
   void start() override {
     // Open MPI's plug-ins expect its symbols to be global.

@@ -1,5 +1,7 @@
 #include "connection_table.hpp"
 
+#include <orrery/io/detail/file_size_limit.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -22,6 +24,15 @@ struct Seat {
   std::atomic<SeatState> state;
 };
 
+/// It has to be a file, by whose entry in /proc the callers see that its owner is alive.
+std::size_t checked_file_size(std::size_t size) {
+  if (size <= io::detail::file_size_limit()) return size;
+  throw std::system_error(
+      EFBIG, std::generic_category(),
+      fmt::format("an endpoint needs a sparse file of {} MiB in memory; raise ulimit -f",
+                  (size >> 20) + 1));
+}
+
 }  // namespace
 
 /// Zeroes are its initial state, but for the first two members.
@@ -43,7 +54,8 @@ ConnectionTable::ConnectionTable(int job_size)
                       net::Sharing::processes) {}
 
 ConnectionTable::ConnectionTable(const net::Geometry& geometry, net::Sharing sharing)
-    : mapping_(Header::with_rings(geometry), sharing), knocks_(&header().knocks) {
+    : mapping_(checked_file_size(Header::with_rings(geometry)), sharing),
+      knocks_(&header().knocks) {
   header().mark = layout_mark;
   header().geometry = geometry;
 }

@@ -11,18 +11,26 @@ namespace {
 
 using RegionHandle = Handle<fid_mr, net::Region>;
 
+/// Returns how many were inserted. One that fails does not keep the others out.
 int insert_addresses(fid_av* handle, const void* names, std::size_t count, fi_addr_t* indices,
                      std::uint64_t flags, void* context) {
+  if ((flags & ~(FI_MORE | FI_SYNC_ERR)) != 0) return -FI_EBADFLAGS;
   return AddressesHandle::of(handle).with([&](AddressVector& vector) {
     Bytes rest(static_cast<const std::byte*>(names), count * sizeof(Address));
-    std::vector<Address> addresses;
-    while (!rest.empty()) addresses.emplace_back(take<Address>(rest)).check_reachable();
+    int inserted = 0;
     for (std::size_t i = 0; i < count; ++i) {
-      const fi_addr_t index = vector.insert(addresses[i]);
+      fi_addr_t index = FI_ADDR_NOTAVAIL;
+      const int error = -guarded([&] {
+        const auto address = take<Address>(rest);
+        address.check_reachable();
+        index = vector.insert(address);
+        ++inserted;
+        return 0;
+      });
       if (indices != nullptr) indices[i] = index;
-      if ((flags & FI_SYNC_ERR) != 0) static_cast<int*>(context)[i] = 0;
+      if ((flags & FI_SYNC_ERR) != 0) static_cast<int*>(context)[i] = error;
     }
-    return static_cast<int>(count);
+    return inserted;
   });
 }
 
@@ -123,7 +131,7 @@ fi_ops_domain domain_calls{.size = sizeof(fi_ops_domain),
                            .poll_open = unsupported,
                            .stx_ctx = unsupported,
                            .srx_ctx = unsupported,
-                           .query_atomic = unsupported,
+                           .query_atomic = no_such_atomic,
                            .query_collective = unsupported,
                            .endpoint2 = unsupported};
 

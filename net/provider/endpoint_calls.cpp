@@ -1,6 +1,8 @@
 // libfabric's calls that set an endpoint up.
 
+#include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
+#include <rdma/fi_collective.h>
 
 #include <algorithm>
 #include <utility>
@@ -91,12 +93,38 @@ int get_name(fid_t id, void* name, std::size_t* size) {
   return 0;
 }
 
+/// An address leads to the endpoint's memory, and so cannot be changed. An empty one leaves the
+/// choice to the provider.
+int set_name(fid_t id, void* name, std::size_t size) {
+  if (name == nullptr || size != sizeof(Address)) return -FI_EINVAL;
+  const Bytes wanted(static_cast<const std::byte*>(name), size);
+  const bool is_empty = std::ranges::count(wanted, std::byte{0}) == std::ssize(wanted);
+  const Bytes own = bytes_of(EndpointHandle::of(id).object->address());
+  return is_empty || std::ranges::equal(wanted, own) ? 0 : -FI_EADDRNOTAVAIL;
+}
+
 fi_ops endpoint_id_calls{sizeof(fi_ops), EndpointHandle::close, bind_to,    control,
                          unsupported,    unsupported,           unsupported};
 fi_ops_ep endpoint_calls{sizeof(fi_ops_ep), cancel,      get_option,  set_option,
                          unsupported,       unsupported, unsupported, unsupported};
-fi_ops_cm naming_calls{sizeof(fi_ops_cm), unsupported, get_name,    unsupported, unsupported,
+fi_ops_cm naming_calls{sizeof(fi_ops_cm), set_name,    get_name,    unsupported, unsupported,
                        unsupported,       unsupported, unsupported, unsupported, unsupported};
+fi_ops_atomic atomic_calls{sizeof(fi_ops_atomic), unsupported,   unsupported, unsupported,
+                           unsupported,           unsupported,   unsupported, unsupported,
+                           unsupported,           unsupported,   unsupported, no_such_atomic,
+                           no_such_atomic,        no_such_atomic};
+fi_ops_collective collective_calls{sizeof(fi_ops_collective),
+                                   unsupported,
+                                   unsupported,
+                                   unsupported,
+                                   unsupported,
+                                   unsupported,
+                                   unsupported,
+                                   unsupported,
+                                   unsupported,
+                                   unsupported,
+                                   unsupported,
+                                   unsupported};
 
 }  // namespace
 
@@ -115,6 +143,8 @@ int open_endpoint(fid_domain* domain, fi_info* info, fid_ep** opened, void* cont
     handle->msg = &message_calls;
     handle->tagged = &tagged_calls;
     handle->rma = &remote_memory_calls;
+    handle->atomic = &atomic_calls;
+    handle->collective = &collective_calls;
     *opened = handle;
     return 0;
   });

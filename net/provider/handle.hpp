@@ -12,17 +12,20 @@
 
 namespace orrery::provider {
 
-/// Answers `-FI_ENOSYS` for the calls that the provider does not advertise.
-struct Unsupported {
+/// Stands for a call that the provider does not advertise: libfabric allows no null pointer.
+template <int Error>
+struct Refusal {
   template <class Result, class... Arguments>
   using Function = Result (*)(Arguments...);
 
   template <class Result, class... Arguments>
   constexpr operator Function<Result, Arguments...>() const {
-    return [](Arguments...) -> Result { return -FI_ENOSYS; };
+    return [](Arguments...) -> Result { return -Error; };
   }
 };
-inline constexpr Unsupported unsupported;
+inline constexpr Refusal<FI_ENOSYS> unsupported;
+/// For the calls that ask whether an atomic operation is offered.
+inline constexpr Refusal<FI_EOPNOTSUPP> no_such_atomic;
 
 /// Prints the exception being handled, and returns libfabric's negative number for it.
 int explain_current_exception() noexcept;

@@ -25,8 +25,8 @@ int first_number(std::initializer_list<const char*> names, int otherwise) {
 }  // namespace
 
 Job Job::from_environment() {
-  return {.rank = first_number({"OMPI_COMM_WORLD_RANK", "PMI_RANK"}, -1),
-          .size = first_number({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}, 1),
+  return {.rank = first_number({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID"}, -1),
+          .size = first_number({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MPI_LOCALNRANKS"}, 1),
           .fabric = std::string(variable("ORRERY_FI_FABRIC")),
           .wants_statistics = first_number({"ORRERY_FI_STATS"}, 0) != 0};
 }

@@ -13,7 +13,7 @@ namespace orrery::net {
 using detail::Cluster;
 
 Transport default_transport() {
-  return mpi::read_launch().ranks > 1 ? Transport::mpi : Transport::threads;
+  return mpi::read_launch().may_have_peers() ? Transport::mpi : Transport::threads;
 }
 
 std::unique_ptr<Network> Network::start(const Options& options, const NodeMain& node_main) {

@@ -2,8 +2,11 @@
 #include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdlib>
+#include <filesystem>
 #include <iterator>
 #include <sstream>
 #include <string>
@@ -30,19 +33,21 @@ Words mpis() {
 }
 
 /// The launcher as a user calls it, but for what root and a small machine need.
+Words launcher(const std::string& mpi) {
+  return mpi == "openmpi" ? Words{"mpiexec.openmpi",
+                                  "--allow-run-as-root",
+                                  "--oversubscribe",
+                                  "--mca",
+                                  "btl",
+                                  "self,vader",
+                                  "--mca",
+                                  "oob_tcp_if_include",
+                                  "lo"}
+                          : Words{"mpiexec.mpich", "-iface", "lo", "-genv", "UCX_TLS", "self,sm"};
+}
+
 Outcome on_this_host(const std::string& mpi, int ranks, const Words& command) {
-  const Words launcher =
-      mpi == "openmpi" ? Words{"mpiexec.openmpi",
-                               "--allow-run-as-root",
-                               "--oversubscribe",
-                               "--mca",
-                               "btl",
-                               "self,vader",
-                               "--mca",
-                               "oob_tcp_if_include",
-                               "lo"}
-                       : Words{"mpiexec.mpich", "-iface", "lo", "-genv", "UCX_TLS", "self,sm"};
-  return test::run(launcher + Words{"-n", std::to_string(ranks)} + command);
+  return test::run(launcher(mpi) + Words{"-n", std::to_string(ranks)} + command);
 }
 
 Outcome on_hosts(const std::string& mpi, int hosts, int each, const Words& command) {
@@ -202,6 +207,54 @@ TEST_CASE("different binaries in one job refuse to start") {
   const Outcome outcome = on_this_host(GENERATE(from_range(mpis())), 1, both);
   check_failure(outcome, 2, "rank 1 runs a different binary");
   CHECK(outcome.out.empty());
+}
+
+TEST_CASE("ranks that are given different arguments refuse to start") {
+  const std::string mpi = GENERATE(from_range(mpis()));
+  const auto job = [&](const char* steps) {
+    return on_this_host(mpi, 2,
+                        orrery({"heat", "--size", "9x9", "--steps", "1", ":", "-n", "1"}) +
+                            orrery({"heat", "--size", "9x9", "--steps", steps}));
+  };
+  check_success(job("1"));
+  const Outcome outcome = job("2");
+  check_failure(outcome, 2, R"(but rank 2 was given "heat" "--size" "9x9" "--steps" "2";)");
+  CHECK(outcome.out.empty());
+}
+
+TEST_CASE("a launcher that does not say how many ranks there are starts one job") {
+  if (count("mpich", ORRERY_MPIS) == 0) test::skip("MPICH is not installed");
+  const Outcome outcome = on_this_host("mpich", 3, Words{"-pmi-port"} + ranks({"neighbours", "2"}));
+  check_success(outcome);
+  CHECK(outcome.out == "3\n");
+}
+
+TEST_CASE("an MPI that does not see the launcher's job says how to build for another") {
+  const Words rank_1 = GENERATE(Words{"env", "PRTE_LAUNCHED=1", "PMIX_RANK=1"},
+                                Words{"env", "PMI_SIZE=2", "PMI_RANK=0"});
+  check_failure(test::run(rank_1 + ranks({"where"})), 2, "-DORRERY_MPI_PREFIX=DIR");
+}
+
+TEST_CASE("a program that is executable but not readable runs as a job") {
+  namespace fs = std::filesystem;
+  const test::ScratchFolder folder;
+  fs::copy_file(ranks({}).front(), folder / "program");
+  fs::permissions(folder / "program", fs::perms(0111));
+  fs::permissions(folder.path(), fs::perms::all);
+  Words user{"env", "-C", folder.path(), "HOME=" + folder.path().string()};
+  if (geteuid() == 0)
+    user = user + Words{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"};
+  const Outcome outcome = test::run(user + launcher(GENERATE(from_range(mpis()))) +
+                                    Words{"-n", "2", "./program", "where"});
+  check_success(outcome);
+  CHECK(count("\n", outcome.out) == 2);
+}
+
+TEST_CASE("ranks share memory under a limit on the size of files") {
+  const Words limited{"prlimit", "--fsize=200000000"};  // The MPIs need files of their own.
+  const Outcome outcome = on_this_host(GENERATE(from_range(mpis())), 3, limited + ranks({"where"}));
+  check_success(outcome);
+  CHECK(count("\n", outcome.out) == 3);
 }
 
 TEST_CASE("a build without MPI says so under mpirun, and runs without it") {

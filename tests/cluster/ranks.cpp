@@ -2,6 +2,7 @@
 
 #include <orrery/actor.hpp>
 #include <orrery/cluster.hpp>
+#include <orrery/net/detail/cluster.hpp>
 #include <orrery/runtime.hpp>
 
 #include <unistd.h>
@@ -21,6 +22,7 @@ using namespace std::chrono_literals;
 
 struct Where {};
 struct CoreSeconds {};
+struct Neighbours {};
 
 struct Worker {
   std::string on(Where /*message*/) const {
@@ -31,6 +33,7 @@ struct Worker {
   double on(CoreSeconds /*message*/) const {
     return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
   }
+  int on(Neighbours /*message*/) const { return net::detail::nodes_on_this_host().value_or(0); }
   std::uint64_t on(const Buffer<std::uint64_t>& numbers) const {
     return std::reduce(numbers.begin(), numbers.end());
   }
@@ -71,6 +74,11 @@ Task<> say_core_share(Ref<Worker> worker) {
 Task<> act() {
   const std::string deed = arguments()[0];
   const Ref<Worker> worker = spawn<Worker>(std::stoi(arguments()[1]));
+  if (deed == "neighbours") {
+    const int nodes = co_await worker.ask(Neighbours{});
+    std::cout << nodes << '\n';
+    co_return;
+  }
   if (deed == "idle") co_return co_await say_core_share(worker);
   if (deed == "hang") co_await spawn<Worker>(node_count() - 1).ask<std::string>("throw soon");
   worker.send(deed);

@@ -2,7 +2,12 @@
 add_executable(troubled_program troubled.cpp)
 target_link_libraries(troubled_program PRIVATE orrery::orrery)
 
+add_executable(writer_program writer.cpp)
+target_link_libraries(writer_program PRIVATE orrery::runtime)
+
 orrery_add_tests(programs)
+target_link_libraries(test_programs_outputs PRIVATE orrery::graph)
+add_dependencies(test_programs_outputs writer_program)
 add_dependencies(test_programs_ending troubled_program)
 
 set(includes "$<JOIN:$<TARGET_PROPERTY:orrery_actors,INTERFACE_INCLUDE_DIRECTORIES>, -I>")

@@ -93,11 +93,6 @@ TEST_CASE_METHOD(Pair, "Bad calls are refused, and the endpoint goes on") {
   CHECK(fi_sendv(a.endpoint, parts, nullptr, 2, to_b, nullptr) == -FI_EINVAL);
   CHECK(receive(a, to_b, data, 0, FI_CLAIM) == -FI_EINVAL);
   CHECK(fi_cancel(&a.endpoint->fid, &data) == -FI_ENOENT);
-  CHECK(fi_av_insert(a.addresses, test::Name().data(), 1, nullptr, 0, nullptr) == -FI_EINVAL);
-
-  test::Name abroad = b.name;
-  abroad[0] ^= 1;  // The host comes first.
-  CHECK(fi_av_insert(a.addresses, abroad.data(), 1, nullptr, 0, nullptr) == -FI_EHOSTUNREACH);
   const fi_addr_t closed = a.meet(Station().name);
   CHECK(send(a, closed, data, 0) == -FI_ECONNREFUSED);
   ok(send(a, to_b, data, 0));

@@ -197,6 +197,19 @@ TEST_CASE("A dry run prints a command that a shell can run") {
              Contains(R"("ORRERY_FI_FABRIC":"mesh:2x3")") && Contains(R"("-n","6")"));
 }
 
+TEST_CASE("An Open MPI without pt2pt, as version 5 is, keeps its shared memory for windows") {
+  const auto [parts, btl] = GENERATE(table<std::string, std::string>(
+      {{"mca:mtl:ofi: mca:osc:pt2pt:", "self"}, {"mca:mtl:ofi: mca:osc:rdma:", "self,sm"}}));
+  const test::ScratchFolder folder;
+  fs::create_directory(folder / "bin");
+  for (const fs::path& script : {folder.write("bin/mpiexec", "#!/bin/sh\necho Open MPI\n"),
+                                 folder.write("bin/ompi_info", "#!/bin/sh\necho " + parts)}) {
+    fs::permissions(script, fs::perms::owner_all);
+  }
+  CHECK_THAT(mpiexec({"--dry-run", "--json", "-n", "2", "--mpi", folder.path(), "true"}).out,
+             Contains(R"("OMPI_MCA_btl":")" + btl + '"'));
+}
+
 TEST_CASE("orrery mpiexec says why it cannot run a job") {
   const std::string debians = needed(test::in_build_tree("tests/mpi_checks_mpich"));
   const auto [words, cause] = GENERATE_COPY(table<Words, std::string>({

@@ -6,7 +6,6 @@
 
 #include <orrery/io/state_hash.hpp>
 
-#include "cli/distinct_files.hpp"
 #include "cli/epidemic/model.hpp"
 #include "cli/epidemic/results.hpp"
 #include "cli/job.hpp"
@@ -105,8 +104,6 @@ orrery::Task<cli::Summary> perform(const Settings& settings, const Population& p
 }
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
-  cli::require_distinct_files(
-      {settings.file, settings.curves, settings.plot, settings.cases, invocation.runtime.trace});
   const Population population = population_of(settings, invocation.seed);
   const Scenario scenario{.disease = settings.disease,
                           .first_case = first_case_of(settings, population),

@@ -103,6 +103,7 @@ cli::Command explore_command() {
   cli::Command command{.name = "explore",
                        .purpose = "Try every order of delivery, and show any race or stuck message",
                        .examples = {"orrery grammar explore apps/examples/philosophers.grammar"}};
+  command.starts_runtime = false;
   Settings& settings = command.runs(run);
   settings.source.add_options(command);
   ExploreOptions& options = settings.options;

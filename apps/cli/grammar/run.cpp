@@ -3,7 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "cli/distinct_files.hpp"
+#include <charconv>
+
 #include "cli/grammar/command.hpp"
 #include "cli/grammar/source.hpp"
 #include "cli/graphviz.hpp"
@@ -26,6 +27,18 @@ struct Settings {
   std::optional<Path> history;
 };
 
+Path step_drawing(const Path& pattern, std::size_t step) {
+  return pattern.parent_path() /
+         fmt::format("{}-{:03}{}", pattern.stem().string(), step, pattern.extension().string());
+}
+
+bool is_step_drawing(const Path& file, const Path& pattern) {
+  const std::string stem = file.stem();
+  std::size_t step = 0;
+  std::from_chars(stem.data() + (stem.rfind('-') + 1), stem.data() + stem.size(), step);
+  return step <= max_steps_drawn && orrery::io::same_file(file, step_drawing(pattern, step));
+}
+
 // Takes the reference rewriter through the run that the real actors made.
 void draw_steps(const Grammar& grammar, const Computation& history, const Path& pattern) {
   Rewriter rewriter(grammar);
@@ -38,9 +51,7 @@ void draw_steps(const Grammar& grammar, const Computation& history, const Path& 
   for (std::size_t step = 0; step <= std::min(derivation.size(), max_steps_drawn); ++step) {
     if (step > 0) rewriter.rewrite(now, derivation[step - 1]);
     collect_garbage(grammar, now);
-    const std::string name =
-        fmt::format("{}-{:03}{}", pattern.stem().string(), step, pattern.extension().string());
-    cli::write_graph(pattern.parent_path() / name, to_dot(grammar, now));
+    cli::write_graph(step_drawing(pattern, step), to_dot(grammar, now));
   }
 }
 
@@ -59,9 +70,6 @@ cli::Summary report(const Settings& settings, const Grammar& grammar,
 }
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
-  cli::require_distinct_files({settings.source.file, settings.before, settings.after,
-                               settings.history, invocation.runtime.trace,
-                               invocation.runtime.replay});
   const Grammar grammar = settings.source.load();
   if (settings.before) {
     cli::write_graph(*settings.before, to_dot(grammar, Rewriter(grammar).start()));
@@ -89,8 +97,10 @@ cli::Command run_command() {
   command.option("--before FILE", settings.before, drawing,
                  "Draw the first configuration, as .dot or .svg");
   command.option("--after FILE", settings.after, drawing, "Draw the last configuration");
-  command.option("--steps FILE", settings.steps, drawing,
-                 "Draw each configuration: a.svg gives a-000.svg, a-001.svg and so on");
+  command
+      .option("--steps FILE", settings.steps, drawing,
+              "Draw each configuration: a.svg gives a-000.svg, a-001.svg and so on")
+      .writes = [&settings](const Path& file) { return is_step_drawing(file, *settings.steps); };
   command.option("--history FILE", settings.history, cli::output_file(),
                  "Write the rewrites as a computation graph, for `orrery trace`");
   command.option("--max-rewrites N", settings.limits.rewrites, cli::integer(0),

@@ -124,8 +124,9 @@ cli::Command command() {
                        "What lies beyond the board (default: the file's, or dead)");
   command.option("--rule RULE", settings.rule, cli::Reader<World>(parse_world),
                  "Instead of the file's, such as B36/S23");
-  command.option("--out FILE", settings.out, cli::output_file({".rle"}),
-                 "Write the last generation");
+  command
+      .option("--out FILE", settings.out, cli::output_file({".rle"}), "Write the last generation")
+      .may_replace_input = true;
   cli::add_checkpoint_options(command, settings.checkpoints);
   return command;
 }

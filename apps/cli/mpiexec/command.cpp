@@ -50,11 +50,13 @@ void direct_mpich(Launch& launch) {
   launch.environment["MPIR_CVAR_NOLOCAL"] = "1";  // Or its own shared memory takes everything.
 }
 
+// Messages take the provider whatever `btl` says. Without `pt2pt`, windows need atomics, which only
+// Open MPI's own shared memory then has.
 void direct_open_mpi(const Installation& mpi, Launch& launch) {
   launch.environment.insert({{"OMPI_MCA_pml", "cm"},
                              {"OMPI_MCA_mtl", "ofi"},
                              {"OMPI_MCA_mtl_ofi_provider_include", "orrery"},
-                             {"OMPI_MCA_btl", "self"}});
+                             {"OMPI_MCA_btl", mpi.has_message_windows ? "self" : "self,sm"}});
   if (mpi.has_message_windows && std::getenv("OMPI_MCA_osc") == nullptr) {
     launch.environment["OMPI_MCA_osc"] = "pt2pt";
   }
@@ -156,6 +158,7 @@ cli::Command command(std::vector<std::string> program_arguments) {
       .purpose = "Run an MPI program over Orrery's transport, or at the pace of a modelled network",
       .examples = {"orrery mpiexec -n 4 ./solver input.txt",
                    "orrery mpiexec -n 4 --mpi ~/mpich --fabric fibre-channel ./solver input.txt"}};
+  command.starts_runtime = false;
   Settings& settings = command.runs(run);
   settings.arguments = std::move(program_arguments);
   command.option("PROGRAM", settings.program, cli::text(), "The program, and then its arguments")

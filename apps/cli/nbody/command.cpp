@@ -53,14 +53,20 @@ void declare_method(cli::Command& command, Settings& settings) {
 }
 
 void declare_outputs(cli::Command& command, Outputs& outputs) {
-  command.option("--out FILE", outputs.state, cli::output_file(),
-                 "Write the final bodies as CSV, or as .npy or .vtp");
+  command
+      .option("--out FILE", outputs.state, cli::output_file(),
+              "Write the final bodies as CSV, or as .npy or .vtp")
+      .may_replace_input = true;
   command.option("--picture FILE.png", outputs.picture, cli::output_file({".png"}),
                  "Draw the final state");
   command.option("--log FILE.csv", outputs.log, cli::output_file(),
                  "Write energy, momentum and angular momentum at each frame");
-  command.option("--snapshots FILE", outputs.snapshots, cli::output_file({".csv", ".npy", ".pvd"}),
-                 "Write a numbered file at each frame: .csv, .npy, or .pvd for ParaView");
+  command
+      .option("--snapshots FILE", outputs.snapshots, cli::output_file({".csv", ".npy", ".pvd"}),
+              "Write a numbered file at each frame: .csv, .npy, or .pvd for ParaView")
+      .writes = [&outputs](const std::filesystem::path& file) {
+    return is_snapshot(file, outputs);
+  };
   command.option("--animation FILE.gif", outputs.animation, cli::output_file({".gif"}),
                  "Draw each frame");
   command.option("--frames N", outputs.frames, cli::small_integer(1, 100'000'000),

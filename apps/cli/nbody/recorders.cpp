@@ -161,6 +161,7 @@ bool is_snapshot(const path& file, const Outputs& outputs) {
   const auto whole = [&](const path& name) {
     return weakly_canonical(absolute(name), unreachable);
   };
+  if (for_paraview(outputs.snapshots) && whole(file) == whole(outputs.snapshots)) return true;
   return number <= outputs.frames &&
          whole(file) == whole(snapshot_path(outputs.snapshots, number, outputs.frames));
 }

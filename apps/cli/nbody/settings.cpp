@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <filesystem>
 
-#include "cli/distinct_files.hpp"
 #include "cli/nbody/read_bodies.hpp"
 #include <orrery/io/input_error.hpp>
 
@@ -14,21 +12,6 @@ namespace {
 
 void refuse_if(bool wrong, const std::string& cause) {
   if (wrong) throw orrery::io::InputError(cause);
-}
-
-/// `--out` may replace the table that was read, to carry a system on. Nothing else may share a
-/// file.
-void refuse_shared_files(const Settings& settings) {
-  const std::filesystem::path input = settings.file.value_or("");
-  const Outputs& outputs = settings.outputs;
-  for (const auto& table : {input, outputs.state}) {
-    cli::require_distinct_files({table, outputs.log, outputs.picture, outputs.animation});
-  }
-  for (const auto& other : {input, outputs.log}) {
-    refuse_if(is_snapshot(other, outputs),
-              fmt::format("--snapshots {} would overwrite {}; choose another name",
-                          outputs.snapshots.string(), other.string()));
-  }
 }
 
 Scenario generate(const Settings& settings, std::uint64_t seed) {
@@ -65,7 +48,6 @@ Scenario prepare(const Settings& settings, std::uint64_t seed) {
             "--bodies goes only with --generate plummer or galaxies");
   refuse_if(settings.accuracy && (settings.dt || !hermite),
             "--accuracy goes only with --integrator hermite, without --dt");
-  refuse_shared_files(settings);
 
   Scenario scenario = settings.file ? read(settings) : generate(settings, seed);
   Model& model = scenario.model;

@@ -4,7 +4,6 @@
 
 #include <orrery/io/output_file.hpp>
 
-#include "cli/distinct_files.hpp"
 #include "cli/lattice_job.hpp"
 #include "cli/stereo/belief.hpp"
 
@@ -88,9 +87,6 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   if (settings.scale * (settings.labels - 1) > 255) {
     throw orrery::io::InputError(fmt::format("--scale {}: disparity {} would be brighter than 255",
                                        settings.scale, settings.labels - 1));
-  }
-  for (const std::string& view : {settings.left, settings.right}) {
-    cli::require_distinct_files({view, settings.out, settings.lattice.picture});
   }
   const View left = read_view(settings.left);
   const View right = read_view(settings.right);

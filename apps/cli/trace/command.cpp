@@ -8,7 +8,6 @@
 #include <map>
 #include <sstream>
 
-#include "cli/distinct_files.hpp"
 #include "cli/graphviz.hpp"
 #include "cli/trace/summaries.hpp"
 
@@ -51,7 +50,8 @@ CutMaker read_cut(const std::string& word) {
   const std::map<std::string, double> units = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}};
   const auto scale = units.find(word.substr(unit));
   if (scale == units.end()) {
-    throw orrery::io::InputError("expected a number of events, a time such as 1.5ms, past:EVENT, or end");
+    throw orrery::io::InputError(
+        "expected a number of events, a time such as 1.5ms, past:EVENT, or end");
   }
   const std::chrono::nanoseconds time(
       std::llround(cli::between(0, 1e9)(word.substr(0, unit)) * scale->second));
@@ -77,7 +77,6 @@ cli::Summary run(const Settings& settings, const cli::Invocation& /*invocation*/
   if (settings.at && (settings.from || settings.to)) {
     throw orrery::io::InputError("give --at for one cut, or --from and --to for two, but not both");
   }
-  cli::require_distinct_files({settings.file, settings.perfetto, settings.dot});
   try {
     const Computation computation = read_trace(settings.file);
     if (!computation.complete) {
@@ -100,6 +99,7 @@ cli::Command command() {
       .examples = {"orrery trace run.trace --perfetto run.json",
                    "orrery trace run.trace --at 1.5ms --dot then.svg",
                    "orrery trace run.trace --from 100 --to past:180"}};
+  command.starts_runtime = false;
   Settings& settings = command.runs(run);
   const cli::Reader<CutMaker> cut = read_cut;
   command.option("FILE", settings.file, cli::text(), "The trace").required = true;

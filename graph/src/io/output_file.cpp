@@ -1,3 +1,4 @@
+#include <orrery/io/detail/file_size_limit.hpp>
 #include <orrery/io/output_file.hpp>
 
 #include <fcntl.h>
@@ -6,6 +7,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
+#include <cstdio>
 #include <random>
 #include <system_error>
 #include <utility>
@@ -20,12 +23,25 @@ namespace {
 
 constexpr std::string_view open_files = "/proc/self/fd/";
 
-/// Null where there are no such files, as on NFS.
-std::FILE* open_unnamed(const fs::path& folder) {
+constexpr std::size_t buffer_size = 64 << 10;
+
+/// -1 where there are no such files, as on NFS.
+int open_unnamed(const fs::path& folder) {
   std::error_code absent;
-  if (!fs::exists(open_files, absent)) return nullptr;
-  const int descriptor = open((folder / ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-  return descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
+  if (!fs::exists(open_files, absent)) return -1;
+  return open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+}
+
+/// The open descriptor that a path such as /dev/stdout stands for, or -1.
+int descriptor_named(const fs::path& path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  int descriptor = -1;
+  if (path.parent_path() == "/dev/fd" || path.parent_path() == "/proc/self/fd") {
+    const std::string number = path.filename();
+    std::from_chars(number.data(), number.data() + number.size(), descriptor);
+  }
+  return descriptor;
 }
 
 /// Does nothing to a file that has a name.
@@ -40,56 +56,92 @@ bool give_name(int descriptor, const fs::path& name) {
 }  // namespace
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
-  std::error_code absent;
-  const fs::file_status status = fs::status(path_, absent);
-  // Standard output may have been sent to a file, which is then not ours to replace or rewind.
-  const bool standard_output = path_ == "/dev/stdout";
-  if (standard_output || (fs::exists(status) && !fs::is_regular_file(status))) {
-    stream_ = standard_output ? fdopen(dup(STDOUT_FILENO), "wb") : std::fopen(path_.c_str(), "wbe");
-    if (stream_ == nullptr) fail(errno);
-    return;
+  std::error_code error;
+  const fs::file_status status = fs::status(path_, error);
+  if (!fs::status_known(status)) fail(error.value());
+  if (const int stream = descriptor_named(path_); stream >= 0) {
+    // It may have been sent to a file, which is then not ours to replace or rewind.
+    descriptor_ = fcntl(stream, F_DUPFD_CLOEXEC, 0);
+  } else if (!fs::exists(status)) {
+    open_draft();
+  } else if (!fs::is_regular_file(status)) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    // Renaming would replace a file that its owner has protected.
+    if (access(path_.c_str(), W_OK) != 0) fail(errno);
+    open_draft();
+    fchmod(descriptor_, static_cast<mode_t>(status.permissions()));
   }
-  // Renaming would replace a file that its owner has protected.
-  if (fs::exists(status) && access(path_.c_str(), W_OK) != 0) fail(errno);
-  open_draft();
-  if (fs::exists(status)) fchmod(fileno(stream_), static_cast<mode_t>(status.permissions()));
+  if (descriptor_ < 0) fail(errno);
 }
 
 void OutputFile::open_draft() {
   if (!path_.has_filename()) fail(path_.empty() ? ENOENT : EISDIR);
-  std::error_code error;
-  target_ = fs::weakly_canonical(path_, error);
-  if (error) fail(error.value());
+  target_ = target_of(path_);
   draft_ = target_.parent_path() / fmt::format(".orrery-{:08x}.draft", std::random_device()());
-  stream_ = open_unnamed(target_.parent_path());
-  if (stream_ == nullptr) stream_ = std::fopen(draft_.c_str(), "wbxe");
-  if (stream_ == nullptr) fail(errno);
+  descriptor_ = open_unnamed(target_.parent_path());
+  if (descriptor_ < 0) {
+    descriptor_ = open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  }
+  if (descriptor_ < 0) fail(errno);
 }
 
 OutputFile::~OutputFile() {
-  if (stream_ != nullptr) std::fclose(stream_);
+  if (descriptor_ >= 0) close(descriptor_);
   if (!draft_.empty()) unlink(draft_.c_str());
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
-  if (stream_ == nullptr) fail(EBADF);
-  if (bytes.empty()) return;
-  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size()) fail(errno);
+  if (descriptor_ < 0) fail(EBADF);
+  if (buffer_.size() + bytes.size() > buffer_size) {
+    write_out(buffer_);
+    buffer_.clear();
+  }
+  if (bytes.size() > buffer_size) return write_out(bytes);
+  buffer_.insert(buffer_.end(), bytes.begin(), bytes.end());
+}
+
+void OutputFile::write_out(std::span<const std::byte> bytes) {
+  while (error_ == 0 && !bytes.empty()) {
+    const std::ptrdiff_t written = detail::write_within_limit(descriptor_, bytes);
+    if (written < 0) {
+      error_ = errno;
+    } else {
+      bytes = bytes.subspan(written);
+    }
+  }
+  if (error_ != 0) fail(error_);
 }
 
 void OutputFile::commit() {
-  if (stream_ == nullptr) fail(EBADF);
-  if (std::fflush(stream_) != 0) fail(errno);
-  if (std::ferror(stream_) != 0) fail(EIO);
-  const int descriptor = fileno(stream_);
-  if (!draft_.empty() && (fsync(descriptor) != 0 || !give_name(descriptor, draft_))) fail(errno);
-  if (std::fclose(std::exchange(stream_, nullptr)) != 0) fail(errno);
+  if (descriptor_ < 0) fail(EBADF);
+  write_out(std::exchange(buffer_, {}));
+  if (!draft_.empty() && (fsync(descriptor_) != 0 || !give_name(descriptor_, draft_))) fail(errno);
+  if (close(std::exchange(descriptor_, -1)) != 0) fail(errno);
   if (!draft_.empty() && std::rename(draft_.c_str(), target_.c_str()) != 0) fail(errno);
   draft_.clear();
 }
 
 void OutputFile::fail(int error) const {
   throw std::system_error(error, std::generic_category(), "cannot write " + path_.string());
+}
+
+fs::path target_of(const fs::path& path) {
+  std::error_code unreachable;  // Whoever opens the file reports that.
+  fs::path target = fs::absolute(path, unreachable);
+  // `weakly_canonical` stops at a link to a file that has yet to be made. Linux follows 40 links.
+  for (int links = 0; links < 40 && fs::is_symlink(target, unreachable); ++links) {
+    target = target.parent_path() / fs::read_symlink(target, unreachable);
+  }
+  const fs::path canonical = fs::weakly_canonical(target, unreachable);
+  return unreachable ? target : canonical;
+}
+
+bool same_file(const fs::path& first, const fs::path& second) {
+  std::error_code absent;
+  if (first.empty() || second.empty()) return false;
+  if (!fs::exists(first, absent)) return target_of(first) == target_of(second);
+  return fs::is_regular_file(first, absent) && fs::equivalent(first, second, absent);
 }
 
 void check_writable(const fs::path& path) {

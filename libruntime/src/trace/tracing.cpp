@@ -25,13 +25,7 @@ Tracing::Tracing(Options& options) {
   } else if (options.transport == Transport::emulated_switch) {
     fabric_ = options.fabric.empty() ? "crossbar" : options.fabric;
   }
-  if (options.trace.empty()) return;
-  std::error_code unrelated;
-  if (std::filesystem::equivalent(options.trace, options.replay, unrelated)) {
-    throw UsageError(
-        fmt::format("--trace would overwrite {}, which is being replayed", options.replay));
-  }
-  file_ = std::filesystem::absolute(options.trace);
+  if (!options.trace.empty()) file_ = std::filesystem::absolute(options.trace);
 }
 
 void Tracing::create_file() const {

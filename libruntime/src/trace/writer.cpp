@@ -1,5 +1,7 @@
 #include "trace/writer.hpp"
 
+#include <orrery/io/detail/file_size_limit.hpp>
+#include <orrery/io/output_file.hpp>
 #include <orrery/options.hpp>
 
 #include <fcntl.h>
@@ -9,7 +11,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <fstream>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -25,16 +26,10 @@ constexpr std::size_t largest_block = std::size_t{1} << 20U;
 
 }  // namespace
 
-void create_trace(const std::filesystem::path& file, std::string_view fabric) {
-  if (exists(file) && !is_regular_file(file)) {
-    throw UsageError(fmt::format("--trace: {} is not a regular file", file.string()));
-  }
-  const std::string head = head_of_trace(fabric);
-  std::ofstream stream(file, std::ios::binary);
-  if (!stream.write(head.data(), std::ssize(head)).flush()) {
-    throw UsageError(fmt::format("--trace: cannot write {}: {}", file.string(),
-                                 std::generic_category().message(errno)));
-  }
+void create_trace(const std::filesystem::path& file, std::string_view fabric) try {
+  io::write_file(file, head_of_trace(fabric));
+} catch (const std::system_error& error) {
+  throw UsageError(fmt::format("--trace: {}", error.what()));
 }
 
 TraceWriter::TraceWriter(std::filesystem::path file, int node, int nodes)
@@ -60,9 +55,13 @@ void TraceWriter::claim_block(std::size_t least) {
   const int descriptor = open(file_.c_str(), O_RDWR | O_APPEND | O_CLOEXEC);
   void* memory = MAP_FAILED;
   std::size_t size = 0;
-  if (descriptor >= 0) errno = ENOSPC;  // A short write does not say why.
-  if (descriptor >= 0 && write(descriptor, blank.data(), blank.size()) == std::ssize(blank)) {
-    const off_t end = lseek(descriptor, 0, SEEK_CUR);
+  const std::ptrdiff_t written =
+      descriptor >= 0 ? io::detail::write_within_limit(descriptor, blank) : -1;
+  const off_t end = written >= 0 ? lseek(descriptor, 0, SEEK_CUR) : 0;
+  if (written >= 0 && written < std::ssize(blank)) {
+    // A short write does not say why.
+    errno = std::cmp_less(end, io::detail::file_size_limit()) ? ENOSPC : EFBIG;
+  } else if (written >= 0) {
     size = block_size_ + ((end - std::ssize(blank)) % sysconf(_SC_PAGESIZE));
     memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
                   end - static_cast<off_t>(size));

@@ -8,7 +8,7 @@
 
 namespace orrery::detail {
 
-/// Makes `file` an empty trace, before any node starts. Throws `UsageError` if it cannot be one.
+/// Puts an empty trace in the place of `file`, before any node starts. Throws `UsageError`.
 void create_trace(const std::filesystem::path& file, std::string_view fabric);
 
 /// Appends one node's records to a trace that other nodes are appending to as well.

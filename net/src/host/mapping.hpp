@@ -20,15 +20,20 @@ class Mapping {
 
   std::byte* data() const { return data_; }
   std::size_t size() const { return size_; }
-  Sharing sharing() const { return file_ < 0 ? Sharing::threads : Sharing::processes; }
+  Sharing sharing() const {
+    return file_ < 0 && segment_ < 0 ? Sharing::threads : Sharing::processes;
+  }
   /// Valid while this object lives, for memory that processes share.
   std::string path() const;
 
  private:
   void map();
+  void create_segment();
+  void adopt(void* data, const std::string& action);
   [[noreturn]] void give_up(const std::string& action) const;
 
   int file_ = -1;
+  int segment_ = -1;  ///< In place of a file.
   std::size_t size_ = 0;
   std::byte* data_ = nullptr;
 };

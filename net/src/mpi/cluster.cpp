@@ -1,11 +1,16 @@
+#include <orrery/net/detail/caught_text.hpp>
 #include <orrery/net/detail/cluster.hpp>
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
+#include <iomanip>
+#include <sstream>
 #include <stdexcept>
 
+#include "host/peer_access.hpp"
 #include "mpi/bootstrap_collectives.hpp"
 #include "mpi/failure_detector.hpp"
 #include "mpi/launcher.hpp"
@@ -18,17 +23,64 @@ namespace {
 
 using namespace mpi;
 
+/// For the steps before there is a failure detector to attend to.
+BootstrapCollectives first_steps(Communicator& communicator) {
+  return {communicator, [] { return false; }};
+}
+
 RankMap map_ranks(Communicator& communicator) {
-  const BootstrapCollectives collectives(communicator, [] { return false; });
-  return {collectives.all_gather(Identity::of_this_process(communicator.allows_threads())),
-          communicator.rank()};
+  const Identity own = Identity::of_this_process(communicator.allows_threads());
+  return {first_steps(communicator).all_gather(own), communicator.rank()};
+}
+
+/// Quoted, so that equal texts mean equal words.
+std::string own_arguments() {
+  std::ifstream words("/proc/self/cmdline");
+  std::ostringstream text;
+  std::string word;
+  std::getline(words, word, '\0');
+  while (std::getline(words, word, '\0')) text << ' ' << std::quoted(word);
+  return text.view().empty() ? " no arguments" : text.str();
+}
+
+/// Only rank 0's count, so another rank's would be dropped in silence.
+void require_same_arguments(Communicator& communicator) {
+  const BootstrapCollectives collectives = first_steps(communicator);
+  const std::string own = own_arguments();
+  const std::string first = collectives.broadcast(0, own).value_or("");
+  std::optional<std::string> complaint;
+  if (own != first) {
+    complaint = fmt::format(
+        "rank 0 was given{}, but rank {} was given{}; the ranks of a job run one program together, "
+        "so give all the same arguments, or start separate jobs",
+        first, communicator.rank(), own);
+  }
+  if (const auto cause = collectives.first_of(complaint)) throw std::invalid_argument(*cause);
+}
+
+/// An MPI that cannot talk to the launcher makes each process a world of its own.
+void require_whole_job(const Launch& launch, const Library& library, int seen) {
+  if (seen >= launch.ranks.value_or(launch.rank + 1)) return;
+  const std::string cause = fmt::format(
+      "{} processes were started, but the {} that Orrery was built with, {}, sees only {}. Use "
+      "that "
+      "MPI's own mpirun, or give srun --mpi=pmix for Open MPI and --mpi=pmi2 for MPICH; or to use "
+      "the launcher's MPI, {}",
+      launch.ranks ? std::to_string(*launch.ranks) : "several", library.name(), library.path(),
+      seen, how_to_build);
+  // Rank 0 cannot tell, so the first rank that can ends the job.
+  if (!launch.ranks && launch.rank == seen) {
+    fmt::print(stderr, "orrery: {}\n", cause);
+    std::_Exit(2);
+  }
+  throw std::invalid_argument(cause);
 }
 
 class MpiCluster final : public Cluster {
  public:
-  explicit MpiCluster(std::unique_ptr<Communicator> communicator)
+  MpiCluster(std::unique_ptr<Communicator> communicator, RankMap rank_map)
       : communicator_(std::move(communicator)),
-        rank_map_(map_ranks(*communicator_)),
+        rank_map_(std::move(rank_map)),
         detector_(*communicator_, rank_map_),
         collectives_(*communicator_, [this] {
           detector_.converse_if_due();
@@ -89,16 +141,14 @@ class MpiCluster final : public Cluster {
 class World {
  public:
   explicit World(const Launch& launch) : library_(library_for(launch.family)) {
+    allow_peer_access();
     library_.start();
     try {
       std::unique_ptr<Communicator> communicator = library_.duplicate(std::nullopt);
-      if (communicator->size() < launch.ranks) {
-        throw std::invalid_argument(fmt::format(
-            "{} processes were started, but {} sees only {}; use that MPI's own mpirun, or give "
-            "srun --mpi=pmix for Open MPI and --mpi=pmi2 for MPICH",
-            launch.ranks, library_.name(), communicator->size()));
-      }
-      cluster_ = std::make_unique<MpiCluster>(std::move(communicator));
+      require_whole_job(launch, library_, communicator->size());
+      RankMap rank_map = map_ranks(*communicator);
+      require_same_arguments(*communicator);
+      cluster_ = std::make_unique<MpiCluster>(std::move(communicator), std::move(rank_map));
     } catch (...) {
       library_.finish();
       throw;
@@ -134,7 +184,9 @@ Cluster& Cluster::world() {
 }
 
 std::unique_ptr<Cluster> Cluster::attach(int communicator) {
-  return std::make_unique<MpiCluster>(linked_library().duplicate(communicator));
+  std::unique_ptr<Communicator> copy = linked_library().duplicate(communicator);
+  RankMap rank_map = map_ranks(*copy);
+  return std::make_unique<MpiCluster>(std::move(copy), std::move(rank_map));
 }
 
 void stand_by(const std::function<void(Cluster&, const Cluster::Plan&)>& serve, std::size_t most) {
@@ -151,8 +203,8 @@ void stand_by(const std::function<void(Cluster&, const Cluster::Plan&)>& serve, 
       return false;
     } catch (const JobFailed&) {
       return false;
-    } catch (const std::exception& error) {
-      fmt::print(stderr, "orrery: rank {}: {}\n", rank, error.what());
+    } catch (...) {
+      fmt::print(stderr, "orrery: rank {}: {}\n", rank, caught_text());
       std::_Exit(1);
     }
     return true;

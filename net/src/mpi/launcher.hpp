@@ -1,13 +1,17 @@
 #pragma once
 
+#include <optional>
+
 #include "mpi/library.hpp"
 
 namespace orrery::net::mpi {
 
 /// What the environment says of how this process was started, before any MPI is loaded.
 struct Launch {
+  bool may_have_peers() const { return ranks != 1; }
+
   int rank = 0;
-  int ranks = 1;
+  std::optional<int> ranks = 1;      ///< Some launchers tell only the MPI.
   Family family = Family::open_mpi;  ///< The MPIs that can talk to the launcher.
 };
 

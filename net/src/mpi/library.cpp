@@ -24,9 +24,10 @@ Library& library_for(Family preferred) {
   for (const Family family : {preferred, Family::open_mpi, Family::mpich}) {
     if (Library* const library = binding_of(family)) return *library;
   }
-  throw std::invalid_argument(
-      "this program was started as an MPI job, but Orrery was built without MPI; install Open MPI "
-      "or MPICH and build again, or run it on one host with --nodes N and no launcher");
+  throw std::invalid_argument(fmt::format(
+      "this program was started as an MPI job, but Orrery was built without MPI; run it on one "
+      "host with --nodes N and no launcher, or to use the launcher's MPI, {}",
+      how_to_build));
 }
 
 Library& linked_library() {
@@ -34,8 +35,9 @@ Library& linked_library() {
   if (Library* const library = binding_of(is_open_mpi ? Family::open_mpi : Family::mpich)) {
     return *library;
   }
-  throw std::invalid_argument(fmt::format("this program uses {}, but Orrery was built without it",
-                                          is_open_mpi ? "Open MPI" : "MPICH"));
+  throw std::invalid_argument(
+      fmt::format("this program uses {}, but Orrery was built without it; {}",
+                  is_open_mpi ? "Open MPI" : "MPICH", how_to_build));
 }
 
 }  // namespace orrery::net::mpi

@@ -17,6 +17,8 @@ class Library {
   virtual ~Library() = default;
 
   virtual const char* name() const = 0;
+  /// The file that the build has found.
+  virtual const char* path() const = 0;
   /// Loads and initialises it. Throws `std::runtime_error`.
   virtual void start() = 0;
   /// The process must exit next.
@@ -28,6 +30,11 @@ class Library {
 /// net/mpi/binding.cpp is compiled once for each family that is installed.
 Library& open_mpi_binding();
 Library& mpich_binding();
+
+/// The remedy, where a job needs another MPI than the build has.
+inline constexpr const char* how_to_build =
+    "configure Orrery with -DORRERY_MPI_PREFIX=DIR, where DIR holds that MPI's bin, lib and "
+    "include, and build it and the program again";
 
 // These throw `std::invalid_argument` if the build has none that fits.
 

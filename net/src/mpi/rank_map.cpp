@@ -84,16 +84,19 @@ RankMap::RankMap(std::vector<Identity> everyone, int rank)
   }
 }
 
+int RankMap::ranks_on_this_machine() const {
+  return static_cast<int>(
+      std::ranges::count(everyone_, everyone_[rank_].kernel, &Identity::kernel));
+}
+
 // A launcher often binds each rank to one core, so no rank's own affinity gives the answer.
 bool RankMap::may_spin() const {
   cpu_set_t cores{};
-  int rivals = 0;
   for (const Identity& identity : everyone_) {
-    if (identity.kernel != everyone_[rank_].kernel) continue;
-    CPU_OR(&cores, &cores, &identity.cores);
-    ++rivals;
+    if (identity.kernel == everyone_[rank_].kernel) CPU_OR(&cores, &cores, &identity.cores);
   }
-  return rivals <= CPU_COUNT(&cores) && std::ssize(neighbours_) <= ControlGroups().cores();
+  return ranks_on_this_machine() <= CPU_COUNT(&cores) &&
+         std::ssize(neighbours_) <= ControlGroups().cores();
 }
 
 bool RankMap::all_allow_threads() const {

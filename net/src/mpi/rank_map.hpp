@@ -41,6 +41,8 @@ class RankMap {
   int leader() const { return neighbours_.front(); }
   const std::vector<int>& leaders() const { return leaders_; }
 
+  /// The ranks that compete with this one for cores and memory, itself included.
+  int ranks_on_this_machine() const;
   /// Whether every rank of this machine has a core of its own.
   bool may_spin() const;
   bool all_allow_threads() const;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdio>
 #include <filesystem>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace orrery::io {
 
@@ -27,13 +27,23 @@ class OutputFile {
 
  private:
   void open_draft();
+  void write_out(std::span<const std::byte> bytes);
   [[noreturn]] void fail(int error) const;
 
   std::filesystem::path path_;
   std::filesystem::path target_;  // `path_` with its symbolic links followed.
   std::filesystem::path draft_;
-  std::FILE* stream_ = nullptr;
+  int descriptor_ = -1;
+  int error_ = 0;  // Of an earlier write, after which the content cannot be whole.
+  std::vector<std::byte> buffer_;
 };
+
+/// The file that writing `path` would replace or create: absolute, and with symbolic links
+/// followed.
+std::filesystem::path target_of(const std::filesystem::path& path);
+
+/// Whether two paths lead to one regular file, or will once it is written. Hard links count.
+bool same_file(const std::filesystem::path& first, const std::filesystem::path& second);
 
 /// Throws what writing `path` would throw, and changes nothing. Call it before a long run.
 void check_writable(const std::filesystem::path& path);

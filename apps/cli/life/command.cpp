@@ -148,8 +148,9 @@ cli::Command command() {
                "Put the pattern in the middle, whatever place its file gives it");
   command.option("--rule RULE", settings.rule, cli::Reader<World>(parse_world),
                  "Instead of the file's, such as B36/S23");
-  command.option("--out FILE", settings.out, cli::output_file({".rle"}),
-                 "Write the last generation");
+  command
+      .option("--out FILE", settings.out, cli::output_file({".rle"}), "Write the last generation")
+      .may_replace_input = true;
   cli::add_checkpoint_options(command, settings.checkpoints);
   return command;
 }

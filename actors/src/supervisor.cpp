@@ -2,16 +2,20 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace orrery::detail {
 
 Supervision::~Supervision() {
-  for (const Charge& child : children_) child.current.stop();
+  try {
+    for (const Charge& child : children_) {
+      if (child.spawn) child.current.stop();
+    }
+  } catch (const JobFailed&) {  // NOLINT(bugprone-empty-catch): the next poll throws it again.
+  }
 }
 
 std::size_t Supervision::add(std::function<AnyRef()> spawn) {
   const AnyRef child = spawn();
+  numbers_.emplace(child, children_.size());
   children_.push_back({std::move(spawn), child});
   return children_.size() - 1;
 }
@@ -25,14 +29,19 @@ AnyRef Supervision::on(Find find) const {
 }
 
 void Supervision::on(const Down& down) {
-  if (!down.failed) return;
-  const auto child = std::ranges::find(children_, down.actor, &Charge::current);
-  if (child->restarts >= max_restarts_) {
-    throw std::runtime_error(fmt::format("child {} failed again after {} restarts: {}",
-                                         child - children_.begin(), max_restarts_, down.reason));
+  const std::size_t number = numbers_.extract(down.actor).mapped();
+  Charge& child = children_[number];
+  if (!down.failed) {
+    child.spawn = nullptr;
+    return;
   }
-  ++child->restarts;
-  child->current = child->spawn();
+  if (child.restarts >= max_restarts_) {
+    throw std::runtime_error(fmt::format("child {} failed again after {} restarts: {}", number,
+                                         max_restarts_, down.reason));
+  }
+  ++child.restarts;
+  child.current = child.spawn();
+  numbers_.emplace(child.current, number);
 }
 
 }  // namespace orrery::detail

@@ -12,6 +12,9 @@ enum class BufferForm : std::uint8_t {
   pointer,  ///< For this very node: the address of a `RawBuffer` on the heap.
 };
 
+/// A smaller buffer is not worth a cache line's trip between cores, and a ring holds only so many.
+constexpr std::size_t counted_in_handover = std::size_t{64} << 10U;
+
 BufferForm form_for(const net::RawBuffer& buffer, int destination) {
   if (destination == copy_buffers || buffer.size() == 0) return BufferForm::bytes;
   // A trace gives true sizes; and back-pressure, which counts bytes, must be the same in a replay.
@@ -28,14 +31,20 @@ void Writer::write(const net::RawBuffer& buffer) {
   const auto take = [&] { return std::move(const_cast<net::RawBuffer&>(buffer)); };
   const BufferForm form = form_for(buffer, buffers_go_to_);
   write(&form, sizeof form);
+  const std::size_t size = buffer.size();
+  if (form != BufferForm::bytes) buffer_bytes_ += size;
   if (form == BufferForm::bytes) {
-    const std::size_t size = buffer.size();
     write(&size, sizeof size);
     write(buffer.data(), size);
   } else if (form == BufferForm::ticket) {
     net::BufferTicket ticket;
     if (out_ != nullptr) ticket = Node::current().endpoint.hand_over(take());
     write(&ticket, sizeof ticket);
+    if (size >= counted_in_handover) {
+      const HandoverCounter& counter = Node::current().flow.handover_counter();
+      if (out_ != nullptr) counter.add(Node::current(), static_cast<std::int64_t>(size));
+      write(&counter, sizeof counter);
+    }
   } else {
     const void* const pointer = out_ != nullptr ? new net::RawBuffer(take()) : nullptr;
     write(static_cast<const void*>(&pointer), sizeof pointer);
@@ -56,6 +65,11 @@ void Reader::read(net::RawBuffer& buffer) {
     net::BufferTicket ticket;
     read(&ticket, sizeof ticket);
     buffer = endpoint.take_over(ticket);
+    if (buffer.size() >= counted_in_handover) {
+      HandoverCounter counter;
+      read(&counter, sizeof counter);
+      counter.add(Node::current(), -static_cast<std::int64_t>(buffer.size()));
+    }
   } else {
     void* pointer = nullptr;
     read(static_cast<void*>(&pointer), sizeof pointer);

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "caf/identity.hpp"
 #include "node.hpp"
 #include "trace/tracer.hpp"
-#include "watching.hpp"
 
 namespace orrery::detail {
 
@@ -97,7 +97,8 @@ std::size_t Directory::deliver_run(Bytes& records, int source) {
   const Handler& handler = handlers[envelope.handler];
   const Entry* const entry = find(envelope.to.host);
   if (handler.copy_out != nullptr || entry == nullptr || !entry->host || !entry->elements.empty() ||
-      entry->host->is_timed() || envelope.payload.size() > longest_in_run) {
+      entry->host->is_timed() || envelope.payload.size() > longest_in_run ||
+      envelope.buffer_bytes != 0) {
     return 0;
   }
 
@@ -137,8 +138,6 @@ void Directory::deliver_without_host(Entry* entry, const Envelope& envelope) {
     node_.flow.hold(entry->own.mailbox, envelope);
   } else if (node_.locations.is_away(envelope.to)) {
     node_.locations.pass_on(envelope);
-  } else if (handlers[envelope.handler].route == Route::urgent) {
-    run(nullptr, envelope);
   } else {
     bounce(envelope);
   }
@@ -166,13 +165,12 @@ void Directory::spawn(const Envelope& envelope) {
   if (!slot) slot = std::make_unique<Entry>();
   Entry& entry = *slot;
   entry.spawned_by = envelope.handler;
-  entry.own.life = &Life::begin(node_, envelope.to);
-  Mailbox early = std::move(entry.own.mailbox);
+  Mailbox early = std::exchange(entry.own.mailbox, {});
 
   run(&entry.host, envelope);
   if (entry.host) entry.object = entry.host->object();
 
-  // Monitors that came ahead of the spawn hear even of a constructor that threw.
+  // Monitors and links that came ahead of the spawn hear even of a constructor that threw.
   for (Bytes rest = early.records.bytes(); !rest.empty();) {
     const Envelope held = take_record(rest, node_.id, node_.id);
     if (is_watch(held)) run(&entry, held);
@@ -205,7 +203,7 @@ bool Directory::settle_one() {
   } else if (!state->mailbox.records.empty()) {
     unsettled_.push_back(actor);
     run(find_object(*entry, actor.index), node_.flow.release(state->mailbox));
-  } else if (actor.is_element() && state->life == nullptr) {
+  } else if (actor.is_element() && state->caf_identity == nullptr) {
     entry->elements.erase(actor.index);
   } else {
     state->mailbox.records.clear(Flow::window);
@@ -215,12 +213,16 @@ bool Directory::settle_one() {
 
 void Directory::bounce(const Envelope& envelope) {
   const Handler& handler = handlers[envelope.handler];
-  if (handler.asks) {
+  if (handler.route == Route::urgent) {
+    run(nullptr, envelope);
+    return;
+  }
+  if (request_in(envelope) != Request::none) {
     refuse(
         request_in(envelope),
         ActorError(ActorError::Kind::dead, node_.id, actor_name({envelope.to, envelope.handler}),
                    fmt::format("it had ended before it was asked {}", name_of(*handler.message))));
-  } else if (!is_harmless_if_lost(envelope) && dead_letters_++ == 0) {
+  } else if (!handler.asks && !is_stop(envelope) && dead_letters_++ == 0) {
     first_dead_letter_ = describe(envelope);
   }
   discard_payload(envelope);
@@ -257,12 +259,6 @@ ActorState& Directory::state_of(const Address& actor) {
   return *state;
 }
 
-Life& Directory::life_of(const Address& actor) {
-  ActorState& state = state_of(actor);
-  if (state.life == nullptr) state.life = &Life::begin(node_, actor);
-  return *state.life;
-}
-
 void Directory::occupy_running(Task<> handler, Request asker) {
   if (handler.done()) return;
   ActorState& state = state_of(node_.running.actor);
@@ -287,10 +283,10 @@ void Directory::fail_running(std::string cause) {
 }
 
 void Directory::end(const Address& actor, const std::optional<std::string>& failure) {
-  if (Life* const life = state_of(actor).life) {
-    life->end(failure);
+  if (CafIdentity* const identity = state_of(actor).caf_identity) {
+    identity->end(failure);
   } else {
-    bury(actor, failure, false);
+    bury(actor, failure);
   }
 }
 
@@ -304,18 +300,22 @@ void Directory::cancel_work(const Address& actor, ActorState& state, const std::
 }
 
 void Directory::bury(const Address& actor, const std::optional<std::string>& failure,
-                     bool watched) {
+                     Receipts receipts) {
   Entry& entry = *find(actor.host);
   const Acting acting({actor, entry.spawned_by});
   if (!actor.is_element() && !entry.elements.empty()) {
     std::vector<std::uint32_t> indices;
     for (const auto& element : entry.elements) indices.push_back(element.first);
-    for (const std::uint32_t index : indices) end({actor.host, index, actor.node}, std::nullopt);
+    for (const std::uint32_t index : indices) {
+      const Address element{actor.host, index, actor.node};
+      end(element, std::optional(state_of(element).failure));
+    }
   }
 
   ActorState& state = state_of(actor);
-  cancel_work(actor, state, failure ? "it failed: " + *failure : "it ended before it answered");
-  const std::vector<Address> links = std::move(state.links);
+  if (state.busy()) {
+    cancel_work(actor, state, failure ? "it failed: " + *failure : "it ended before it answered");
+  }
   const Request killer = state.killer;
   if (actor.is_element()) {
     if (!node_.locations.is_away(actor)) entry.host->destroy_element(actor.index);
@@ -327,7 +327,8 @@ void Directory::bury(const Address& actor, const std::optional<std::string>& fai
     cached_entry_ = nullptr;
   }
   node_.keyed.abandon(actor);
-  if (!node_.locations.forget(actor, failure)) announce_end(actor, links, failure, watched, killer);
+  if (node_.locations.forget(actor, failure)) return;
+  node_.watches.announce_end(actor, failure, std::move(receipts), killer);
 }
 
 void Directory::end_all() {

@@ -9,13 +9,15 @@
 #include <string>
 #include <vector>
 
-#include "caf/life.hpp"
 #include "flow.hpp"
+#include "watching.hpp"
 
 namespace orrery::detail {
 
+class CafIdentity;
+
 /// What the runtime knows of an actor, beside its object. An element has this only while it is busy
-/// or watched, which is what lets an array hold millions.
+/// or known to CAF, which is what lets an array hold millions.
 struct ActorState {
   bool busy() const { return occupied || !mailbox.records.empty(); }
 
@@ -26,8 +28,7 @@ struct ActorState {
   Task<> handler;
   Mailbox mailbox;
   std::optional<std::string> failure;  ///< Set when it has failed, and is about to end.
-  Life* life = nullptr;
-  std::vector<Address> links;
+  CafIdentity* caf_identity = nullptr;
   Request killer = Request::none;  ///< Who waits to learn whether its failure was heard.
 };
 
@@ -51,7 +52,8 @@ class Directory {
   bool settle_one();
   bool settled() const { return unsettled_.empty(); }
 
-  /// Refuses a question for a dead actor, or counts a dead letter.
+  /// Refuses a question for a dead actor, or counts a dead letter. An urgent message runs, and a
+  /// `Down` that wants no receipt is dropped.
   void bounce(const Envelope& envelope);
 
   HostId new_host_id();
@@ -62,7 +64,6 @@ class Directory {
 
   /// Of a living actor, made on demand.
   ActorState& state_of(const Address& actor);
-  Life& life_of(const Address& actor);
 
   void occupy_running(Task<> handler, Request asker);
   void handler_ended();
@@ -71,8 +72,10 @@ class Directory {
 
   /// Ends a living actor at once. No handler may be on the stack.
   void end(const Address& actor, const std::optional<std::string>& failure);
-  /// Destroys an actor whose `Life` has ended, or which had none.
-  void bury(const Address& actor, const std::optional<std::string>& failure, bool watched);
+  /// Destroys an actor whose CAF identity has ended, with the receipts of its CAF observers, or
+  /// which had none.
+  void bury(const Address& actor, const std::optional<std::string>& failure,
+            Receipts receipts = {});
   void end_all();
 
   std::uint64_t dead_letters() const { return dead_letters_; }

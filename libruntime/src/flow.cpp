@@ -1,63 +1,50 @@
 #include "flow.hpp"
 
-#include <orrery/ref.hpp>
-
 #include <fmt/core.h>
+
+#include <atomic>
 
 #include "control.hpp"
 #include "trace/tracer.hpp"
 
 namespace orrery::detail {
 
-struct Flow::MarkReturned {
-  static constexpr Route route = Route::node;
-  void arrive(Node& node, const Envelope& envelope) const {
-    --node.flow.marks_[envelope.source].unreturned;
-    node.flow.wake_waiters();
-  }
-};
+namespace {
 
-struct Flow::Mark {
-  static constexpr Route route = Route::node;
-  void arrive(Node& /*node*/, const Envelope& envelope) const {
-    tell(envelope.source, MarkReturned{});
-  }
-};
-
-struct Flow::Crowding {
+struct Crowding {
   static constexpr Route route = Route::node;
   Address actor;
   bool crowded = false;
 
   void arrive(Node& node, const Envelope& /*envelope*/) const {
-    if (crowded) {
-      node.flow.crowded_.insert(actor);
-    } else {
-      node.flow.crowded_.erase(actor);
-      node.flow.wake_waiters();
+    node.back_pressure.set_crowded(actor, crowded);
+  }
+};
+
+}  // namespace
+
+std::int64_t HandoverCounter::add(const Node& node, std::int64_t bytes) const {
+  if (place.size == 0) return 0;
+  auto& count = *reinterpret_cast<std::int64_t*>(node.endpoint.reach(owner, place));
+  // Relaxed, as nothing else is learnt from it.
+  return std::atomic_ref(count).fetch_add(bytes, std::memory_order_relaxed) + bytes;
+}
+
+const HandoverCounter& Flow::handover_counter() {
+  if (handed_over_.place.size == 0) {
+    net::RawBuffer memory = node_.endpoint.allocate(sizeof(std::int64_t));
+    encode(std::int64_t{0}, memory.data());
+    if (node_.endpoint.can_hand_over(memory, node_.id)) {
+      handed_over_ = {node_.id, node_.endpoint.hand_over(std::move(memory))};
     }
   }
-};
-
-class Flow::RoomWaiter final : public Waiter {
- public:
-  RoomWaiter(Flow& flow, const Address& actor) : flow_(flow), actor_(actor) {
-    flow_.waiters_.push_back(this);
-  }
-  ~RoomWaiter() override { std::erase(flow_.waiters_, this); }
-
-  const Address& actor() const { return actor_; }
-  std::string awaited() const override {
-    return fmt::format("room in the mailbox of an actor on node {}", actor_.node);
-  }
-
- private:
-  Flow& flow_;
-  Address actor_;
-};
+  return handed_over_;
+}
 
 void Flow::check_cap(const Envelope& latest) {
-  const std::size_t waiting = held_bytes_ + node_.outbox.local().size() + node_.endpoint.backlog();
+  const std::size_t waiting = held_bytes_ + node_.outbox.local().weight() +
+                              node_.back_pressure.delayed_bytes() + node_.endpoint.backlog() +
+                              handed_over_.add(node_, 0);
   if (waiting <= cap_) return;
   node_.endpoint.fail(fmt::format(
       "more than {} bytes of messages wait on node {}, the latest being {}. Have the sender "
@@ -67,57 +54,75 @@ void Flow::check_cap(const Envelope& latest) {
 
 void Flow::hold(Mailbox& mailbox, const Envelope& envelope) {
   if (held_bytes_ > cap_) check_cap(envelope);
-  held_bytes_ += record_size(envelope.payload.size());
+  held_bytes_ += weight_of(envelope);
   mailbox.records.push(envelope);
   if (node_.tracer) node_.tracer->held(mailbox);
-  if (mailbox.records.size() <= window || handlers[envelope.handler].route != Route::actor) return;
-  const std::pair warning(envelope.source, envelope.to);
-  if (std::ranges::find(mailbox.warned, warning) == mailbox.warned.end()) {
-    mailbox.warned.push_back(warning);
-    tell(envelope.source, Crowding{envelope.to, true});
+  if (mailbox.records.weight() > window && handlers[envelope.handler].route == Route::actor) {
+    warn(mailbox.crowd, envelope);
   }
 }
 
 Envelope Flow::release(Mailbox& mailbox) {
+  held_bytes_ -= mailbox.records.weight();
   const Envelope envelope = mailbox.records.pop(node_.id);
+  held_bytes_ += mailbox.records.weight();
   if (node_.tracer) node_.tracer->released(mailbox);
-  held_bytes_ -= record_size(envelope.payload.size());
-  if (!mailbox.warned.empty() && mailbox.records.size() <= window / 2) {
-    for (const auto& [node, actor] : std::exchange(mailbox.warned, {})) {
-      tell(node, Crowding{actor, false});
-    }
-  }
+  if (mailbox.crowd && mailbox.records.weight() <= window / 2) relieve(mailbox.crowd);
   return envelope;
 }
 
-bool Flow::has_room(const Address& actor) {
-  // One mark may be out, so that the stream does not stand still while it returns.
-  return marks_[actor.node].unreturned <= 1 && (crowded_.empty() || !crowded_.contains(actor));
+void Flow::hold_posted(Mailbox& mailbox, const Envelope& envelope) {
+  hold(mailbox, envelope);
+  Posted& posted = posted_[envelope.to];
+  posted.bytes += weight_of(envelope);
+  if (posted.bytes > window) warn(posted.crowd, envelope);
 }
 
-Task<> Flow::room(const Address& actor) {
-  Marks& marks = marks_[actor.node];
-  const std::uint64_t sent = node_.outbox.bytes_sent_to(actor.node);
-  // A node polls only while its producer waits, so for its own actors that is made to wait sooner.
-  if (sent - marks.last_at >= (actor.node == node_.id ? window / 8 : window)) {
-    marks.last_at = sent;
-    ++marks.unreturned;
-    tell(actor.node, Mark{});
+Envelope Flow::release_posted(Mailbox& mailbox) {
+  const Envelope envelope = release(mailbox);
+  const auto found = posted_.find(envelope.to);
+  Posted& posted = found->second;
+  posted.bytes -= weight_of(envelope);
+  if (posted.crowd && posted.bytes <= window / 2) relieve(posted.crowd);
+  if (posted.bytes == 0) posted_.erase(found);
+  return envelope;
+}
+
+void Flow::warn(MaybeCrowd& crowd, const Envelope& latest) {
+  if (!crowd) crowd = crowds_.emplace(latest.to, Crowd{});
+  auto& [warned, credit] = (*crowd)->second;
+  credit -= std::min(credit, weight_of(latest));
+  if (credit == 0 && warned.insert({latest.source, latest.to}).second) {
+    tell(latest.source, Crowding{latest.to, true});
   }
-  return has_room(actor) ? Task<>() : wait_for_room(actor);
 }
 
-Task<> Flow::wait_for_room(Address actor) {
-  RoomWaiter waiter(*this, actor);
-  co_await waiter;
-}
-
-void Flow::wake_waiters() {
-  for (RoomWaiter* waiter : waiters_) {
-    if (has_room(waiter->actor())) waiter->wake();
+void Flow::lift_warnings(Crowd& crowd, std::size_t credit) {
+  crowd.credit = credit;
+  for (const auto& [node, actor] : std::exchange(crowd.warned, {})) {
+    tell(node, Crowding{actor, false});
   }
+}
+
+void Flow::relieve(MaybeCrowd& crowd) {
+  lift_warnings(crowds_.extract(*std::exchange(crowd, std::nullopt)).mapped(), 0);
+}
+
+void Flow::admit_more(const Address& actor) {
+  for (auto [crowd, end] = crowds_.equal_range(actor); crowd != end; ++crowd) {
+    lift_warnings(crowd->second, window);
+  }
+}
+
+void Flow::admit_more_to_all() {
+  if (!can_admit_more()) return;
+  const std::size_t credit = std::max(window, held_bytes_ / crowds_.size());
+  for (auto& [actor, crowd] : crowds_) lift_warnings(crowd, credit);
+}
+
+bool Flow::can_admit_more() const {
+  return held_bytes_ < cap_ / 4 &&
+         std::ranges::any_of(crowds_, [](const auto& each) { return !each.second.warned.empty(); });
 }
 
 }  // namespace orrery::detail
-
-orrery::Task<> orrery::AnyRef::room() const { return detail::Node::current().flow.room(address_); }

@@ -2,9 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "address_range.hpp"
 #include "node.hpp"
 
 namespace orrery::detail {
+
+namespace {
+
+constexpr std::size_t spare_memory_kept = 4096;
+
+bool is_orrerys_own(const Key& key) { return key.operation >> 63U != 0; }
+
+}  // namespace
 
 inline KeyedTable::Listed* KeyedTable::find_among_few(const Address& actor, const Key& key) {
   for (Listed& listed : few_) {
@@ -54,12 +63,32 @@ void KeyedTable::arrive_slowly(const Envelope& envelope) {
   if (KeyedWaiter* const waiter = take_from_others(envelope.to, key)) {
     waiter->arrive(envelope);
   } else if (!node_.directory.has_ended(envelope.to)) {
-    node_.flow.hold(early_[{envelope.to, key}], envelope);
+    hold({envelope.to, key}, envelope);
   } else if (node_.locations.is_away(envelope.to)) {
     node_.locations.pass_on(envelope);
   } else {
     node_.directory.bounce(envelope);
   }
+}
+
+void KeyedTable::hold(const Place& place, const Envelope& envelope) {
+  auto values = early_.lower_bound(place);
+  if (values == early_.end() || values->first != place) {
+    if (spare_) spare_.key() = place;
+    values = spare_ ? early_.insert(values, std::exchange(spare_, {}))
+                    : early_.try_emplace(values, place);
+  }
+  // Halos and collectives keep their own pace.
+  if (is_orrerys_own(place.key)) {
+    node_.flow.hold(values->second, envelope);
+  } else {
+    node_.flow.hold_posted(values->second, envelope);
+  }
+}
+
+Envelope KeyedTable::release(Early::iterator values) {
+  return is_orrerys_own(values->first.key) ? node_.flow.release(values->second)
+                                           : node_.flow.release_posted(values->second);
 }
 
 bool KeyedTable::expect(const Address& actor, const Key& key, KeyedWaiter& waiter) {
@@ -68,30 +97,33 @@ bool KeyedTable::expect(const Address& actor, const Key& key, KeyedWaiter& waite
     if (list(actor, key, waiter)) return true;
     throw std::logic_error("two receives wait at once for " + waiter.awaited());
   }
-  waiter.arrive(node_.flow.release(found->second));
-  if (found->second.records.empty()) early_.erase(found);
+  waiter.arrive(release(found));
+  if (found->second.records.empty()) {
+    found->second.records.clear(spare_memory_kept);
+    spare_ = early_.extract(found);
+  }
   return false;
 }
 
 void KeyedTable::abandon(const Address& actor) {
+  if (early_.empty()) return;
   take_early(actor, [this](const Envelope& envelope) { node_.directory.bounce(envelope); });
 }
 
 void KeyedTable::take_early(const Address& actor,
                             const std::function<void(const Envelope&)>& take) {
-  if (early_.empty()) return;
-  boost::unordered::erase_if(early_, [&](auto& entry) {
-    const Address& receiver = entry.first.actor;
-    if (actor.is_element() ? receiver != actor : receiver.host != actor.host) return false;
-    while (!entry.second.records.empty()) take(node_.flow.release(entry.second));
-    return true;
-  });
+  auto values = early_.lower_bound({first_within(actor)});
+  while (values != early_.end() && is_within(values->first.actor, actor)) {
+    while (!values->second.records.empty()) take(release(values));
+    values = early_.erase(values);
+  }
 }
 
 std::optional<UnreceivedValue> KeyedTable::unreceived_value(HostId array) const {
-  for (const auto& [place, mailbox] : early_) {
-    const bool is_orrerys_own = place.key.operation >> 63U != 0;
-    if (place.actor.host != array || is_orrerys_own) continue;
+  auto values = early_.lower_bound({{.host = array, .index = 0}});
+  for (; values != early_.end() && values->first.actor.host == array; ++values) {
+    const auto& [place, mailbox] = *values;
+    if (is_orrerys_own(place.key)) continue;
     return UnreceivedValue{place.actor.index, place.key,
                            decode<RecordHeader>(mailbox.records.bytes()).handler};
   }

@@ -6,6 +6,8 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <functional>
+#include <map>
+#include <tuple>
 
 #include "flow.hpp"
 
@@ -35,11 +37,20 @@ class KeyedTable {
     Key key;
 
     friend bool operator==(const Place&, const Place&) = default;
+    friend bool operator<(const Place& one, const Place& other) {
+      return one.tied() < other.tied();
+    }
+    std::tuple<HostId, std::uint32_t, std::uint64_t, std::uint64_t, std::uint64_t> tied() const {
+      return {actor.host, actor.index, key.operation, key.source, key.step};
+    }
     friend std::size_t hash_value(const Place& place) {
       return hash_value(place.actor) + (place.key.operation * 0xbf58476d1ce4e5b9U) +
              (place.key.source * 0x94d049bb133111ebU) + (place.key.step * 0xd6e8feb86659fd93U);
     }
   };
+
+  /// Ordered, so that an actor's values are found without a look at anybody else's.
+  using Early = std::map<Place, Mailbox>;
 
   struct Listed {
     const Address* actor;
@@ -52,12 +63,15 @@ class KeyedTable {
   KeyedWaiter* take_from_few(const Address& actor, const Key& key);
   KeyedWaiter* take_from_others(const Address& actor, const Key& key);
   void arrive_slowly(const Envelope& envelope);
+  void hold(const Place& place, const Envelope& envelope);
+  Envelope release(Early::iterator values);
 
   Node& node_;
   /// Most nodes have no more waiters than this, and a scan of so few is quicker than a hash.
   boost::container::static_vector<Listed, 4> few_;
   boost::unordered_flat_map<Place, KeyedWaiter*> others_;
-  boost::unordered_flat_map<Place, Mailbox> early_;
+  Early early_;
+  Early::node_type spare_;  ///< The last to have emptied, so that the next allocates nothing.
 };
 
 }  // namespace orrery::detail

@@ -8,14 +8,32 @@ namespace orrery::detail {
 
 namespace {
 
+/// Shows `use` a message that any node can read, which is then the only copy.
+void with_buffers_inside(Envelope envelope, const std::invocable<Envelope> auto& use) {
+  std::vector<std::byte> payload;
+  if (const auto copy_out = handlers[envelope.handler].copy_out) {
+    payload = copy_out(envelope.payload);
+    envelope.payload = payload;
+    envelope.buffer_bytes = 0;
+  }
+  use(envelope);
+}
+
+}  // namespace
+
 /// From a guest to its home or back: the element has ended at the other place.
-struct Ended {
+struct Locations::Ended {
   static constexpr Route route = Route::urgent;
   std::optional<std::string> failure;
+  bool from_guest = false;
 
   void arrive(Node& node, const Envelope& envelope) const {
-    if (node.directory.has_ended(envelope.to) && !node.locations.is_away(envelope.to)) return;
-    if (failure) {
+    if (node.directory.has_ended(envelope.to) && !node.locations.is_away(envelope.to)) {
+      // It has ended at both places at once, and its monitors have heard of the other cause.
+      if (from_guest) node.watches.announce_end(envelope.to, failure);
+    } else if (failure) {
+      const auto guest = node.locations.guests_.find(envelope.to);
+      if (guest != node.locations.guests_.end()) guest->second.failed_at_home = true;
       node.directory.fail_running(*failure);
     } else {
       node.directory.stop_running();
@@ -23,22 +41,10 @@ struct Ended {
   }
 };
 
-/// Shows `use` a message that any node can read, which is then the only copy.
-void with_buffers_inside(Envelope envelope, const std::invocable<Envelope> auto& use) {
-  std::vector<std::byte> payload;
-  if (const auto copy_out = handlers[envelope.handler].copy_out) {
-    payload = copy_out(envelope.payload);
-    envelope.payload = payload;
-  }
-  use(envelope);
-}
-
-}  // namespace
-
 Address Locations::home_of(const Address& actor) const {
-  if (homes_.empty()) return actor;
-  const auto found = homes_.find(actor);
-  return found == homes_.end() ? actor : Address{actor.host, actor.index, found->second};
+  if (guests_.empty()) return actor;
+  const auto found = guests_.find(actor);
+  return found == guests_.end() ? actor : Address{actor.host, actor.index, found->second.home};
 }
 
 void Locations::pass_on(const Envelope& envelope) {
@@ -49,10 +55,11 @@ void Locations::pass_on(const Envelope& envelope) {
     node_.directory.run_without_object(envelope);
   } else {
     const Acting sender({node_.running.actor, envelope.sender});
+    const Address next{envelope.to.host, envelope.to.index, away.node};
     with_buffers_inside(envelope, [&](const Envelope& whole) {
-      post_encoded({whole.to.host, whole.to.index, away.node}, whole.handler, Pace::batched, {},
-                   whole.payload);
+      post_encoded(next, whole.handler, Pace::batched, {}, whole.payload);
     });
+    node_.back_pressure.passed_on(envelope, next);
   }
 }
 
@@ -80,42 +87,54 @@ void Locations::redirect(const Address& element, int node) {
 }
 
 void Locations::check_out(const Address& element) {
-  if (homes_.erase(element) == 0) away_[element] = {node_.id, std::make_unique<Mailbox>()};
+  arrays_.insert(element.host);
+  if (guests_.erase(element) == 0) away_[element] = {node_.id, std::make_unique<Mailbox>()};
 }
 
 void Locations::check_in(const Address& element, int home) {
   if (home == node_.id) {
     redirect(element, home);
   } else {
-    homes_[element] = home;
+    arrays_.insert(element.host);
+    guests_[element] = {home};
   }
 }
 
-void Locations::bounce_held(Away& away) {
+void Locations::bounce_held(const Away& away) {
   while (away.held && !away.held->records.empty()) {
     node_.directory.bounce(node_.flow.release(*away.held));
   }
 }
 
+void Locations::forget_array(HostId array) {
+  boost::unordered::erase_if(guests_, [&](auto& guest) { return guest.first.host == array; });
+  std::vector<Away> gone;
+  boost::unordered::erase_if(away_, [&](auto& entry) {
+    if (entry.first.host != array) return false;
+    if (entry.second.held) gone.push_back(std::move(entry.second));
+    return true;
+  });
+  for (const Away& away : gone) bounce_held(away);
+}
+
 bool Locations::forget(const Address& actor, const std::optional<std::string>& failure) {
-  if (away_.empty() && homes_.empty()) return false;
+  if (arrays_.empty()) return false;
   if (!actor.is_element()) {
-    boost::unordered::erase_if(homes_, [&](auto& guest) { return guest.first.host == actor.host; });
-    boost::unordered::erase_if(away_, [&](auto& entry) {
-      if (entry.first.host == actor.host) bounce_held(entry.second);
-      return entry.first.host == actor.host;
-    });
+    if (arrays_.erase(actor.host) != 0) forget_array(actor.host);
     return false;
   }
   if (const auto found = away_.find(actor); found != away_.end()) {
-    tell({actor.host, actor.index, found->second.node}, Ended{failure});
-    bounce_held(found->second);
+    const Away away = std::move(found->second);
     away_.erase(found);
+    tell({actor.host, actor.index, away.node}, Ended{failure});
+    bounce_held(away);
     return false;
   }
-  const Address home = home_of(actor);
-  if (homes_.erase(actor) == 0) return false;
-  tell(home, Ended{failure});
+  const auto found = guests_.find(actor);
+  if (found == guests_.end()) return false;
+  const Guest guest = found->second;
+  guests_.erase(found);
+  if (!guest.failed_at_home) tell({actor.host, actor.index, guest.home}, Ended{failure, true});
   return true;
 }
 

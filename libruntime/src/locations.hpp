@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <memory>
 #include <optional>
@@ -40,11 +41,20 @@ class Locations {
     std::unique_ptr<Mailbox> held;  ///< Null unless it is on the move.
   };
 
-  void bounce_held(Away& away);
+  struct Guest {
+    int home = 0;
+    bool failed_at_home = false;  ///< So that failure has been announced already.
+  };
+
+  struct Ended;
+
+  void forget_array(HostId array);
+  void bounce_held(const Away& away);
 
   Node& node_;
   boost::unordered_flat_map<Address, Away> away_;
-  boost::unordered_flat_map<Address, int> homes_;
+  boost::unordered_flat_map<Address, Guest> guests_;
+  boost::unordered_flat_set<HostId> arrays_;  ///< Those that have ever been in either table.
 };
 
 }  // namespace orrery::detail

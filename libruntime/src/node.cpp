@@ -1,5 +1,6 @@
 #include "node.hpp"
 
+#include "caf/bridge.hpp"
 #include "caf/scheduler.hpp"
 #include "inbox.hpp"
 #include "trace/tracer.hpp"
@@ -28,6 +29,9 @@ Node::~Node() {
   root_ = {};
   detached_.clear();
   directory.end_all();
+  if (caf_bridge_) caf_bridge_->close();
+  if (caf_) caf_->shut_down();
+  caf_bridge_.reset();
   caf_.reset();
   for (RecordQueue* queue : {&delivering_, &outbox.local()}) {
     while (!queue->empty()) discard_payload(queue->pop(id));
@@ -231,6 +235,11 @@ void Node::detach(Task<> task) {
 CafScheduler& Node::caf() {
   if (!caf_) caf_ = std::make_unique<CafScheduler>(*this);
   return *caf_;
+}
+
+CafBridge& Node::caf_bridge() {
+  if (!caf_bridge_) caf_bridge_ = std::make_unique<CafBridge>(caf().unit());
+  return *caf_bridge_;
 }
 
 const std::shared_ptr<Inbox>& Node::inbox() {

@@ -12,6 +12,7 @@
 #include <memory>
 #include <typeindex>
 
+#include "back_pressure.hpp"
 #include "directory.hpp"
 #include "flow.hpp"
 #include "frames.hpp"
@@ -22,9 +23,11 @@
 #include "requests.hpp"
 #include "termination.hpp"
 #include "timers.hpp"
+#include "watching.hpp"
 
 namespace orrery::detail {
 
+class CafBridge;
 class CafScheduler;
 class Inbox;
 class Tracer;
@@ -106,6 +109,7 @@ class Node final : net::Receiver {
 
   // These are made when first needed.
   CafScheduler& caf();
+  CafBridge& caf_bridge();
   const std::shared_ptr<Inbox>& inbox();
   WorkerPool& workers();
 
@@ -122,10 +126,12 @@ class Node final : net::Receiver {
 
   Outbox outbox{*this};
   Flow flow{*this, options.memory_cap};
-  Timers timers{endpoint};
+  BackPressure back_pressure{*this, options.memory_cap};
+  Timers timers{*this};
   Requests requests;
   KeyedTable keyed{*this};
   Locations locations{*this};
+  WatchTable watches;
   Termination termination{*this};
   Directory directory{*this};
 
@@ -164,6 +170,7 @@ class Node final : net::Receiver {
   std::chrono::steady_clock::time_point stopwatch_;
 
   std::unique_ptr<CafScheduler> caf_;
+  std::unique_ptr<CafBridge> caf_bridge_;
   std::shared_ptr<Inbox> inbox_;
   std::unique_ptr<WorkerPool> workers_;
 };

@@ -32,13 +32,18 @@ Outbox::Stream& Outbox::stream_to(int node) {
                &streams_.try_emplace(node, Stream{.node = node, .remote = true}).first->second);
 }
 
-Outbox::Stream* Outbox::admit(const Address& to, HandlerId handler, std::size_t bytes, Pace pace) {
-  if (to.node < 0) throw std::logic_error("a message was sent to an empty Ref");
-  if (closed_) return &own_;
-  if (bytes_unchecked_ >= check_interval) {
+void Outbox::check_cap(const Address& to, HandlerId handler, std::size_t bytes_set_aside) {
+  if (bytes_unchecked_ >= check_interval && !closed_) {
     bytes_unchecked_ = 0;
     node_.flow.check_cap({to, handler, node_.running.handler, node_.id});
   }
+  bytes_unchecked_ += bytes_set_aside;
+}
+
+Outbox::Stream* Outbox::admit(const Address& to, HandlerId handler, std::size_t bytes, Pace pace) {
+  if (to.node < 0) throw std::logic_error("a message was sent to an empty Ref");
+  if (closed_) return &own_;
+  check_cap(to, handler);
   node_.charge_measured_time();
 
   Stream& stream = stream_to(to.node);
@@ -60,6 +65,12 @@ inline bool Outbox::is_clear(const Stream& stream) const {
          !node_.options.measure_time;
 }
 
+inline std::byte* Outbox::open(Stream* stream, int node, std::size_t bytes) {
+  open_stream_ = stream;
+  open_size_ = bytes;
+  return stream != nullptr ? stream->queue.reserve(bytes) : node_.endpoint.reserve(node, bytes);
+}
+
 inline std::byte* Outbox::begin(const Address& to, HandlerId handler, std::size_t size, Pace pace) {
   const std::size_t bytes = record_size(size);
   // Messages for an array go here and elsewhere at random, so no branch asks which.
@@ -75,11 +86,18 @@ inline std::byte* Outbox::begin(const Address& to, HandlerId handler, std::size_
   } else {
     stream = admit(to, handler, bytes, pace);
   }
-  open_stream_ = stream;
-  open_size_ = bytes;
-  std::byte* const record =
-      stream != nullptr ? stream->queue.reserve(bytes) : node_.endpoint.reserve(to.node, bytes);
-  return write_header(record, to, handler, node_.running.handler, size);
+  return write_header(open(stream, to.node, bytes), to, handler, node_.running.handler, size);
+}
+
+std::byte* Outbox::begin_with_buffers(const Address& to, HandlerId handler, std::size_t size,
+                                      Pace pace, std::size_t buffer_bytes) {
+  const std::size_t bytes = record_size(size, buffer_bytes);
+  Stream* const stream = admit(to, handler, bytes, pace);
+  if (stream != nullptr) stream->queue.count_buffers(buffer_bytes);
+  (stream != nullptr ? *stream : stream_to(to.node)).bytes_sent += buffer_bytes;
+  bytes_unchecked_ += buffer_bytes;
+  return write_header(open(stream, to.node, bytes), to, handler, node_.running.handler, size,
+                      buffer_bytes);
 }
 
 inline void Outbox::end() {
@@ -133,6 +151,12 @@ std::byte* begin_message(const Address& to, HandlerId handler, std::size_t size,
     return node.tracer->begin_message(to, handler, size, pace);
   }
   return node.outbox.begin(to, handler, size, pace);
+}
+
+// A traced job copies its buffers into the payload, and so does not come here.
+std::byte* begin_message(const Address& to, HandlerId handler, std::size_t size, Pace pace,
+                         std::size_t buffer_bytes) {
+  return Node::current().outbox.begin_with_buffers(to, handler, size, pace, buffer_bytes);
 }
 
 void end_message() { Node::current().outbox.end(); }

@@ -21,6 +21,9 @@ class Outbox {
   void send(const Address& to, HandlerId handler, Pace pace, Bytes head, Bytes body);
   void send_out_of_band(const Address& to, HandlerId handler, Bytes payload);
 
+  /// Looks at the memory cap if enough has been sent, or set aside to be sent, since the last look.
+  void check_cap(const Address& to, HandlerId handler, std::size_t bytes_set_aside = 0);
+
   /// Sends the batches that are not yet full.
   void flush() {
     if (!unflushed_.empty()) flush_all();
@@ -38,6 +41,7 @@ class Outbox {
 
  private:
   friend std::byte* begin_message(const Address&, HandlerId, std::size_t, Pace);
+  friend std::byte* begin_message(const Address&, HandlerId, std::size_t, Pace, std::size_t);
   friend void end_message();
 
   struct Stream {
@@ -51,6 +55,10 @@ class Outbox {
   };
 
   std::byte* begin(const Address& to, HandlerId handler, std::size_t size, Pace pace);
+  std::byte* begin_with_buffers(const Address& to, HandlerId handler, std::size_t size, Pace pace,
+                                std::size_t buffer_bytes);
+  /// Room for a record in the queue of `stream`, or in the transport if that is null.
+  std::byte* open(Stream* stream, int node, std::size_t bytes);
   void end();
   Stream& stream_to(int node);
   Stream*& recent(int node) { return recent_[static_cast<unsigned>(node) % recent_.size()]; }

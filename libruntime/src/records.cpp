@@ -3,11 +3,13 @@
 namespace orrery::detail {
 
 void RecordQueue::push(const Envelope& envelope) {
-  const std::size_t size = record_size(envelope.payload.size());
-  std::byte* const payload = write_header(reserve(size), envelope.to, envelope.handler,
-                                          envelope.sender, envelope.payload.size());
+  const std::size_t size = record_size(envelope.payload.size(), envelope.buffer_bytes);
+  std::byte* const payload =
+      write_header(reserve(size), envelope.to, envelope.handler, envelope.sender,
+                   envelope.payload.size(), envelope.buffer_bytes);
   std::ranges::copy(envelope.payload, payload);
   commit(size);
+  count_buffers(envelope.buffer_bytes);
 }
 
 void RecordQueue::make_room(std::size_t size) {

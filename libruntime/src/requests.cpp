@@ -73,17 +73,22 @@ Address asker_of(Request request) {
   return {.node = static_cast<int>(static_cast<std::uint64_t>(request) % (1U << node_bits))};
 }
 
-void receive_answer(void* /*object*/, const Envelope& envelope) {
-  AnswerWaiter* const waiter = close_request(Node::current(), decode<Request>(envelope.payload));
-  if (waiter == nullptr) {
-    discard_payload(envelope);
-    return;
-  }
+bool deliver_answer(Node& node, Request request, Bytes answer) {
+  AnswerWaiter* const waiter = close_request(node, request);
+  if (waiter == nullptr) return false;
   try {
-    waiter->accept(envelope.payload.subspan(sizeof(Request)));
+    waiter->accept(answer);
     waiter->wake();
   } catch (...) {
     waiter->fail(std::current_exception());
+  }
+  return true;
+}
+
+void receive_answer(void* /*object*/, const Envelope& envelope) {
+  if (!deliver_answer(Node::current(), decode<Request>(envelope.payload),
+                      envelope.payload.subspan(sizeof(Request)))) {
+    discard_payload(envelope);
   }
 }
 

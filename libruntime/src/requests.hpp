@@ -15,6 +15,9 @@ struct Requests {
 /// The request at the front of a message that asks, or none.
 Request request_in(const Envelope& envelope);
 
+/// Gives an answer to a task of this node. False if that has given up.
+bool deliver_answer(Node& node, Request request, Bytes answer);
+
 void refuse(Request request, const ActorError& error);
 
 }  // namespace orrery::detail

@@ -22,6 +22,7 @@ void Tally::add(const Tally& other) {
   sent += other.sent;
   received += other.received;
   awaiting_quiescence += other.awaiting_quiescence;
+  can_admit_more |= other.can_admit_more;
   dead_letters += other.dead_letters;
   if (first_dead_letter.empty()) first_dead_letter = other.first_dead_letter;
   stuck += other.stuck;
@@ -59,46 +60,36 @@ struct Termination::Hurry {
   void arrive(Node& node, const Envelope& /*envelope*/) const { node.termination.hurry(); }
 };
 
-class Termination::QuiescenceWaiter final : public Waiter {
- public:
-  explicit QuiescenceWaiter(std::vector<QuiescenceWaiter*>& list) : list_(list) {
-    list_.push_back(this);
-  }
-  ~QuiescenceWaiter() override {
-    if (!await_ready()) std::erase(list_, this);
-  }
-
-  /// It was waiting when a wave passed. One that began to wait since must see a silence of its own.
-  bool counted = false;
-
- private:
-  std::vector<QuiescenceWaiter*>& list_;
-};
-
 struct Termination::Release {
   static constexpr Route route = Route::node;
   void arrive(Node& node, const Envelope& /*envelope*/) const {
-    std::erase_if(node.termination.awaiting_quiescence_, [](QuiescenceWaiter* waiter) {
-      if (waiter->counted) waiter->wake();
-      return waiter->counted;
-    });
+    auto& waiters = node.termination.awaiting_quiescence_;
+    for (; !waiters.empty() && waiters.front().counted; waiters.pop_front()) waiters.front().wake();
   }
 };
 
+/// A crowded actor may be waiting for an answer or a value from a sender that it holds back.
+struct Termination::AdmitMore {
+  static constexpr Route route = Route::node;
+  void arrive(Node& node, const Envelope& /*envelope*/) const { node.flow.admit_more_to_all(); }
+};
+
 Task<> Termination::quiescence() {
-  const bool first = awaiting_quiescence_.empty() || awaiting_quiescence_.back()->counted;
-  QuiescenceWaiter waiter(awaiting_quiescence_);
+  const bool first = awaiting_quiescence_.empty() || awaiting_quiescence_.back().counted;
+  QuiescenceWaiter waiter;
+  awaiting_quiescence_.push_back(waiter);
   // The switch holds a wave back until its fabric is empty, so there one is always under way.
   // But a replay there has to send what the recorded run did.
   if (first && (!node_.endpoint.has_virtual_time() || node_.tracer)) tell(0, Hurry{});
   co_await waiter;
 }
 
-Tally Termination::own_tally(bool with_stories) const {
-  for (QuiescenceWaiter* waiter : awaiting_quiescence_) waiter->counted = true;
+Tally Termination::own_tally(bool with_stories) {
+  for (QuiescenceWaiter& waiter : awaiting_quiescence_) waiter.counted = true;
   Tally tally{.sent = node_.outbox.messages_sent(),
               .received = node_.messages_received(),
               .awaiting_quiescence = awaiting_quiescence_.size(),
+              .can_admit_more = node_.flow.can_admit_more(),
               .dead_letters = node_.directory.dead_letters(),
               .first_dead_letter = node_.directory.first_dead_letter()};
   if (!with_stories) {
@@ -171,10 +162,14 @@ void Termination::conclude_wave() {
 }
 
 void Termination::at_silence() {
-  if (node_.tracer) node_.tracer->at_silence(wave_.awaiting_quiescence > 0);
+  const bool admits_more = wave_.stuck > 0 && wave_.can_admit_more;
+  if (node_.tracer) node_.tracer->at_silence(wave_.awaiting_quiescence > 0 || admits_more);
   if (wave_.awaiting_quiescence > 0) {
     for (int node = 0; node < node_.count; ++node) tell(node, Release{});
     wanted_ = node_.root_has_ended();
+  } else if (admits_more) {
+    for (int node = 0; node < node_.count; ++node) tell(node, AdmitMore{});
+    hurry();
   } else if (wave_.stuck == 0 && node_.root_has_ended()) {
     run_over_ = true;
   } else if (!wave_has_stories_) {

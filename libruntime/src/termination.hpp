@@ -2,6 +2,8 @@
 
 #include <orrery/detail/request.hpp>
 
+#include <boost/intrusive/list.hpp>
+
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,6 +16,7 @@ struct Tally {
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
   std::uint64_t awaiting_quiescence = 0;
+  bool can_admit_more = false;  ///< To actors whose senders are held back.
   std::uint64_t dead_letters = 0;
   std::string first_dead_letter;
 
@@ -28,8 +31,8 @@ struct Tally {
 ///
 /// Node 0 sends waves, and a node answers one only when it is idle with no timer or outside work.
 /// Two waves in a row that count the same messages, all received, prove silence. That releases
-/// those who await quiescence; failing that, any other waiter is in a deadlock; failing that, the
-/// run is over.
+/// those who await quiescence; failing that, senders that wait for room. Then any other waiter is
+/// in a deadlock, and with none the run is over.
 class Termination {
  public:
   explicit Termination(Node& node) : node_(node) {}
@@ -55,9 +58,15 @@ class Termination {
   struct Hurry;
   struct Release;
   struct Dismiss;
-  class QuiescenceWaiter;
+  struct AdmitMore;
 
-  Tally own_tally(bool with_stories) const;
+  struct QuiescenceWaiter final : Waiter {
+    /// It was waiting when a wave passed. One that began since must see a silence of its own.
+    bool counted = false;
+    WaiterHook place;
+  };
+
+  Tally own_tally(bool with_stories);
   void hurry();
   net::Time lead();
   void start_wave(bool with_stories);
@@ -65,7 +74,11 @@ class Termination {
   void at_silence();
 
   Node& node_;
-  std::vector<QuiescenceWaiter*> awaiting_quiescence_;
+  boost::intrusive::list<
+      QuiescenceWaiter,
+      boost::intrusive::member_hook<QuiescenceWaiter, WaiterHook, &QuiescenceWaiter::place>,
+      boost::intrusive::constant_time_size<false>>
+      awaiting_quiescence_;
   std::optional<bool> probed_for_stories_;
   bool dismissed_ = false;
 

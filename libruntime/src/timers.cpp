@@ -11,13 +11,22 @@ namespace orrery {
 
 namespace detail {
 
-TimerKey Timers::add(net::Time delay, std::function<void()> action) {
-  const net::Time now = endpoint_.now();
+/// About what a delayed message takes beside its payload.
+constexpr std::size_t bytes_per_timer = 200;
+
+TimerKey Timers::add(net::Time delay, std::function<void()> action, const Delayed& message) {
+  const net::Time now = node_.endpoint.now();
   const TimerKey key{.due = now + std::min(delay, forever - now), .serial = ++serial_};
-  if (const auto& tracer = Node::current().tracer)
-    action = tracer->timer_action(key, std::move(action));
-  pending_.emplace(key, std::move(action));
+  if (node_.tracer) action = node_.tracer->timer_action(key, std::move(action));
+  pending_.emplace(key, Pending{std::move(action), message});
   return key;
+}
+
+void Timers::cancel(const TimerKey& key) {
+  const auto timer = pending_.extract(key);
+  if (!timer) return;
+  const auto& [receiver, bytes] = timer.mapped().message;
+  if (bytes != 0) node_.back_pressure.remove_delayed(receiver, bytes);
 }
 
 bool Timers::run_one(net::Time now) {
@@ -26,7 +35,7 @@ bool Timers::run_one(net::Time now) {
 
 bool Timers::run_now(const TimerKey& key) {
   const auto timer = pending_.extract(key);
-  if (timer) timer.mapped()();
+  if (timer) timer.mapped().action();
   return !timer.empty();
 }
 
@@ -40,13 +49,18 @@ Timer post_after(Duration delay, const Address& to, HandlerId handler,
                  std::vector<std::byte> payload) {
   if (to.node < 0) throw std::logic_error("a message was sent to an empty Ref");
   Node& node = Node::current();
+  const net::Time ticks = ticks_of(delay);
+  const std::size_t bytes = payload.size() + bytes_per_timer;
+  node.outbox.check_cap(to, handler, bytes);
+  node.back_pressure.add_delayed(to, bytes);
+  auto send = [to, handler, sender = node.running, payload = std::move(payload)] {
+    const Acting acting(sender);
+    Node::current().back_pressure.remove_delayed(to, payload.size() + bytes_per_timer);
+    post_encoded(to, handler, pace_for(to), {}, payload);
+  };
   Timer timer;
   timer.node_ = node.id;
-  timer.key_ = node.timers.add(ticks_of(delay),
-                               [to, handler, sender = node.running, payload = std::move(payload)] {
-                                 const Acting acting(sender);
-                                 post_encoded(to, handler, pace_for(to), {}, payload);
-                               });
+  timer.key_ = node.timers.add(ticks, std::move(send), {to, bytes});
   return timer;
 }
 

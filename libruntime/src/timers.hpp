@@ -10,10 +10,16 @@ namespace orrery::detail {
 /// What a node is to do later, in order of time and then of asking.
 class Timers {
  public:
-  explicit Timers(net::Endpoint& endpoint) : endpoint_(endpoint) {}
+  /// The message that an action holds, if any, as back-pressure knows it.
+  struct Delayed {
+    Address receiver;
+    std::size_t bytes;
+  };
 
-  TimerKey add(net::Time delay, std::function<void()> action);
-  void cancel(const TimerKey& key) { pending_.erase(key); }
+  explicit Timers(Node& node) : node_(node) {}
+
+  TimerKey add(net::Time delay, std::function<void()> action, const Delayed& message = {});
+  void cancel(const TimerKey& key);
 
   bool empty() const { return pending_.empty(); }
   net::Time next_due() const { return empty() ? forever : pending_.begin()->first.due; }
@@ -24,8 +30,13 @@ class Timers {
   bool run_now(const TimerKey& key);
 
  private:
-  net::Endpoint& endpoint_;
-  std::map<TimerKey, std::function<void()>> pending_;
+  struct Pending {
+    std::function<void()> action;
+    Delayed message;
+  };
+
+  Node& node_;
+  std::map<TimerKey, Pending> pending_;
   std::uint64_t serial_ = 0;
 };
 

@@ -111,4 +111,59 @@ TEST_CASE("CAF's links and exit messages reach Orrery's actors, and their failur
   });
 }
 
+struct Observe {
+  caf::actor actor;
+  Ref<Notes> notes;
+};
+
+struct ObserverLauncher {
+  caf::actor on(const Observe& observe) const {
+    return caf_system().spawn([observe](caf::event_based_actor* self) {
+      self->monitor(observe.actor);
+      self->set_down_handler([self, notes = observe.notes](const caf::down_msg& down) {
+        notes.send(self->system().render(down.reason));
+      });
+      return caf::behavior([self](caf::close_atom) { self->quit(); });
+    });
+  }
+};
+
+TEST_CASE("a CAF monitor hears of a failure from any node, and hides none once it has quit") {
+  test::with_every_network([](const Options& options) {
+    const auto root = [](bool quits) -> Task<> {
+      const Ref<Notes> notes = spawn<Notes>(0);
+      const Ref<Notes> fails = spawn<Notes>(0);
+      co_await fails.ask(1);
+      const Observe observe{caf_handle(fails), notes};
+      const caf::actor observer = co_await spawn<ObserverLauncher>(last_node()).ask(observe);
+      if (quits) caf::anon_send(observer, caf::close_atom::value);
+      co_await quiescence();
+      fails.send(Throw{});
+      co_await quiescence();
+      const std::vector<std::string> heard = co_await notes.ask(Get{});
+      REQUIRE(heard.size() == 1);
+      CHECK_THAT(heard[0], Contains("broken"));
+    };
+    Runtime(options).run([&] { return root(false); });
+    CHECK_THAT(test::failure_of(options, [&] { return root(true); }), Contains("broken"));
+  });
+}
+
+struct Listener {
+  void on(const Down& /*down*/) const {}
+};
+
+TEST_CASE("an actor becomes a CAF actor when that is asked for, and only once") {
+  Runtime().run([]() -> Task<> {
+    const caf::actor_id before = caf_system().latest_actor_id();
+    const Ref<Notes> notes = spawn<Notes>(0);
+    monitor(spawn<Listener>(0), notes);
+    link(notes, spawn<Notes>(0));
+    co_await quiescence();
+    CHECK(caf_system().latest_actor_id() == before);
+    CHECK((caf_handle(notes) == caf_handle(notes)));
+    CHECK(caf_system().latest_actor_id() == before + 1);
+  });
+}
+
 }  // namespace

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 namespace orrery {
@@ -45,7 +46,7 @@ class Supervision {
 
  private:
   struct Charge {
-    std::function<AnyRef()> spawn;
+    std::function<AnyRef()> spawn;  ///< Empty once the child has stopped.
     AnyRef current;
     int restarts = 0;
   };
@@ -54,6 +55,7 @@ class Supervision {
 
   int max_restarts_;
   std::vector<Charge> children_;
+  std::unordered_map<AnyRef, std::size_t> numbers_;  ///< Of the children that are alive.
 };
 
 }  // namespace detail
@@ -61,7 +63,8 @@ class Supervision {
 /// An actor that spawns its children again, from their first arguments, when they fail.
 ///
 /// A child that fails once more than the limit allows fails the supervisor, and a supervisor that
-/// ends stops its children. A child that stops is left stopped. This is a handle, like a `Ref`.
+/// ends stops its children. A child that stops is left stopped, and one that fails after its
+/// supervisor has ended fails the job. This is a handle, like a `Ref`.
 template <class Child>
   requires std::is_class_v<Child>
 class Supervisor : public AnyRef {

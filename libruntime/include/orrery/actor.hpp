@@ -14,6 +14,26 @@ Address new_actor_address(int node);
 Address running_actor(const std::type_info& type);
 void monitor(const Address& watcher, HandlerId handler, const Address& watched);
 
+/// A failure's `Down` wants a receipt. What the handler then does, or throws, is the watcher's own.
+template <class Watcher>
+void hear_down(void* watcher, const Envelope& envelope) {
+  const auto request = decode<Request>(envelope.payload);
+  if (request != Request::none) answer(request, true);
+  try {
+    dispatch<Watcher, Down, false>(watcher, {.payload = envelope.payload.subspan(sizeof request)});
+  } catch (...) {
+    handler_threw(Request::none);
+  }
+}
+
+template <class Watcher>
+inline const HandlerId down_handler =
+    register_handler({.run = hear_down<Watcher>,
+                      .actor = &typeid(Watcher),
+                      .message = &typeid(Down),
+                      .asks = true,
+                      .concurrent = std::derived_from<Watcher, Concurrent>});
+
 template <class T, class... Arguments>
 Ref<T> spawn_at(const Address& address, Arguments&&... arguments) {
   if constexpr ((must_travel<Carried<Arguments>>() && ...)) {
@@ -44,12 +64,12 @@ Ref<T> self() {
 /// Ends the running actor when its handler ends.
 void stop();
 
-/// Has `watcher` sent one `Down` when `watched` ends, or now if it has ended already.
+/// Has `watcher` sent one `Down` when `watched` ends, or now if it has ended already. The
+/// monitor ends with `watcher`, and a failure that it has not heard by then counts as unheard.
 template <class Watcher>
 void monitor(Ref<Watcher> watcher, AnyRef watched) {
   if constexpr (detail::must_handle<Watcher, Down>()) {
-    detail::monitor(detail::RefAccess::address(watcher),
-                    detail::message_handler<Watcher, Down, false>,
+    detail::monitor(detail::RefAccess::address(watcher), detail::down_handler<Watcher>,
                     detail::RefAccess::address(watched));
   }
 }
@@ -64,8 +84,8 @@ Ref<T> spawn_monitored(Ref<Watcher> watcher, int node, Arguments&&... arguments)
 }
 
 /// From now on, if either actor fails, so does the other, even in the middle of a coroutine. An
-/// actor that has ended already counts as failed. The job goes on if any actor that the failure
-/// reaches has a monitor.
+/// actor that has ended already counts as failed. The job goes on if a monitor hears of any actor
+/// that the failure ends.
 void link(AnyRef one, AnyRef other);
 
 }  // namespace orrery

@@ -27,11 +27,11 @@ class AnyRef {
   /// Ends the actor, after the messages that the caller has sent it so far.
   void stop() const;
 
-  /// Waits for the actor to end. That makes the caller one of its monitors.
+  /// Waits for the actor to end. The task is one of its monitors, until it is cancelled.
   Task<Down> ended() const;
 
   /// Back-pressure: waits while much of what this node has sent is on its way to the actor's node,
-  /// or waits in the actor's mailbox. It costs next to nothing otherwise.
+  /// or waits for the actor there or in a timer here. It costs next to nothing otherwise.
   Task<> room() const;
 
   friend auto operator<=>(const AnyRef&, const AnyRef&) = default;

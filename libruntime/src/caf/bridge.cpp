@@ -6,27 +6,17 @@
 #include <caf/forwarding_actor_proxy.hpp>
 
 #include "caf/exact_archive.hpp"
+#include "caf/observers.hpp"
 #include "caf/scheduler.hpp"
 #include "control.hpp"
 
-namespace orrery {
+namespace orrery::detail {
 
-namespace detail {
 namespace {
 
 using Stages = caf::mailbox_element::forwarding_stack;
 
-/// Like the table of handlers, a property of the program.
-std::vector<std::function<void(caf::actor_system_config&)>>& registered_types() {
-  static std::vector<std::function<void(caf::actor_system_config&)>> types;
-  return types;
-}
-
-int node_number(const caf::node_id& node) {
-  return static_cast<int>(static_cast<const caf::node_id::default_data&>(*node).process_id()) - 1;
-}
-
-CafBridge& bridge() { return Node::current().caf().bridge(); }
+CafBridge& bridge() { return Node::current().caf_bridge(); }
 
 void check(const caf::error& error) {
   if (!error) return;
@@ -71,7 +61,7 @@ struct CafMessage {
     } else {
       receiver->enqueue(caf::make_mailbox_element(std::move(sender), message_id, std::move(stages),
                                                   std::move(content)),
-                        &node.caf().unit());
+                        &node.caf_bridge().unit());
     }
   }
 };
@@ -88,24 +78,56 @@ struct CafActorEnded {
   }
 };
 
+/// Stands among an actor's observers for its proxy on another node.
+struct ProxyObserver final : caf::attachable {
+  ProxyObserver(int its_node, caf::actor_id observed) : node(its_node), id(observed) {}
+
+  /// Through the broker's mailbox, so as to follow the actor's last messages.
+  void actor_exited(const caf::error& reason, caf::execution_unit* /*unit*/) override {
+    caf::anon_send(broker, caf::close_atom::value, node, id, reason);
+  }
+
+  caf::actor broker = bridge().broker();
+  int node;
+  caf::actor_id id;
+};
+
 /// Another node has made a proxy for one of ours, and needs to hear when it ends.
 struct CafProxyMade {
   static constexpr Route route = Route::node;
   caf::actor_id id = 0;
 
   void arrive(Node& /*node*/, const Envelope& envelope) const {
-    // Through the broker's mailbox, so as to follow the actor's last messages.
-    auto report = [broker = bridge().broker(), to = envelope.source,
-                   ended = id](const caf::error& reason) {
-      caf::anon_send(broker, caf::close_atom::value, to, ended, reason);
-    };
+    auto observer = std::make_unique<ProxyObserver>(envelope.source, id);
     if (const caf::strong_actor_ptr actor = caf_system().registry().get(id)) {
-      actor->get()->attach_functor(report);
+      actor->get()->attach(std::move(observer));
     } else {
-      report(caf::exit_reason::unknown);
+      observer->actor_exited(caf::exit_reason::unknown, nullptr);
     }
   }
 };
+
+/// Asks whether anybody watches a proxy. It travels ahead of `CafActorEnded`.
+struct IsCafProxyWatched {
+  static constexpr Route route = Route::node;
+  Request request{};
+  caf::actor_id id = 0;
+
+  void arrive(Node& /*node*/, const Envelope& envelope) const {
+    const caf::strong_actor_ptr proxy = bridge().proxies().get(caf_node(envelope.source), id);
+    answer(request,
+           proxy && !prune_observers(*static_cast<caf::actor_proxy*>(proxy->get())).empty());
+  }
+};
+
+Task<bool> is_proxy_watched(int node, caf::actor_id id) {
+  Answer<bool> watched({.node = node}, control_handler<IsCafProxyWatched>, forever);
+  tell(node, IsCafProxyWatched{watched.request(), id});
+  co_await watched;
+  co_return *watched.value;
+}
+
+Task<bool> known(bool heard) { co_return heard; }
 
 /// CAF's proxy drops a request in silence once its actor has ended, and the asker waits for ever.
 class Proxy final : public caf::forwarding_actor_proxy {
@@ -141,17 +163,19 @@ caf::behavior broker_behavior() {
 
 }  // namespace
 
-caf::node_id caf_node(int node) {
-  // Any host will do but the zero one, and any process but 0.
-  return caf::make_node_id(node + 1, caf::node_id::default_data::host_id_type{1});
-}
-
-void add_registered_caf_types(caf::actor_system_config& config) {
-  for (const auto& add : registered_types()) add(config);
-}
-
-void register_with_caf(std::function<void(caf::actor_system_config&)> add) {
-  registered_types().push_back(std::move(add));
+Receipts ask_observers(caf::monitorable_actor& actor) {
+  Receipts receipts;
+  // The registry, which lists an actor whose handle has travelled, observes only to strike it out.
+  int listeners = caf_system().registry().get(actor.id()) ? -1 : 0;
+  for (const caf::attachable* observer : prune_observers(actor)) {
+    if (const auto* const proxy = dynamic_cast<const ProxyObserver*>(observer)) {
+      receipts.push_back(is_proxy_watched(proxy->node, proxy->id));
+    } else {
+      ++listeners;
+    }
+  }
+  receipts.push_back(known(listeners > 0));
+  return receipts;
 }
 
 CafBridge::CafBridge(caf::execution_unit& unit)
@@ -162,6 +186,11 @@ CafBridge::CafBridge(caf::execution_unit& unit)
 }
 
 void CafBridge::close() {
+  for (caf::actor_id id = 1; id <= unit_.system().latest_actor_id(); ++id) {
+    if (const caf::strong_actor_ptr actor = unit_.system().registry().get(id)) {
+      caf::anon_send_exit(actor, caf::exit_reason::kill);
+    }
+  }
   caf::anon_send_exit(std::exchange(broker_, nullptr), caf::exit_reason::kill);
   proxies_.clear();
 }
@@ -181,18 +210,4 @@ void load(Reader& reader, caf::actor& actor) {
   unpack(bytes, actor);
 }
 
-}  // namespace detail
-
-caf::actor_system& caf_system() { return detail::Node::current().caf().system(); }
-
-caf::actor caf_handle(AnyRef actor) {
-  detail::Node& node = detail::Node::current();
-  const detail::Address& address = detail::RefAccess::address(actor);
-  if (address.node != node.id || node.directory.find_host(address.host) == nullptr ||
-      node.directory.has_ended(address)) {
-    throw std::logic_error("caf_handle needs an actor that is alive on this node");
-  }
-  return node.directory.life_of(address).handle();
-}
-
-}  // namespace orrery
+}  // namespace orrery::detail

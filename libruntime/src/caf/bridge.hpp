@@ -2,16 +2,17 @@
 
 #include <caf/actor.hpp>
 #include <caf/execution_unit.hpp>
+#include <caf/monitorable_actor.hpp>
 #include <caf/node_id.hpp>
 #include <caf/proxy_registry.hpp>
 
+#include "watching.hpp"
+
 namespace orrery::detail {
 
-/// CAF's name for one of the job's nodes.
-caf::node_id caf_node(int node);
-
-/// Adds what `register_caf_type` has been given.
-void add_registered_caf_types(caf::actor_system_config& config);
+/// For an actor that has failed and has yet to tell CAF: whether its observers will hear. For a
+/// proxy, that depends on the proxy's own.
+Receipts ask_observers(caf::monitorable_actor& actor);
 
 /// Carries plain CAF actors' messages between nodes. A remote actor is one of CAF's own forwarding
 /// proxies, and the broker that they forward to sends over Orrery's transport.
@@ -23,7 +24,7 @@ class CafBridge final : caf::proxy_registry::backend {
   caf::proxy_registry& proxies() { return proxies_; }
   const caf::actor& broker() const { return broker_; }
 
-  /// Lets go of every actor, as must happen before their system ends.
+  /// Ends every actor whose handle has left the node, as must happen before their system ends.
   void close();
 
  private:

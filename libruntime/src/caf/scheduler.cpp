@@ -1,5 +1,7 @@
 #include "caf/scheduler.hpp"
 
+#include <orrery/caf.hpp>
+
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/detail/simple_actor_clock.hpp>
@@ -9,7 +11,6 @@
 
 #include <iostream>
 
-#include "caf/bridge.hpp"
 #include "node.hpp"
 
 namespace orrery::detail {
@@ -21,6 +22,12 @@ constexpr std::size_t messages_a_turn = 64;
 /// Stands for whatever plain CAF actor is running, when it calls Orrery.
 struct PlainCafActor {};
 const HandlerId plain_caf_actor = register_handler({.actor = &typeid(PlainCafActor)});
+
+/// Like the table of handlers, a property of the program.
+std::vector<std::function<void(caf::actor_system_config&)>>& registered_types() {
+  static std::vector<std::function<void(caf::actor_system_config&)>> types;
+  return types;
+}
 
 /// Serves `caf::aout`, in place of CAF's printer and its thread.
 caf::behavior print_text() {
@@ -41,6 +48,19 @@ struct OpenRequests : caf::scheduled_actor {
 };
 
 }  // namespace
+
+caf::node_id caf_node(int node) {
+  // Any host will do but the zero one, and any process but 0.
+  return caf::make_node_id(node + 1, caf::node_id::default_data::host_id_type{1});
+}
+
+int node_number(const caf::node_id& node) {
+  return static_cast<int>(static_cast<const caf::node_id::default_data&>(*node).process_id()) - 1;
+}
+
+void register_with_caf(std::function<void(caf::actor_system_config&)> add) {
+  registered_types().push_back(std::move(add));
+}
 
 /// CAF's timeouts in the node's time, which on the switch is virtual.
 class CafScheduler::Clock final : public caf::detail::simple_actor_clock {
@@ -104,34 +124,24 @@ struct CafScheduler::Parts {
 CafScheduler::CafScheduler(Node& node) : node_(node), parts_(std::make_unique<Parts>()) {
   parts_->config.module_factories.emplace_back(
       [this](caf::actor_system& system) { return coordinator_ = new Coordinator(system, *this); });
-  add_registered_caf_types(parts_->config);
+  for (const auto& add : registered_types()) add(parts_->config);
   parts_->system.emplace(parts_->config).await_actors_before_shutdown(false);
 }
 
-CafScheduler::~CafScheduler() {
+CafScheduler::~CafScheduler() = default;
+
+void CafScheduler::shut_down() {
   // What the registry holds would outlive the clock, which an ending actor needs.
   caf::actor_registry& registry = system().registry();
-  const auto kill = [](const caf::strong_actor_ptr& actor) {
-    if (actor) caf::anon_send_exit(actor, caf::exit_reason::kill);
-  };
   for (const auto& [name, actor] : registry.named_actors()) {
-    kill(actor);
+    if (actor) caf::anon_send_exit(actor, caf::exit_reason::kill);
     registry.erase(name);
-  }
-  if (bridge_) {
-    for (caf::actor_id id = 1; id <= system().latest_actor_id(); ++id) kill(registry.get(id));
-    bridge_->close();
   }
   parts_->system.reset();
 }
 
 caf::actor_system& CafScheduler::system() { return *parts_->system; }
 caf::execution_unit& CafScheduler::unit() { return *coordinator_; }
-
-CafBridge& CafScheduler::bridge() {
-  if (!bridge_) bridge_ = std::make_unique<CafBridge>(unit());
-  return *bridge_;
-}
 
 bool CafScheduler::run() {
   Clock& clock = coordinator_->clock();
@@ -165,3 +175,5 @@ std::optional<net::Time> CafScheduler::next_due() {
 }
 
 }  // namespace orrery::detail
+
+caf::actor_system& orrery::caf_system() { return detail::Node::current().caf().system(); }

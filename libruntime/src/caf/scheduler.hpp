@@ -10,14 +10,18 @@ namespace caf {
 // NOLINTBEGIN(readability-identifier-naming): the names are CAF's.
 class actor_system;
 class execution_unit;
+class node_id;
 class resumable;
 // NOLINTEND(readability-identifier-naming)
 }  // namespace caf
 
 namespace orrery::detail {
 
-class CafBridge;
 class Node;
+
+/// CAF's name for one of the job's nodes, and the way back.
+caf::node_id caf_node(int node);
+int node_number(const caf::node_id& node);
 
 /// A node's CAF actor system, which has no threads: the node's loop runs its actors and timeouts.
 class CafScheduler {
@@ -29,7 +33,9 @@ class CafScheduler {
 
   caf::actor_system& system();
   caf::execution_unit& unit();
-  CafBridge& bridge();
+
+  /// Ends the system, whose actors may still use this object as they go.
+  void shut_down();
 
   bool has_work() const { return !ready_.empty() || has_timeouts_; }
   /// Fires the timeouts that are due and gives each ready actor a turn. Says whether any ran.
@@ -49,7 +55,6 @@ class CafScheduler {
   bool has_timeouts_ = false;
   Coordinator* coordinator_ = nullptr;
   std::unique_ptr<Parts> parts_;
-  std::unique_ptr<CafBridge> bridge_;
 };
 
 }  // namespace orrery::detail

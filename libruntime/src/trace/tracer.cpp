@@ -56,10 +56,10 @@ Stamp Tracer::stamp(HandlerId handler, std::size_t bytes) {
   // The runtime is sending, or a destructor, or a handler that another has run inside.
   Context context = node_.running;
   if (context.actor.host == 0) context.actor.index = runtime_index;
-  begin_event(context, had_event_ ? Occasion{next_stamp(0, 0), "continuation"} : occasion_);
+  begin_event(context, had_event_ ? Cause{next_stamp(0, 0), "continuation"} : cause_);
   const Stamp result = next_stamp(handler, bytes);
   end_event();
-  if (occasion_.stamp.origin.node == Origin::silence) had_event_ = false;
+  if (cause_.stamp.origin.node == Origin::silence) had_event_ = false;
   return result;
 }
 
@@ -81,16 +81,16 @@ void Tracer::take(const Envelope& stamped) {
   end_input();
 }
 
-void Tracer::begin_input(Source source, const Occasion& occasion) {
-  occasion_ = occasion;
+void Tracer::begin_input(Source source, const Cause& cause) {
+  cause_ = cause;
   had_event_ = false;
   if (!writer_) return;
   writer_->append(
-      InputRecord{.source = source, .origin = occasion.stamp.origin, .events_before = events_});
+      InputRecord{.source = source, .origin = cause.stamp.origin, .events_before = events_});
 }
 
 void Tracer::end_input() {
-  occasion_ = {};
+  cause_ = {};
   had_event_ = false;
 }
 
@@ -100,50 +100,50 @@ void Tracer::enter_stamped(const Stamp& cause) { enter(node_.running, {cause}); 
 
 void Tracer::enter_handler(const Envelope& envelope) {
   // Each element that a broadcast reaches gets the same stamp, on a message of another type.
-  Occasion occasion = occasion_;
-  occasion.stamp.handler = envelope.handler;
-  enter({envelope.to, envelope.handler}, occasion);
+  Cause cause = cause_;
+  cause.stamp.handler = envelope.handler;
+  enter({envelope.to, envelope.handler}, cause);
 }
 
 void Tracer::enter_coroutine(const Waiter& waiter) {
   const auto waking = wakings_.find(&waiter);
-  const Occasion occasion = waking->second;
+  const Cause cause = waking->second;
   wakings_.erase(waking);
-  enter(waiter.context(), occasion);
+  enter(waiter.context(), cause);
 }
 
-void Tracer::enter(const Context& context, const Occasion& occasion) {
-  outer_occasions_.push_back(occasion_);
-  begin_event(context, occasion);
+void Tracer::enter(const Context& context, const Cause& cause) {
+  outer_causes_.push_back(cause_);
+  begin_event(context, cause);
 }
 
 void Tracer::leave() {
   end_event();
-  occasion_ = outer_occasions_.back();
-  outer_occasions_.pop_back();
-  if (outer_occasions_.empty() && occasion_.stamp.origin.node == Origin::silence) end_input();
+  cause_ = outer_causes_.back();
+  outer_causes_.pop_back();
+  if (outer_causes_.empty() && cause_.stamp.origin.node == Origin::silence) end_input();
 }
 
 void Tracer::woken(const Waiter& waiter) {
-  wakings_[&waiter] = had_event_ ? Occasion{next_stamp(0, 0), "continuation"} : occasion_;
+  wakings_[&waiter] = had_event_ ? Cause{next_stamp(0, 0), "continuation"} : cause_;
 }
 
 void Tracer::held(Mailbox& mailbox) {
-  mailbox.stamps.push({.payload = std::as_bytes(std::span(&occasion_.stamp, 1))});
+  mailbox.stamps.push({.payload = std::as_bytes(std::span(&cause_.stamp, 1))});
 }
 
 void Tracer::released(Mailbox& mailbox) {
-  occasion_.stamp = decode<Stamp>(mailbox.stamps.pop(node_.id).payload);
+  cause_.stamp = decode<Stamp>(mailbox.stamps.pop(node_.id).payload);
   // A running handler has taken a keyed message that came early, and goes on because of it.
-  if (in_event_) begin_event(node_.running, occasion_);
+  if (in_event_) begin_event(node_.running, cause_);
 }
 
 std::function<void()> Tracer::timer_action(const TimerKey& key, std::function<void()> action) {
-  const Occasion occasion{stamp(0, 0), "timer"};
-  if (is_replaying()) replayer_->expect_timer(occasion.stamp.origin, key);
-  return [this, occasion, context = node_.running, action = std::move(action)] {
-    begin_input(Source::timer, occasion);
-    enter(context, occasion);
+  const Cause cause{stamp(0, 0), "timer"};
+  if (is_replaying()) replayer_->expect_timer(cause.stamp.origin, key);
+  return [this, cause, context = node_.running, action = std::move(action)] {
+    begin_input(Source::timer, cause);
+    enter(context, cause);
     action();
     leave();
     node_.settle();
@@ -171,7 +171,7 @@ bool Tracer::run_other_sources() {
 
 bool Tracer::run_outside(Source source) {
   const InputRecord input{.source = source, .events_before = events_};
-  occasion_ = {{.sent = node_.endpoint.now().count()}, source == Source::caf ? "CAF" : "portal"};
+  cause_ = {{.sent = node_.endpoint.now().count()}, source == Source::caf ? "CAF" : "portal"};
   const bool ran = source == Source::caf
                        ? node_.caf_ && node_.caf_->has_work() && node_.caf_->run()
                        : node_.inbox_ && node_.inbox_->held() && node_.inbox_->run_one();
@@ -194,16 +194,16 @@ void Tracer::farewell() {
   replayer_.reset();
 }
 
-void Tracer::begin_event(const Context& context, const Occasion& occasion) {
+void Tracer::begin_event(const Context& context, const Cause& cause) {
   end_event();
-  const Stamp& cause = occasion.stamp;
+  const Stamp& stamp = cause.stamp;
   EventRecord event{.actor_type = actor_type(context),
-                    .message_type = message_type(occasion),
-                    .origin = cause.origin,
+                    .message_type = message_type(cause),
+                    .origin = stamp.origin,
                     .actor = {context.actor.host, context.actor.index,
                               node_.locations.home_of(context.actor).node},
-                    .bytes = cause.bytes,
-                    .sent = cause.sent};
+                    .bytes = stamp.bytes,
+                    .sent = stamp.sent};
   if (replayer_) replayer_->check(event, names_);
   event.start = event.end = node_.endpoint.now().count();
   if (writer_) writer_->begin_event(event);
@@ -232,11 +232,11 @@ std::uint32_t Tracer::actor_type(const Context& context) {
   return type->second;
 }
 
-std::uint32_t Tracer::message_type(const Occasion& occasion) {
-  if (occasion.stamp.handler == 0) return number(occasion.name);
-  const auto [type, is_new] = message_types_.try_emplace(occasion.stamp.handler);
+std::uint32_t Tracer::message_type(const Cause& cause) {
+  if (cause.stamp.handler == 0) return number(cause.name);
+  const auto [type, is_new] = message_types_.try_emplace(cause.stamp.handler);
   if (is_new) {
-    const Handler& handler = handlers[occasion.stamp.handler];
+    const Handler& handler = handlers[cause.stamp.handler];
     const std::string name = name_of(*handler.message);
     type->second = number(handler.run == receive_answer ? "answer: " + name : name);
   }

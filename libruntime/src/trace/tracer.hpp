@@ -77,19 +77,19 @@ class Tracer {
 
  private:
   /// Whatever is being handled: a message, or something that `name` tells of.
-  struct Occasion {
+  struct Cause {
     Stamp stamp{.origin = {Origin::silence}};
     const char* name = "silence";
   };
 
-  void begin_input(Source source, const Occasion& occasion);
+  void begin_input(Source source, const Cause& cause);
   void end_input();
-  void enter(const Context& context, const Occasion& occasion);
-  void begin_event(const Context& context, const Occasion& occasion);
+  void enter(const Context& context, const Cause& cause);
+  void begin_event(const Context& context, const Cause& cause);
   void end_event();
   Stamp next_stamp(HandlerId handler, std::size_t bytes);
   std::uint32_t actor_type(const Context& context);
-  std::uint32_t message_type(const Occasion& occasion);
+  std::uint32_t message_type(const Cause& cause);
   std::uint32_t number(const std::string& name);
 
   Node& node_;
@@ -97,9 +97,9 @@ class Tracer {
   std::optional<TraceWriter> writer_;
   std::unique_ptr<Replayer> replayer_;
 
-  Occasion occasion_;
-  std::vector<Occasion> outer_occasions_;
-  boost::unordered_flat_map<const Waiter*, Occasion> wakings_;
+  Cause cause_;
+  std::vector<Cause> outer_causes_;
+  boost::unordered_flat_map<const Waiter*, Cause> wakings_;
   std::uint32_t events_ = 0;
   std::uint32_t ordinal_ = 0;  ///< Of the latest event's next message.
   bool in_event_ = false;

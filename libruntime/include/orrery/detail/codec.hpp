@@ -31,11 +31,13 @@ class Writer : public cereal::OutputArchive<Writer, cereal::AllowEmptyClassElisi
   }
   void write(const net::RawBuffer& buffer);
   std::size_t size() const { return size_; }
+  std::size_t buffer_bytes() const { return buffer_bytes_; }
 
  private:
   std::byte* out_;
   int buffers_go_to_;
   std::size_t size_ = 0;
+  std::size_t buffer_bytes_ = 0;
 };
 
 class Reader : public cereal::InputArchive<Reader, cereal::AllowEmptyClassElision> {
@@ -195,19 +197,30 @@ void load(Reader& reader, net::Buffer<T>& buffer) {
   reader.read(buffer.raw());
 }
 
-/// Writes `value` at `out`, or only measures it if `out` is null, and returns its size.
+struct EncodedSize {
+  std::size_t bytes = 0;
+  std::size_t buffer_bytes = 0;  ///< Of the buffers that go with the value, and not in it.
+};
+
+/// Writes `value` at `out`, or only measures it if `out` is null.
 template <class T>
-std::size_t encode(const T& value, std::byte* out, int buffers_go_to = copy_buffers) {
+EncodedSize encode_for(int buffers_go_to, const T& value, std::byte* out) {
   if constexpr (!Bitwise<T>) {
     Writer writer(out, buffers_go_to);
     writer(value);
-    return writer.size();
+    return {writer.size(), writer.buffer_bytes()};
   } else if constexpr (std::is_empty_v<T>) {
-    return 0;
+    return {};
   } else {
     if (out != nullptr) std::memcpy(out, &value, sizeof value);
-    return sizeof value;
+    return {sizeof value};
   }
+}
+
+/// The same for any node, and so with a copy of its buffers. Returns its size.
+template <class T>
+std::size_t encode(const T& value, std::byte* out) {
+  return encode_for(copy_buffers, value, out).bytes;
 }
 
 template <class T>

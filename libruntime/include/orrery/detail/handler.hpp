@@ -17,6 +17,7 @@ struct Envelope {
   HandlerId sender = 0;  ///< What the sender was running, which names it in errors.
   int source = 0;        ///< The node that it came from, unless it has been in a mailbox since.
   Bytes payload;
+  std::size_t buffer_bytes = 0;  ///< Of the buffers that the payload owns and does not contain.
 };
 
 /// What a message waits for before its handler runs.
@@ -85,6 +86,9 @@ inline Pace pace_for(const Address& actor) {
 
 /// Room for a payload, in the transport's slot if that can be. `end_message` sends it.
 std::byte* begin_message(const Address& to, HandlerId handler, std::size_t size, Pace pace);
+/// The same, if the payload is to own buffers that it does not contain.
+std::byte* begin_message(const Address& to, HandlerId handler, std::size_t size, Pace pace,
+                         std::size_t buffer_bytes);
 void end_message();
 
 /// Sends a payload that is encoded already.
@@ -98,10 +102,12 @@ void post(const Address& to, HandlerId handler, Pace pace, const Head& head, M&&
   constexpr bool owned = !std::is_reference_v<M> && !std::is_const_v<M>;
   const int buffers_go_to = owned ? to.node : copy_buffers;
   const std::size_t head_size = encode(head, nullptr);
-  const std::size_t size = head_size + encode(message, nullptr, buffers_go_to);
-  std::byte* const out = begin_message(to, handler, size, pace);
+  const auto [size, buffer_bytes] = encode_for(buffers_go_to, message, nullptr);
+  std::byte* const out = buffer_bytes == 0
+                             ? begin_message(to, handler, head_size + size, pace)
+                             : begin_message(to, handler, head_size + size, pace, buffer_bytes);
   encode(head, out);
-  encode(message, out + head_size, buffers_go_to);
+  encode_for(buffers_go_to, message, out + head_size);
   end_message();
 }
 

@@ -62,7 +62,7 @@ struct Sized {
 
 }  // namespace
 
-TEST_CASE("each sender's order holds while both ends move, busy or not") {
+TEST_CASE("each sender's order holds while both ends move, busy or not", "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto listeners = co_await spawn_array<Listener>(7);
     Random random(3, 0);
@@ -85,7 +85,7 @@ TEST_CASE("each sender's order holds while both ends move, busy or not") {
   });
 }
 
-TEST_CASE("moves and growth that start together all take place, and a group follows its members") {
+TEST_CASE("moves and growth that start together all take place, and a group follows its members", "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto listeners = co_await spawn_array<Listener>(4);
     const auto group = co_await make_group(listeners);

@@ -100,7 +100,7 @@ std::string labels(Index size, const std::string& suffix = "") {
 
 const World world{"c"};
 
-TEST_CASE("elements are made with their index and shared data, where the layout says") {
+TEST_CASE("elements are made with their index and shared data, where the layout says", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     for (const Index size : std::array<Index, 3>{0, 2, 23}) {
       for (const Layout& layout : layouts(size)) {
@@ -126,7 +126,7 @@ TEST_CASE("elements are made with their index and shared data, where the layout 
   });
 }
 
-TEST_CASE("sends, broadcasts and reductions keep their order, also for busy elements") {
+TEST_CASE("sends, broadcasts and reductions keep their order, also for busy elements", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Array<Cell> cells = co_await spawn_array<Cell>(Layout::cyclic(40), world);
     for (Index i = 0; i < 40; ++i) cells[i].send('a');
@@ -142,7 +142,7 @@ TEST_CASE("sends, broadcasts and reductions keep their order, also for busy elem
   });
 }
 
-TEST_CASE("a busy element does not hold up the others of its node") {
+TEST_CASE("a busy element does not hold up the others of its node", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Array<Cell> cells = co_await spawn_array<Cell>(10, world);
     int expected = 0;
@@ -162,7 +162,7 @@ double pairwise(Index first, Index count) {
   return pairwise(first, count / 2) + pairwise(first + (count / 2), count / 2);
 }
 
-TEST_CASE("a floating-point reduction has the same bits on any node count and layout") {
+TEST_CASE("a floating-point reduction has the same bits on any node count and layout", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     for (const Layout& layout : layouts(512 + 128 + 1)) {
       const Array<Term> terms = co_await spawn_array<Term>(layout);
@@ -172,7 +172,7 @@ TEST_CASE("a floating-point reduction has the same bits on any node count and la
   });
 }
 
-TEST_CASE("an array grows, from two callers at once") {
+TEST_CASE("an array grows, from two callers at once", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     for (const Layout& layout : layouts(7)) {
       const Array<Cell> cells = co_await spawn_array<Cell>(layout, world);
@@ -186,7 +186,7 @@ TEST_CASE("an array grows, from two callers at once") {
   });
 }
 
-TEST_CASE("an element fails or stops alone, and errors name it") {
+TEST_CASE("an element fails or stops alone, and errors name it", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Array<Cell> cells = co_await spawn_array<Cell>(4, world);
     Task<Down> heard = cells[3].ended();
@@ -224,7 +224,7 @@ Task<> check_cascades() {
   }
 }
 
-TEST_CASE("quiescence is not early when batched and plain messages mix") {
+TEST_CASE("quiescence is not early when batched and plain messages mix", "[everywhere]") {
   run_everywhere(check_cascades);
   for (std::uint64_t seed = 0; seed < 50; ++seed) {
     Runtime({.nodes = 5, .transport = Transport::emulated_switch, .shuffle = seed})
@@ -273,7 +273,7 @@ struct Flaky {
   int number;
 };
 
-TEST_CASE("a supervisor restarts a child up to its limit, then fails and stops the others") {
+TEST_CASE("a supervisor restarts a child up to its limit, then fails and stops the others", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Supervisor<Flaky> supervisor = spawn_supervisor<Flaky>(node_count() / 2, 2);
     Task<Down> gave_up = supervisor.ended();

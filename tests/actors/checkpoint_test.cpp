@@ -46,7 +46,7 @@ Task<std::string> large(fs::path directory) {
 
 }  // namespace
 
-TEST_CASE("a checkpoint of 4 nodes resumes on every network and node count") {
+TEST_CASE("a checkpoint of 4 nodes resumes on every network and node count", "[everywhere]") {
   const test::ScratchFolder folder;
   const std::string end = expected();
   REQUIRE_THAT(end, Catch::EndsWith("true"));
@@ -58,7 +58,7 @@ TEST_CASE("a checkpoint of 4 nodes resumes on every network and node count") {
   });
 }
 
-TEST_CASE("every network and node count saves a checkpoint, in place of the last") {
+TEST_CASE("every network and node count saves a checkpoint, in place of the last", "[everywhere]") {
   const test::ScratchFolder folder;
   const std::string end = expected();
   test::with_every_network([&](const orrery::Options& options) {

@@ -123,7 +123,7 @@ TEST_CASE("a position on an edge belongs to the tile whose bounds hold it") {
   CHECK_THROWS_WITH(Tiling::of_space({1, 1}, 4), Contains("along no other"));
 }
 
-TEST_CASE("neighbours exchange values of any size, on short periodic axes too") {
+TEST_CASE("neighbours exchange values of any size, on short periodic axes too", "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto walled = co_await spawn_domain<Heap>(Tiling::of_space({1, 1}, {3, 3}));
     const std::vector<std::size_t> counts = co_await walled.run(&Heap::greet, std::size_t{40'000});
@@ -135,7 +135,7 @@ TEST_CASE("neighbours exchange values of any size, on short periodic axes too") 
   });
 }
 
-TEST_CASE("ghosts and crossings on a balanced domain equal a serial program") {
+TEST_CASE("ghosts and crossings on a balanced domain equal a serial program", "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto heaps = co_await spawn_domain<Heap>(Tiling::of_space(size, {6, 2, 1}, true));
     std::size_t moved = 0;

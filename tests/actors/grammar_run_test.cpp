@@ -52,7 +52,7 @@ Options shuffled(int nodes, std::uint64_t seed) {
 
 }  // namespace
 
-TEST_CASE("the examples give their answers on every network") {
+TEST_CASE("the examples give their answers on every network", "[everywhere]") {
   const Grammar factorial = example_grammar("factorial", 20);
   const Grammar sieve = example_grammar("sieve", 2000);
   const Grammar tree = example_grammar("tree_search", 1000);

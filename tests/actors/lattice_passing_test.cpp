@@ -155,7 +155,7 @@ Task<> check_random_shapes(test::ShapeSource& source) {
 
 }  // namespace
 
-TEST_CASE("message passing equals a serial run, whatever the shape, tiles, mode and network") {
+TEST_CASE("message passing equals a serial run, whatever the shape, tiles, mode and network", "[everywhere]") {
   test::ShapeSource source(2);
   test::run_everywhere([&] { return check_random_shapes(source); });
 }
@@ -175,7 +175,7 @@ TEST_CASE("workers share the proxels of a tile") {
   });
 }
 
-TEST_CASE("long bundles of messages arrive in every mode, on every network") {
+TEST_CASE("long bundles of messages arrive in every mode, on every network", "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     for (const Sync sync : {Sync::global, Sync::local, Sync::async}) {
       Shape shape = grid({2100, 2}, {.sync = sync, .tile = Extent(2100, 1)});

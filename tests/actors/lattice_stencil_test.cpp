@@ -170,7 +170,7 @@ TEST_CASE("neighbourhoods have the sizes that geometry gives them") {
   CHECK(Neighbourhood::hexagonal(3).offsets(2).size() == 36);
 }
 
-TEST_CASE("a stencil equals a serial one, whatever the shape, tiles, halos and network") {
+TEST_CASE("a stencil equals a serial one, whatever the shape, tiles, halos and network", "[everywhere]") {
   test::ShapeSource source(1);
   test::run_everywhere(
       [&]() -> Task<> {  // NOLINT(*-capturing-lambda-coroutines): it outlives the run.

@@ -167,7 +167,7 @@ std::string balanced(int nodes, orrery::LoadMeasure load, const std::vector<Toil
 
 }  // namespace
 
-TEST_CASE("messages stay in order while their senders and receivers move") {
+TEST_CASE("messages stay in order while their senders and receivers move", "[everywhere]") {
   test::run_everywhere(move_under_traffic);
   for (std::uint64_t shuffle = 0; shuffle < 40; ++shuffle) {
     INFO("shuffle " << shuffle);
@@ -178,7 +178,7 @@ TEST_CASE("messages stay in order while their senders and receivers move") {
   }
 }
 
-TEST_CASE("an element that is away is the actor that it was") {
+TEST_CASE("an element that is away is the actor that it was", "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto rovers = co_await rovers_on(orrery::Layout::on(0, 2));
     Timeline timeline(rovers, {.lookahead = 1});
@@ -211,7 +211,7 @@ TEST_CASE("an element that is away is the actor that it was") {
   });
 }
 
-TEST_CASE("monitors and links follow an element") {
+TEST_CASE("monitors and links follow an element", "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto rovers = co_await rovers_on(orrery::Layout::on(0, 5));
     Timeline timeline(rovers, {.lookahead = 1});

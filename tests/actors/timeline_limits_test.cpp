@@ -52,7 +52,7 @@ TEST_CASE("ticks at multiples of 0.1 keep a lookahead of 0.1") {
   });
 }
 
-TEST_CASE("an array grows and migrates between its timeline's runs, and not during one") {
+TEST_CASE("an array grows and migrates between its timeline's runs, and not during one", "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto clocks = co_await spawn_array<Clock>(6);
     Timeline time(clocks, {.lookahead = 0.1});

@@ -7,7 +7,7 @@ get_target_property(commands orrery LINK_LIBRARIES)
 list(FILTER commands INCLUDE REGEX "^command_")
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
-orrery_add_tests(apps cli ${commands} nlohmann_json::nlohmann_json GIF::GIF PNG::PNG
+orrery_add_tests(apps orrery::orrery ${commands} nlohmann_json::nlohmann_json GIF::GIF PNG::PNG
   hwy::hwy)
 get_property(programs DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
 foreach(program ${programs})

@@ -141,7 +141,7 @@ TEST_CASE("the actor suites pass under mpirun") {
   setenv("TEST_RANKS", "3", 1);
   const std::string suite =
       GENERATE("libruntime_actor", "libruntime_message", "actors_array", "actors_array_balance",
-               "actors_group", "actors_domain", "actors_timeline", "actors_migration",
+               "actors_grammar_run", "actors_domain", "actors_timeline", "actors_migration",
                "actors_lattice_stencil", "actors_lattice_passing", "actors_checkpoint");
   CAPTURE(suite);
   const Outcome outcome = on_this_host(mpis().front(), 3, {in_build_tree("tests/test_" + suite), "[everywhere]"});

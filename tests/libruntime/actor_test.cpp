@@ -60,7 +60,7 @@ class Log {
   std::vector<int> numbers_;
 };
 
-TEST_CASE("an actor is spawned on any node, with its arguments") {
+TEST_CASE("an actor is spawned on any node, with its arguments", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     std::unordered_set<Ref<Log>> distinct;
     for (int node = 0; node < node_count(); ++node) {
@@ -78,7 +78,7 @@ TEST_CASE("an actor is spawned on any node, with its arguments") {
   });
 }
 
-TEST_CASE("sends and asks arrive once and in order, and wait while a coroutine handler does") {
+TEST_CASE("sends and asks arrive once and in order, and wait while a coroutine handler does", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Log> log = spawn<Log>(last_node());
     std::vector<int> expected;
@@ -121,7 +121,7 @@ TEST_CASE("a message that overtakes its actor's spawn waits for it") {
   }
 }
 
-TEST_CASE("an exception reaches the asker with its text, actor and node, and the actor lives on") {
+TEST_CASE("an exception reaches the asker with its text, actor and node, and the actor lives on", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Log> log = spawn<Log>(last_node());
     const ActorError error = co_await error_of(log.ask(Throw{}));
@@ -134,7 +134,7 @@ TEST_CASE("an exception reaches the asker with its text, actor and node, and the
   });
 }
 
-TEST_CASE("asking oneself throws") {
+TEST_CASE("asking oneself throws", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Log> log = spawn<Log>(last_node());
     const ActorError::Kind kind = co_await log.ask(Holder{log});
@@ -143,7 +143,7 @@ TEST_CASE("asking oneself throws") {
   });
 }
 
-TEST_CASE("asking a dead actor throws, and sends to one are counted") {
+TEST_CASE("asking a dead actor throws, and sends to one are counted", "[everywhere]") {
   test::with_every_network([](const Options& options) {
     Runtime runtime(options);
     runtime.run([]() -> Task<> {
@@ -165,7 +165,7 @@ TEST_CASE("asking a dead actor throws, and sends to one are counted") {
   });
 }
 
-TEST_CASE("timers fire in order, unless they are cancelled") {
+TEST_CASE("timers fire in order, unless they are cancelled", "[everywhere]") {
   struct Canceller {
     void on(Timer timer) const { timer.cancel(); }
   };
@@ -197,7 +197,7 @@ struct Listener {
   Task<std::string> on(Key key) const { return receive<std::string>(key); }
 };
 
-TEST_CASE("an ask gives up after its timeout, and the late answer is dropped") {
+TEST_CASE("an ask gives up after its timeout, and the late answer is dropped", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Listener> listener = spawn<Listener>(last_node());
     const ActorError error = co_await error_of(listener.ask_within(1ms, Key{}));
@@ -210,7 +210,7 @@ TEST_CASE("an ask gives up after its timeout, and the late answer is dropped") {
   });
 }
 
-TEST_CASE("a keyed value reaches a suspended handler, or waits for one") {
+TEST_CASE("a keyed value reaches a suspended handler, or waits for one", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Listener> listener = spawn<Listener>(last_node());
     post(listener, {1, 2, 4}, "early");
@@ -227,7 +227,7 @@ TEST_CASE("a keyed value reaches a suspended handler, or waits for one") {
   });
 }
 
-TEST_CASE("when_all throws the first exception without waiting for the rest") {
+TEST_CASE("when_all throws the first exception without waiting for the rest", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const ActorError error =
         co_await error_of(when_all(sleep_for(1h), spawn<Log>(last_node()).ask(Throw{})));

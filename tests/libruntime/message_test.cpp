@@ -112,7 +112,7 @@ Everything everything(Ref<Echo> echo) {
           .duration = std::chrono::milliseconds(40)};
 }
 
-TEST_CASE("containers, variants, refs and classes with a serialize member arrive whole") {
+TEST_CASE("containers, variants, refs and classes with a serialize member arrive whole", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Echo> echo = spawn<Echo>(last_node());
     const Everything sent = everything(echo);
@@ -121,7 +121,7 @@ TEST_CASE("containers, variants, refs and classes with a serialize member arrive
   });
 }
 
-TEST_CASE("floats arrive bit for bit") {
+TEST_CASE("floats arrive bit for bit", "[everywhere]") {
   static constexpr std::array<std::uint64_t, 7> patterns{std::bit_cast<std::uint64_t>(1e-310),
                                                          1,
                                                          0x8000000000000000,
@@ -141,7 +141,7 @@ TEST_CASE("floats arrive bit for bit") {
   });
 }
 
-TEST_CASE("messages of every size around a boundary arrive") {
+TEST_CASE("messages of every size around a boundary arrive", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Echo> echo = spawn<Echo>(last_node());
     for (const std::size_t boundary : std::array<std::size_t, 4>{32, 1000, 65'519, 1U << 20U}) {
@@ -160,7 +160,7 @@ struct Parcel {
   Buffer<int> numbers;
 };
 
-TEST_CASE("a buffer goes with an rvalue, and is copied from an lvalue") {
+TEST_CASE("a buffer goes with an rvalue, and is copied from an lvalue", "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Echo> echo = spawn<Echo>(last_node());
     Parcel parcel{"label", make_buffer<int>(100'000)};

@@ -22,7 +22,8 @@ inline orrery::Options runtime_options(const NetworkKind& kind, int nodes) {
           .memory = network.memory};
 }
 
-/// Calls `check` with the options of every network, at 1, 2, 3 and 5 nodes.
+/// Calls `check` with the options of every network, at 1, 2, 3 and 5 nodes. A case that is
+/// tagged [everywhere] is run under mpirun too.
 inline void with_every_network(const std::function<void(const orrery::Options&)>& check) {
   for (const NetworkKind& kind : networks()) {
     for (const int nodes : {1, 2, 3, 5}) {

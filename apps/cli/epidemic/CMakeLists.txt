@@ -1,1 +1,1 @@
-orrery_add_command(epidemic)
+orrery_add_command(epidemic orrery::timeline)

@@ -1,1 +1,1 @@
-orrery_add_command(grammar orrery::orrery)
+orrery_add_command(grammar orrery::grammar)

@@ -1,1 +1,1 @@
-orrery_add_command(heat)
+orrery_add_command(heat cli_lattice)

@@ -1,1 +1,1 @@
-orrery_add_command(life hwy::hwy)
+orrery_add_command(life cli_lattice hwy::hwy)

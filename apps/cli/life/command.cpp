@@ -22,7 +22,7 @@ struct Settings {
   bool centre = false;
   std::optional<std::filesystem::path> out;
   cli::LatticeSettings lattice;
-  cli::CheckpointSettings checkpoints;
+  orrery::RunOptions checkpoints;
 };
 
 bool fits(const Box& cells, const World& world) {
@@ -76,13 +76,11 @@ Task<> add_frame(const Universe& universe, Drawing& drawing) {
 orrery::Extent extent_of(const Box& box) { return {box.size().x, box.size().y}; }
 
 Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file,
-                            cli::Checkpoints& checkpoints) {
+                            orrery::RunLoop& loop) {
   Universe universe(file.world, settings.lattice.options);
-  const cli::Checkpoints::Contents board = [&](auto& checkpoint) {
-    universe.add_board(checkpoint);
-  };
-  if (checkpoints.resuming()) {
-    co_await checkpoints.resume(board);
+  if (co_await loop.will_resume()) {
+    loop.checkpoint_with([&](orrery::Checkpoint& checkpoint) { universe.add_board(checkpoint); });
+    co_await loop.resume();
     co_await universe.make_lattice();
   } else {
     co_await universe.start(file.pattern);
@@ -91,18 +89,15 @@ Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file,
   if (settings.lattice.picture) drawing.emplace(*settings.lattice.picture, file.world);
   const orrery::Extent first = extent_of(universe.board());
   const cli::Stepper stepper{
-      .label = "life",
       .nanoseconds = (0.02 * static_cast<double>(first.cells())) +
                      cli::cost_of_tiles(first, settings.lattice.options) + 1e5,
       .advance = [&](std::uint64_t steps) { return universe.advance(steps); },
-      .draw = [&] { return add_frame(universe, *drawing); },
-      .checkpoints = &checkpoints,
-      .contents =
-          [&](orrery::Checkpoint& checkpoint) {
-            universe.add_board(checkpoint);
-            universe.add_cells(checkpoint);
-          }};
-  const double seconds = co_await stepper.run(settings.lattice);
+      .draw = [&] { return add_frame(universe, *drawing); }};
+  loop.checkpoint_with([&](orrery::Checkpoint& checkpoint) {
+    universe.add_board(checkpoint);
+    universe.add_cells(checkpoint);
+  });
+  const double seconds = co_await stepper.run(loop, settings.lattice);
 
   Pattern last = co_await universe.pattern();
   last.move(file.to_position);
@@ -121,11 +116,11 @@ Task<cli::Summary> simulate(const Settings& settings, const PatternFile& file,
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   const PatternFile file = load(settings);
-  cli::Checkpoints checkpoints("life", settings.checkpoints, settings.lattice.steps);
-  checkpoints.require("the rule and board", text_of(file.world));
-  checkpoints.require("the first pattern's hash", file.pattern.hash());
-  const auto root = [&] { return simulate(settings, file, checkpoints); };
-  return cli::run_lattice_job(invocation, root, &checkpoints);
+  orrery::RunLoop loop("orrery life", settings.checkpoints);
+  loop.checkpoint().require("the rule and board", text_of(file.world));
+  loop.checkpoint().require("the first pattern's hash", file.pattern.hash());
+  const auto root = [&] { return simulate(settings, file, loop); };
+  return cli::run_lattice_job(invocation, loop, root);
 }
 
 }  // namespace

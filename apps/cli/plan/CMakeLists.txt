@@ -1,1 +1,1 @@
-orrery_add_command(plan orrery::orrery)
+orrery_add_command(plan orrery::group)

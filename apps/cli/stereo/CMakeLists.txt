@@ -1,1 +1,1 @@
-orrery_add_command(stereo)
+orrery_add_command(stereo cli_lattice)

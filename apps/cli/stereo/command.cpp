@@ -47,7 +47,8 @@ class DisparityFile {
 };
 
 template <std::size_t Room>
-orrery::Task<cli::Summary> match(const Settings& settings, const View& left, const View& right) {
+orrery::Task<cli::Summary> match(const Settings& settings, const View& left, const View& right,
+ orrery::RunLoop& loop) {
   const orrery::Extent size = left.size;
   const auto pixels = co_await orrery::spawn_lattice<Pixel<Room>>(
       size, orrery::Neighbourhood::von_neumann(), {}, settings.lattice.options);
@@ -66,12 +67,11 @@ orrery::Task<cli::Summary> match(const Settings& settings, const View& left, con
   };
   cli::Picture picture(settings.lattice.picture, size.width(), size.height(), cli::glow());
   const cli::Stepper stepper{
-      .label = "stereo",
       .nanoseconds = (4.0 * Room * static_cast<double>(size.cells())) +
                      cli::cost_of_tiles(size, settings.lattice.options),
       .advance = [&](std::uint64_t steps) { return pixels.step(Propagate<Room>{}, steps); },
       .draw = [&] { return draw(picture, 1.0 / std::max(1, settings.labels - 1)); }};
-  const double seconds = co_await stepper.run(settings.lattice);
+  const double seconds = co_await stepper.run(loop, settings.lattice);
   picture.commit();
   DisparityFile out(settings.out, size);
   co_await draw(out, settings.scale / 255);
@@ -143,11 +143,12 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   const double exposure = equalise_exposure(left, right, landmarks);
   left = blurred(left);
   right = blurred(right);
-  cli::Summary summary = cli::run_lattice_job(invocation, [&] {
-    if (settings.labels <= 16) return match<16>(settings, left, right);
-    if (settings.labels <= 32) return match<32>(settings, left, right);
-    if (settings.labels <= 64) return match<64>(settings, left, right);
-    return match<256>(settings, left, right);
+  orrery::RunLoop loop("orrery stereo", {});
+  cli::Summary summary = cli::run_lattice_job(invocation, loop, [&] {
+    if (settings.labels <= 16) return match<16>(settings, left, right, loop);
+    if (settings.labels <= 32) return match<32>(settings, left, right, loop);
+    if (settings.labels <= 64) return match<64>(settings, left, right, loop);
+    return match<256>(settings, left, right, loop);
   });
   return summary.add("exposure_ratio", exposure);
 }

@@ -1,1 +1,1 @@
-orrery_add_command(trace orrery::orrery)
+orrery_add_command(trace)

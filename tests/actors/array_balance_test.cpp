@@ -1,6 +1,7 @@
 // Migration and balancing of arrays that have no timeline.
 
 #include <orrery/actor.hpp>
+#include <orrery/random.hpp>
 
 #include "actors/groups.hpp"
 

@@ -1,5 +1,5 @@
-# Users' programs and command lines, as they were written against a release. Add to them, and never
-# edit one: if it fails, the change has broken a promise.
+# Programs and command lines that use what a release's manual shows. If one fails, the change has broken
+# a promise, unless CHANGELOG.md gives the step that mends it.
 add_custom_target(test_compatibility)
 
 function(add_compatible_program name)

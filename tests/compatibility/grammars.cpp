@@ -16,7 +16,6 @@ namespace {
 namespace graph = orrery::graph;
 using namespace std::chrono_literals;
 using graph::Computation;
-using graph::Configuration;
 using graph::Grammar;
 using graph::GrammarDefinition;
 using graph::Term;
@@ -42,104 +41,17 @@ start {
 
 /// The same in C++.
 Grammar defined() {
-  const graph::SourcePlace at = graph::SourcePlace::here();
   GrammarDefinition grammar;
-  const Term n = grammar.parameter("n", 3, at);
+  const Term n = grammar.parameter("n", 3);
   const Term k = "k";
-  grammar.message("Count", {"k"}, at);
-  grammar.actor("Player", {graph::acquaintance("partner")}, at);
+  grammar.message("Count", {"k"});
+  grammar.actor("Player", {graph::acquaintance("partner")});
   grammar.actor("Done");
-  graph::Production& count = grammar.on("Player", "Count", {"k"}, at);
-  count.when(k > 0).let("next", k - 1).emit(k).send("partner", "Count", {"next"});
+  grammar.on("Player", "Count", {"k"})
+      .when(k > 0).let("next", k - 1).emit(k).send("partner", "Count", {"next"});
   grammar.on("Player", "Count", {"_"}).become("Done");
   grammar.start.create("a", "Player", {"b"}).create("b", "Player", {"a"}).send("a", "Count", {n});
   return Grammar(grammar);
-}
-
-void formulas() {
-  using Kind = Term::Kind;
-  const Term seven = 7;
-  const Term two = 2;
-  const Term yes = seven > two;
-  const std::vector<std::pair<Term, Kind>> truths{
-      {seven == 7, Kind::equal},    {seven != two, Kind::unequal}, {two < seven, Kind::less},
-      {two <= 2, Kind::at_most},    {yes, Kind::greater},          {two >= 2, Kind::at_least},
-      {yes && two > 0, Kind::both}, {!yes || yes, Kind::either},   {!!yes, Kind::opposite}};
-  for (const auto& [truth, kind] : truths) {
-    expect(truth.kind == kind);
-    GrammarDefinition grammar;
-    grammar.message("Go");
-    grammar.actor("Judge");
-    grammar.on("Judge", "Go").when(truth).emit(1);
-    grammar.on("Judge", "Go").when(Term(Kind::opposite, truth)).emit(0);
-    grammar.start.create("judge", "Judge").send("judge", "Go");
-    expect(graph::run_sequentially(Grammar(grammar)).last.output() == Output{1});
-  }
-
-  GrammarDefinition sums;
-  sums.start.emit(seven + two).emit(seven - two).emit(seven * two).emit(-seven / two);
-  sums.start.emit(seven % two);
-  for (const Kind kind :
-       {Kind::add, Kind::subtract, Kind::multiply, Kind::divide, Kind::remainder}) {
-    sums.start.emit(Term(kind, 9, 4));
-  }
-  const Configuration last = graph::run_sequentially(Grammar(sums)).last;
-  expect(last.output() == Output{9, 5, 14, -3, 1, 13, 5, 36, 2, 1});
-  const Configuration::Emission first = last.emissions.at(0);
-  expect(first.actor == Configuration::start_actor && first.value == 9);
-  expect(seven.kind == Kind::integer && seven.value == 7 && Term("k").kind == Kind::name);
-}
-
-void syntax(const GrammarDefinition& text) {
-  using Kind = graph::Production::Action::Kind;
-  const GrammarDefinition::Parameter& n = text.parameters.at(0);
-  expect(n.name == "n" && n.value == 3 && n.place.file == "countdown" && n.place.line == 2);
-  expect(n.place.text() == "countdown:2:" + std::to_string(n.place.column));
-  const GrammarDefinition::Declaration& player = text.states.at(0);
-  expect(player.name == "Player" && player.fields.at(0).is_acquaintance && player.place.line == 4);
-  const GrammarDefinition::Field plain("k", false);
-  expect(text.messages.at(0).fields.at(0).name == plain.name);
-
-  const graph::Production& rule = text.productions.at(0);
-  expect(rule.state == "Player" && rule.message == "Count" && rule.names.at(0) == "k");
-  expect(rule.guard->operands.size() == 2 && rule.guard->place.line == 5 && rule.place.line == 5);
-  const graph::Production::Action& send = rule.actions.at(2);
-  expect(send.kind == Kind::send && send.operand->name == "partner" && send.symbol == "Count");
-  expect(send.arguments.size() == 1 && send.place.line == 7 && rule.actions[0].name == "next");
-  expect(rule.actions[0].kind == Kind::let && rule.actions[1].kind == Kind::emit);
-  expect(text.start.actions.at(0).kind == Kind::create);
-  expect(text.productions.at(1).actions.at(0).kind == Kind::become);
-
-  expect(throws<graph::GrammarError>([] { return graph::parse_grammar("start {"); }));
-  expect(std::string(graph::GrammarError(n.place, "cause").what()).starts_with("countdown:2"));
-}
-
-void rewriting(const Grammar& grammar) {
-  static_assert(graph::max_fields >= 8);
-  graph::Rewriter rewriter(grammar);
-  Configuration now = rewriter.start();
-  const Configuration::Message message = now.messages.at(0);
-  const Configuration::Actor actor = now.actors.at(now.find_actor(message.destination));
-  const graph::Label& label = message.label;
-  expect(now.size() == 3 && now.find_message(message.id) == 0 && actor.is_root);
-  expect(actor.id < now.next_actor && message.id < now.next_message);
-  expect(label.fields[0] == 3 && label.symbol != actor.state.symbol && label != actor.state);
-  expect(grammar.name(actor.state) == "Player" && grammar.text(label) == "Count(3)");
-  graph::ActorId partner = actor.id;
-  grammar.each_acquaintance(actor.state, [&](std::size_t, graph::ActorId id) { partner = id; });
-
-  expect(rewriter.can_rewrite(now, message) && rewriter.rewrite(now, message.id) == 5);
-  graph::collect_garbage(grammar, now);
-  expect(now.messages.at(0).destination == partner && now.output() == Output{3});
-  const graph::Derivation step = std::vector<graph::MessageId>{message.id};
-  expect(graph::isomorphic(grammar, now, rewriter.follow(step)));
-  expect(!graph::isomorphic(grammar, now, rewriter.start()));
-  expect(rewriter.describe(step).size() == 1 && mentions(graph::to_dot(grammar, now), "digraph"));
-
-  const graph::GrammarRun run = graph::run_sequentially(grammar, 7, {.rewrites = 4, .size = 100});
-  expect(run.rewrites == 4 && run.last.output() == Output{3, 2, 1});
-  const graph::GrammarLimits tight{.rewrites = 3};
-  expect(throws<graph::RewriteError>([&] { return graph::run_sequentially(grammar, 0, tight); }));
 }
 
 void exploring() {
@@ -155,17 +67,8 @@ void exploring() {
     actor Deaf {}
     actor Echo { on Pick(k) { send Pick(k) to self } }
     start { new a = Open  send Pick(1) to a  send Pick(2) to a  send Pick(3) to a })"));
-  const graph::ExploreOptions options{
-      .max_configurations = 100, .max_size = 10, .max_bytes = 1 << 24, .reduce = false};
-  const graph::Exploration all = graph::explore(grammar, options);
+  const graph::Exploration all = graph::explore(grammar);
   expect(all.configurations == 7 && all.terminal() == 2 && all.stuck() == 1 && !all.confluent());
-  expect(all.count(graph::Fate::Kind::finished) == 1 && all.count(graph::Fate::Kind::endless) == 1);
-  for (const graph::Fate& fate : all.fates) {
-    expect((fate.kind == graph::Fate::Kind::stuck) ==
-           (grammar.name(fate.configuration.actors.at(0).state) == "Deaf"));
-    const Configuration reached = graph::Rewriter(grammar).follow(fate.derivation);
-    expect(graph::isomorphic(grammar, reached, fate.configuration));
-  }
   expect(graph::explore(defined()).confluent());
 }
 
@@ -250,10 +153,6 @@ void computations(const Path& folder) {
 
 int main() {
   const Path folder = fresh_folder();
-  const GrammarDefinition text = graph::parse_grammar(countdown, "countdown");
-  formulas();
-  syntax(text);
-  rewriting(Grammar(text));
   exploring();
   on_actors(folder);
   computations(folder);

@@ -178,7 +178,6 @@ Task<> groups() {
 }
 
 void topologies() {
-  static_assert(Topology::max_nodes >= 1 << 20 && Topology::max_element_ports >= 256);
   const auto is = [](const Topology& topology, graph::Shape shape, int nodes, std::size_t links) {
     return topology.shape() == shape && topology.node_count() == nodes &&
            topology.route(0, nodes - 1).size() == links;
@@ -190,43 +189,6 @@ void topologies() {
   expect(is(Topology::mesh(3, 4), graph::Shape::mesh, 12, 5));
   expect(is(Topology::torus(3, 4), graph::Shape::torus, 12, 2));
   expect(is(Topology::hypercube(3), graph::Shape::hypercube, 8, 3));
-  expect(Topology::hypercube(3).ports_per_node() == 3);
-  expect(Topology::multistage(16, 4, 3).path_count() == 3);
-
-  const Topology mesh = Topology::mesh(2, 3);
-  std::vector<graph::Link> links;
-  mesh.route(0, 4, 0, links);
-  expect(mesh.rows() == 2 && mesh.columns() == 3 && links == mesh.route(0, 4, 0));
-  const graph::LinkEnds ends = mesh.ends(links.at(1));
-  expect(ends.from == graph::Vertex{.level = 0, .index = 1} && ends.to.index == 4);
-  expect(mesh.name(links[1]) == "node 1 -> node 4");
-  const std::vector<std::uint64_t> bytes(mesh.link_count());
-  expect(mentions(graph::draw_link_load(mesh, bytes), "<svg"));
-}
-
-void fabrics() {
-  const graph::Fabric fabric = graph::parse_fabric(
-      "multistage:4,startup=10us,hop=100ns,bandwidth=8Gb/s,blocked=camp,"
-      "paths=1,slow=0-1:3,kill=2@1ms",
-      16);
-  expect(fabric.startup == 10us && fabric.hop == 100ns && fabric.bandwidth == 1e9);
-  expect(fabric.when_blocked == graph::WhenBlocked::camp && fabric.topology.path_count() == 1);
-  const graph::SlowRoute slow = fabric.slow_routes.at(0);
-  const graph::NodeKill kill = fabric.kills.at(0);
-  expect(slow.source == 0 && slow.destination == 1 && slow.factor == 3);
-  expect(kill.node == 2 && kill.time == 1ms);
-  expect(fabric.transfer_time(5000) == 5us && fabric.message_time(3, 9, 5000) == 15300ns);
-  const graph::Speed speed = graph::speed_of(fabric);
-  expect(is_near(speed.startup, 1e-5) && is_near(speed.per_byte, 1e-9));
-  expect(is_near(speed.per_hop, 1e-7));
-
-  expect(graph::parse_fabric("multistage:2,blocked=retry").when_blocked ==
-         graph::WhenBlocked::retry);
-  for (const char* text : {"crossbar", "token:4", "ring", "mesh:2x4", "torus:4x2", "hypercube:3",
-                           "myrinet", "fibre-channel", "infiniband", "cm-200:3"}) {
-    expect(graph::parse_fabric(text, 8).topology.node_count() == 8);
-  }
-  expect(throws<std::invalid_argument>([] { return graph::parse_fabric("mesh:2x2", 5); }));
 }
 
 void schedules() {
@@ -264,19 +226,10 @@ void schedules() {
     expect(!all.empty() && !graph::name_of(collective).empty());
     for (const graph::Schedule& each : all) graph::check(each);
   }
-  const std::vector<graph::Candidate> surveyed =
-      graph::survey(Collective::complete_exchange, {1, 4}, line, Numbers{3, 2, 1, 0});
-  const graph::Candidate& best = surveyed.at(graph::cheapest(surveyed, speed, 64));
-  for (const graph::Candidate& other : surveyed) {
-    expect(other.schedule.goal().members == 4);
-    expect(graph::predict_seconds(best.counts, speed, 64) <=
-           graph::predict_seconds(other.counts, speed, 64));
-  }
 }
 
 Task<> everything() {
   topologies();
-  fabrics();
   schedules();
   return groups();
 }

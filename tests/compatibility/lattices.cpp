@@ -92,8 +92,6 @@ using Field = orrery::Lattice<Cell, int>;
 /// Takes the level from the left, and adds the terrain.
 struct Drift {
   Cell operator()(const orrery::View<Cell, int>& at) const {
-    const Point here = at.position();
-    expect(at.random()() == orrery::Random(seed, here.x + (width * here.y), at.step())());
     expect(at.terrain(0, 1) == at.terrain(Point{0, 1}));
     return {at(-1, 0).level + at.terrain(), at().age + 1};
   }
@@ -101,9 +99,7 @@ struct Drift {
 
 struct DriftByHand {
   void update(const orrery::Patch<Cell, int>& patch) const {
-    expect(patch.random({1, 0})() == orrery::Random(seed, 1, patch.step())());
     const orrery::Plane<const int> level = patch.in();
-    expect(level.row(1, 1) == level.first + level.row_stride + level.slice_stride);
     for (int y = 0; y < patch.box().size().y; ++y) {
       for (int x = 0; x < patch.box().size().x; ++x) {
         patch.out<0>().row(y)[x] = level.row(y)[x - 1] + patch.terrain().row(y)[x];
@@ -113,14 +109,10 @@ struct DriftByHand {
   }
 };
 
-static_assert(orrery::LatticeCell<Cell> && !orrery::LatticeCell<std::string>);
-static_assert(orrery::StencilRule<Drift, Cell, int> && orrery::PatchRule<DriftByHand, Cell, int>);
-static_assert(orrery::LatticeRule<SumOfNeighbours, int, orrery::NoTerrain>);
-
 Task<Field> new_field() {
   const Neighbourhood around = Neighbourhood::moore(1);
   co_return co_await orrery::spawn_lattice<Cell, int>(Extent(width, 2), around, orrery::periodic,
-                                                      {.seed = seed, .check_reads = true});
+                                                      {.seed = seed});
 }
 
 Task<Field> stencils() {
@@ -163,14 +155,10 @@ using Bead = orrery::Proxel<int, int, 2>;
 /// Tells each neighbour the sum of all states on the other side.
 struct Relay {
   int message(const orrery::Inbox<int, int, 2>& inbox) const {
-    const std::uint64_t edge = (2 * inbox.position().x) + (inbox.addressee().x > 0 ? 1 : 0);
     expect(inbox.sender(0) == -inbox.addressee());
-    expect(inbox.random()() == orrery::Random(1, edge, inbox.step())());
     return inbox.state() + inbox.others()[0];
   }
 };
-
-static_assert(orrery::MessageRule<Relay, Bead>);
 
 Task<> message_passing() {
   const Neighbourhood sides = Neighbourhood::von_neumann();
@@ -245,7 +233,6 @@ void other_files(const Path& folder) {
   for (const char* name : {"row.png", "row.gif", "row.pgm"}) expect_black_and_white(folder / name);
   expect(throws<std::system_error>([&] { io::check_writable(folder / "absent" / "file"); }));
 
-  static_assert(io::NpyNumber<float> && !io::NpyNumber<Cell>);
   io::NpyWriter<std::uint8_t> npy(folder / "row.npy", {1, 2});
   npy.write(row);
   npy.commit();

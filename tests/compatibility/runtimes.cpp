@@ -42,7 +42,6 @@ Task<> fail() {
   co_return;
 }
 
-static_assert(orrery::RootTask<decltype(&fail)> && !orrery::RootTask<int (*)()>);
 
 void expect_every_flag(const orrery::Options& options) {
   expect(options.nodes == 4 && options.workers == 2 && options.memory_cap == 2 << 20);

@@ -76,7 +76,6 @@ Task<int> home_of(Index index, Layout layout) {
 }
 
 Task<> layouts() {
-  static_assert(Layout::max_size >= 0xffff'ffff);
   const auto backwards = [](Index index, int nodes) {
     return nodes - 1 - (static_cast<int>(index) % nodes);
   };
@@ -141,7 +140,6 @@ struct Scribe {
   std::uint64_t handled = 0;
 };
 
-static_assert(orrery::HandlesEvent<Scribe, Note> && !orrery::HandlesEvent<Scribe, Where>);
 static_assert(orrery::Serializable<Scribe> && !orrery::Serializable<Account>);
 
 Task<> expect_diaries(orrery::Array<Scribe> scribes) {

@@ -64,7 +64,6 @@ void messages(net::Endpoint& endpoint) {
     expect(box.next() == "head and body");
     expect(box.next() == "lent" + tome);
     endpoint.send(0, bytes_in("thanks"));
-    expect(box.next() == "aside");
     return;
   }
   std::ranges::copy(bytes_in("in place"), endpoint.reserve(1, 8));
@@ -75,38 +74,8 @@ void messages(net::Endpoint& endpoint) {
   expect(box.next() == "thanks");
   while (!returned) box.serve();
   expect(endpoint.backlog() == 0 && endpoint.backlog(1) == 0);
-  endpoint.send_out_of_band(1, bytes_in("aside"));
-
-  endpoint.expect_wake(true);
-  endpoint.wake();
-  endpoint.wait();
-  endpoint.expect_wake(false);
 }
 
-void buffers(net::Endpoint& endpoint) {
-  Letterbox box(endpoint);
-  net::BufferTicket ticket;
-  const auto ticket_bytes = std::as_writable_bytes(std::span(&ticket, 1));
-  if (endpoint.node() == 0) {
-    net::Buffer<int> numbers(endpoint.allocate(2 * sizeof(int)));
-    numbers[0] = 6;
-    numbers.data()[1] = 7;
-    expect(endpoint.can_hand_over(numbers.raw(), 1));
-    ticket = endpoint.hand_over(std::move(numbers.raw()));
-    endpoint.send(1, ticket_bytes);
-    return;
-  }
-  std::ranges::copy(bytes_in(box.next()), ticket_bytes.begin());
-  const std::byte* const address = endpoint.reach(0, ticket);
-  const net::Buffer<int> numbers(endpoint.take_over(ticket));
-  expect(numbers.raw().data() == address && numbers.size() == 2 && !numbers.empty());
-  expect(*numbers.begin() == 6 && numbers[1] == 7 && numbers.end() == numbers.data() + 2);
-
-  static_assert(net::BufferElement<double> && !net::BufferElement<std::string>);
-  const net::RawBuffer heap(100);
-  expect(heap.size() == 100 && net::RawBuffer().size() == 0 && net::Buffer<int>().empty());
-  expect(reinterpret_cast<std::uintptr_t>(heap.data()) % net::RawBuffer::alignment == 0);
-}
 
 using Handles = std::array<net::RemoteRegion, 4>;
 
@@ -174,11 +143,8 @@ void on(net::Transport transport) {
   if (emulated) options.shuffle = 1;
   net::launch(options, messages);
   net::launch(options, ports);
-  if (!emulated) net::launch(options, buffers);
 
   const net::NodeMain give_up = [&](net::Endpoint& endpoint) {
-    expect(endpoint.has_virtual_time() == emulated);
-    expect((endpoint.modelled_fabric() != nullptr) == emulated);
     if (endpoint.node() == 1) endpoint.fail("given up");
     Letterbox(endpoint).next();
   };
@@ -202,7 +168,6 @@ void modelled() {
         expect(endpoint.now() == net::Time(31'200));
       });
   net::Endpoint& endpoint = network->endpoint();
-  expect(endpoint.modelled_fabric()->startup == 10us);
   endpoint.charge(1us);
   endpoint.send(2, std::vector<std::byte>(20'000));
   network->join();

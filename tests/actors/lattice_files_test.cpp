@@ -1,5 +1,3 @@
-#include <orrery/io/image_reader.hpp>
-
 #include "lattices.hpp"
 #include "support/files.hpp"
 
@@ -65,16 +63,17 @@ Task<> save_small(path folder) {
   const auto mixed =
       co_await test::error_of<std::invalid_argument>(lattice.write_npy(folder / "no.npy"));
   CHECK_THAT(mixed.what(), Contains("the fields differ in type"));
-  const auto markup = co_await test::error_of<std::invalid_argument>(
-      lattice.write_vti(folder / "no.vti", "a\"/> b"));
-  CHECK_THAT(markup.what(), Contains("names of fields"));
+  const auto twice = co_await test::error_of<std::invalid_argument>(
+      lattice.write_vti(folder / "no.vti", "same same"));
+  CHECK_THAT(twice.what(), Contains("names of fields"));
 }
 
 /// The two cells that a file gives, or why it gives none.
-Task<std::string> load_two(path file) {
+Task<std::string> load_two(path file, std::string names) {
   const Lattice<Mixed> lattice = co_await blank(2);
   try {
-    Task<> reading = file.extension() == ".npy" ? lattice.read_npy(file) : lattice.read_vti(file);
+    Task<> reading =
+        file.extension() == ".npy" ? lattice.read_npy(file) : lattice.read_vti(file, names);
     co_await reading;
   } catch (const std::runtime_error& error) {
     co_return error.what();
@@ -84,9 +83,10 @@ Task<std::string> load_two(path file) {
                         cells[1].level);
 }
 
-std::string loaded(const std::string& name, const std::string& content) {
+std::string loaded(const std::string& name, const std::string& content,
+                   const std::string& names = "") {
   const test::ScratchFolder folder;
-  return Runtime({.nodes = 2}).run([&] { return load_two(folder.write(name, content)); });
+  return Runtime({.nodes = 2}).run([&] { return load_two(folder.write(name, content), names); });
 }
 
 template <class Writer>
@@ -106,13 +106,6 @@ Task<> draw_and_load(path file) {
   };
   const double error = co_await copy.reduce(error_at, maximum);
   CHECK(error < 1e-9);
-}
-
-std::vector<double> greys_in(const path& file) {
-  io::ImageReader image(file);
-  std::vector<double> greys(std::size_t{1} * image.width() * image.height());
-  image.read(greys);
-  return greys;
 }
 
 }  // namespace
@@ -148,23 +141,26 @@ TEST_CASE("a .npy is converted where that loses nothing, and refused with the ca
   CHECK_THAT(loaded("a.npy", npy("<f8", "(2, 2)", bytes_of(1.5, 0.0, 0.0, 0.0))),
              Contains("a.npy: 1.5 does not fit"));
   CHECK_THAT(loaded("a.npy", npy("<f8", "(4,)", doubles)), Contains("the shape is (4)"));
-  CHECK_THAT(loaded("a.npy", npy("<f8", "(2, 2)", doubles, "True")), Contains("Fortran order"));
+  CHECK(loaded("a.npy", npy("<f8", "(2, 2)", bytes_of(1.0, -3.0, 0.5, 4.0), "True")) ==
+        "1 0.5 -3 4");
   CHECK_THAT(loaded("a.npy", npy("<c8", "(2, 2)", doubles)), Contains("the type '<c8'"));
   CHECK_THAT(loaded("a.npy", npy("<f8", "(2, 2)", doubles.substr(1))), Contains("ends too soon"));
   CHECK_THAT(loaded("a.npy", "1 0.5\n-3 4\n"), Contains("not a .npy"));
 }
 
-TEST_CASE("a .vti may hold vectors on cells, but may not be compressed") {
-  const auto vti = [](const std::string& more) {
-    return "<VTKFile type='ImageData' byte_order='LittleEndian'" + more + R"(>
-      <ImageData WholeExtent="3 5 0 1 0 1"><Piece Extent="3 5 0 1 0 1"><PointData></PointData>
-      <CellData><DataArray type="Int32" NumberOfComponents="2" format="appended" offset="0"/>
-      </CellData></Piece></ImageData><AppendedData encoding="raw"> _)" +
-           bytes_of(16, 1, 2, 3, 4);
-  };
-  CHECK(loaded("a.vti", vti("")) == "1 2 3 4");
-  CHECK_THAT(loaded("a.vti", vti(" compressor='vtkZLibDataCompressor'")),
-             Contains("not compressed"));
+TEST_CASE("a cell's fields come from the arrays of a .vti that are named, or else from all") {
+  const std::string vti = R"(<VTKFile type="ImageData"><ImageData><Piece Extent="3 5 0 1 0 1">
+    <PointData><DataArray type="Int8" Name="corners" format="ascii"/></PointData><CellData>
+    <DataArray type="Int32" Name="wind" NumberOfComponents="2" format="ascii">1 2 3 4</DataArray>
+    <DataArray type="Float32" Name="wind speed" format="ascii">0.5 1.5</DataArray>
+    <DataArray type="UInt8" Name="age" format="ascii">7 8</DataArray>
+    </CellData></Piece></ImageData></VTKFile>)";
+  CHECK(loaded("a.vti", vti, "wind") == "1 2 3 4");
+  CHECK(loaded("a.vti", vti, "age wind speed") == "7 0.5 8 1.5");
+  CHECK_THAT(loaded("a.vti", vti),
+             Contains("'wind' (2 components), 'wind speed', 'age'") && Contains("name the arrays"));
+  CHECK_THAT(loaded("a.vti", vti, "age corners"), Contains("is called 'corners'"));
+  CHECK_THAT(loaded("a.vti", vti, "wind speed age"), Contains("0.5 does not fit"));
   CHECK_THAT(loaded("a.vti", "<svg/>"), Contains("a.vti: this is not VTK's image data"));
 }
 
@@ -173,29 +169,4 @@ TEST_CASE("a lattice comes back from a PNG and a GIF") {
   Runtime runtime({.nodes = 3});
   runtime.run([&] { return draw_and_load<io::PngWriter>(folder / "a.png"); });
   runtime.run([&] { return draw_and_load<io::GifWriter>(folder / "a.gif"); });
-}
-
-TEST_CASE("a PGM is read in all its forms") {
-  const test::ScratchFolder folder;
-  const auto greys = [&](const std::string& content) {
-    return greys_in(folder.write("a.pgm", content));
-  };
-  const std::vector<double> expected{0.1, 0.32, 1};
-  CHECK(greys("P5 3 1 100\n\n d") == expected);  // The first two pixels look like white space.
-  CHECK(greys("P5\r3 1\r100\r\n d") == expected);
-  CHECK(greys("P5\r\n3 1\r\n100\r\n\n d") == expected);
-  CHECK(greys("P5# 1 2\n3 # 4\r1\n#\n100\n\n d") == expected);
-  CHECK(greys("P5 3 1 1000\n\x00\x64\x01\x40\x03\xe8"s) == expected);
-  CHECK(greys("P2 3 1 50\n5 16 # last\n50") == expected);
-  CHECK(greys("P3 2 1 10\n9 0 0 1 2 9\n") == std::vector{0.3, 0.4});
-
-  CHECK_THROWS_WITH(greys("P5 3 1 100\n\n "), Contains("a.pgm: the file ends too soon"));
-  CHECK_THROWS_WITH(greys("P5\r\n3 1\r\n100\r\n\r\n d"), Contains("saved as text"));
-  CHECK_THROWS_WITH(greys("P2 1 1 50\n51"), Contains("51 is above 50"));
-  CHECK_THROWS_WITH(greys("P2 2 1 50\n5 1.5"), Contains("expected a pixel of row 1"));
-  CHECK_THROWS_WITH(greys("P2 2 1 50\n5 1 4\n"), Contains("more pixels than the header's 2x1"));
-  CHECK_THROWS_WITH(greys("P5 0 1 255\n"), Contains("cannot be 0x1"));
-  CHECK_THROWS_WITH(greys("P4 8 1\n\1"), Contains("only PGM and PPM"));
-  CHECK_THROWS_WITH(greys("\xff\xd8\xff"), Contains("not a PNG"));
-  CHECK_THROWS_WITH(greys("\x89PNG\r\n\x1a\n"), Contains("a.pgm: the file ends too soon"));
 }

@@ -1,4 +1,5 @@
 #include "apps/program.hpp"
+#include "support/gzip.hpp"
 
 using Catch::Contains;
 using nlohmann::json;
@@ -69,4 +70,13 @@ TEST_CASE("grammar explore counts the fates, and shows a deadlock") {
         orrery_json("grammar explore", {example("philosophers"), "--full"})["configurations"]);
   CHECK_THAT(test::orrery("grammar explore", {example("philosophers")}).out,
              Contains("There is a race") && Contains("stuck: Take(#") && Contains("emits 3"));
+}
+
+TEST_CASE("a grammar's fault is placed alike with any line ends, gzipped or not") {
+  const std::string end = GENERATE("\n", "\r\n", "\r");
+  const std::string text = "# Nothing" + end + end + "start {" + end + "  emit )" + end + "}" + end;
+  const test::ScratchFolder folder;
+  for (const std::string& content : {text, test::gzipped(text)}) {
+    test::check_refusal("grammar run", {folder.write("a.grammar", content)}, 2, "a.grammar:4:8");
+  }
 }

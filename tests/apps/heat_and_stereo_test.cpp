@@ -7,6 +7,7 @@
 #include <orrery/random.hpp>
 
 #include "program.hpp"
+#include "support/gzip.hpp"
 
 namespace {
 
@@ -29,10 +30,13 @@ std::vector<int> levels_in(const path& file) {
 }
 
 /// Random texture, of which the view starts `shift` pixels in.
-std::string texture(int width, int height, int shift) {
+std::string texture(int width, int height, int shift, double exposure = 1) {
   std::string text = fmt::format("P5 {} {} 255\n", width, height);
   for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x) text += static_cast<char>(orrery::Random(5, x + shift, y)());
+    for (int x = 0; x < width; ++x) {
+      const auto grey = static_cast<std::uint8_t>(orrery::Random(5, x + shift, y)());
+      text += static_cast<char>(std::lround(std::min(255.0, exposure * grey)));
+    }
   }
   return text;
 }
@@ -71,13 +75,48 @@ TEST_CASE("heat has one hash for any tile, mode, node count and transport") {
   }
 }
 
-TEST_CASE("stereo leaves at most 2.7% of Tsukuba's pixels wrong") {
-  const auto [left, right] = GENERATE(table<std::string, std::string>(
-      {{"stereo/left.pgm", "stereo/right.pgm"}, {"stereo/imL.png", "stereo/imR.png"}}));
+TEST_CASE("heat goes on from its own output as if it had never stopped") {
+  const std::string size = GENERATE("19x11", "9x4x5");
   const test::ScratchFolder folder;
+  const path half = folder / GENERATE("half.npy", "half.vti");
+  test::orrery_json("heat --steps 8 --size " + size, {"--out", half});
+  const nlohmann::json unbroken = test::orrery_json("heat --steps 21 --size " + size);
+  for (const path& file : {half, folder.write("half.gz", test::gzipped(test::read_file(half)))}) {
+    const nlohmann::json result = test::orrery_json("heat --steps 13 --nodes 3", {"--from", file});
+    CHECK(result.at("size") == size);
+    CHECK(result.at("state_hash") == unbroken.at("state_hash"));
+  }
+}
+
+TEST_CASE("heat starts from the array of a .vti that is named") {
+  const std::vector<std::string> from{"--from",
+                                      test::in_source_tree("tests/io/samples/pyvista.vti")};
+  const nlohmann::json rock = test::orrery_json("heat --steps 0 --array rock", from);
+  CHECK(rock.at("size") == "3x2");
+  CHECK(rock.at("total_heat") == -3);
+  CHECK_THAT(refusal_of("heat --steps 0", from),
+             Contains("--array") && Contains("heat flux, wind, rock"));
+  CHECK_THAT(refusal_of("heat --steps 0 --array wind", from), Contains("3 components"));
+  CHECK_THAT(refusal_of("heat --steps 0 --array rock --size 9x9", from),
+             Contains("lattice is 9x9"));
+  CHECK_THAT(refusal_of("heat --steps 0"), Contains("--size is required"));
+}
+
+TEST_CASE("stereo leaves at most 2.7% of Tsukuba's pixels wrong") {
+  const auto [left, right, exposure] = GENERATE(
+      table<std::string, std::string, double>({{"stereo/left.pgm", "stereo/right.pgm", 1},
+                                               {"stereo/left.pgm", "stereo/right.pgm", 0.8},
+                                               {"stereo/imL.png", "stereo/imR.png", 1}}));
+  const test::ScratchFolder folder;
+  std::string exposed = "P5 384 288 255\n";
+  for (const int level : levels_in(test::shared_data(right))) {
+    exposed += static_cast<char>(std::lround(std::min(255.0, exposure * level)));
+  }
   const nlohmann::json result = test::orrery_json(
       "stereo --labels 16 --steps 100 --scale 16 --nodes 2",
-      {test::shared_data(left), test::shared_data(right), "--out", folder / "depth.pgm"});
+      {test::shared_data(left),
+       exposure == 1 ? test::shared_data(right) : folder.write("right.pgm", exposed), "--out",
+       folder / "depth.pgm"});
   CHECK(result.at("proxel_messages") == 100 * ((4 * 288 * 384) - (2 * 288) - (2 * 384)));
 
   const std::vector<int> found = levels_in(folder / "depth.pgm");
@@ -106,6 +145,33 @@ TEST_CASE("stereo finds a plain shift, with one hash for any tile, mode and tran
     CHECK(result.at("state_hash") == expected.at("state_hash"));
     CHECK(result.at("proxel_messages") == 25 * ((4 * 6 * 30) - (2 * 6) - (2 * 30)));
   }
+}
+
+TEST_CASE("stereo finds a shift between views of unequal exposure") {
+  const auto [left, right] =
+      GENERATE(table<double, double>({{1, 0.8}, {0.8, 1}, {1, 1.2}, {0.4, 1}}));
+  const test::ScratchFolder folder;
+  const nlohmann::json result =
+      test::orrery_json("stereo --labels 9 --steps 40",
+                        {folder.write("left.pgm", texture(50, 20, 0, left)),
+                         folder.write("right.pgm.gz", test::gzipped(texture(50, 20, 5, right))),
+                         "--out", folder / "depth.pgm"});
+  CHECK(result.at("exposure_ratio").get<double>() == Approx(right / left).epsilon(0.04));
+  CHECK(levels_in(folder / "depth.pgm") == std::vector<int>(1000, 5));
+}
+
+TEST_CASE("stereo names swapped views and too few labels") {
+  const test::ScratchFolder folder;
+  const std::string left = folder.write("left.pgm", texture(60, 20, 0));
+  const std::string right = folder.write("right.pgm", texture(60, 20, 6, 0.8));
+  const std::string out = folder / "depth.pgm";
+  CHECK_THAT(refusal_of("stereo --labels 8 --steps 5", {right, left, "--out", out}),
+             Contains("swapped") && Contains("give " + left + " first"));
+  CHECK_THAT(refusal_of("stereo --labels 6 --steps 5", {left, right, "--out", out}),
+             Contains("--labels 6 is too few") && Contains("give --labels 7"));
+  CHECK(!exists(folder / "depth.pgm"));
+  CHECK(test::orrery("stereo --labels 7 --steps 5", {left, right, "--out", out}).err.empty());
+  test::orrery_json("stereo --labels 6 --steps 5 --any-range", {left, right, "--out", out});
 }
 
 TEST_CASE("heat and stereo refuse bad input") {

@@ -4,6 +4,7 @@
 #include <orrery/random.hpp>
 
 #include "program.hpp"
+#include "support/gzip.hpp"
 
 namespace {
 
@@ -92,9 +93,10 @@ TEST_CASE("Life's sample files evolve as in Golly, cell for cell") {
   }
 }
 
-TEST_CASE("Life's sample files with more than two states are refused by their rules") {
+TEST_CASE("Life's sample files with more than two states are run, or refused by their rules") {
   test::check_refusal("life --steps 1", {sample("Sawfish.rle")}, 2, "'3458/37/4'");
-  test::check_refusal("life --steps 1", {sample("lifehistory-torus.rle")}, 2, "'LifeHistory'");
+  const path glider = sample("lifehistory-torus.rle");
+  CHECK(life(glider, 4 * 31 * 20).at("state_hash") == life(glider, 0).at("state_hash"));
 }
 
 TEST_CASE("Life runs a pattern of millions of cells, and one that is a million wide") {
@@ -148,6 +150,42 @@ TEST_CASE("Life on a board goes on from its own output, and draws it") {
         std::ranges::count_if(greys, [](double grey) { return grey > 0.5; }) / 144);
 }
 
+TEST_CASE("Life goes on from its own output as if it had never stopped") {
+  const std::string flags =
+      GENERATE("", "--size 30x26", "--size 17x15 --boundary periodic", "--rule B36/S23:P21,22");
+  INFO(flags);
+  const test::ScratchFolder folder;
+  const path start = folder.write("start.rle", "#CXRLE Pos=-7,1\n" + soup(9, 6, "B3/S23"));
+  test::orrery_json("life --steps 25 " + flags, {start, "--out", folder / "half.rle"});
+  const nlohmann::json unbroken = life(start, 45, flags);
+  REQUIRE(unbroken.at("population") > 0);
+  CHECK(life(folder / "half.rle", 20, flags).at("state_hash") == unbroken.at("state_hash"));
+  CHECK(life(folder / "half.rle", 20).at("state_hash") == unbroken.at("state_hash"));
+}
+
+TEST_CASE("Life keeps a pattern where its file puts it, in any format") {
+  // The glider meets the bottom edge, where a centred one would meet the corner.
+  const test::ScratchFolder folder;
+  const path stated =
+      folder.write("a.rle", "#CXRLE Pos=-4,0\nx = 3, y = 3, rule = B3/S23:P10,9\nbo$2bo$3o!\n");
+  check_against_golly(stated, 12, "--size 10x9");
+  const nlohmann::json expected = life(stated, 12).at("state_hash");
+  CHECK(life(stated, 12, "--centre").at("state_hash") != expected);
+  for (const char* text :
+       {"#CXRLE Pos=-4,0 Gen=7\nx = 3, y = 3\nbo$2bo$3o!", "#R -4 0\nx = 3, y = 3\nbo$2bo$3o!",
+        "x = 10, y = 9\n4$2bo$3bo$b3o!", "#Life 1.05\n#P -4 0\n.*\n..*\n***\n",
+        "#Life 1.06\n-3 0\n-2 1\n-4 2\n-3 2\n-2 2\n",
+        "!Board\n\n..........\n.\n.\n.\n..O\n...O\n.OOO\n.\n.\n\n"}) {
+    CHECK(life_of(text, 12, "--size 10x9").at("state_hash") == expected);
+  }
+}
+
+TEST_CASE("Life takes the odd states of LifeHistory as alive") {
+  CHECK(life_of("x = 4, y = 3, rule = LifeHistory\nBE2D$2.CB$A2C!", 5).at("state_hash") ==
+        life_of("x = 4, y = 3\nbo$2bo$3o!", 5).at("state_hash"));
+  CHECK(life_of("x = 1, y = 1, rule = B36/S23History:T9,9\nC!", 0).at("rule") == "B36/S23");
+}
+
 TEST_CASE("Life reads a glider however it is written") {
   const nlohmann::json expected = life_of("x = 3, y = 3, rule = B3/S23\nbo$2bo$3o!\n", 8);
   for (const char* text :
@@ -158,8 +196,9 @@ TEST_CASE("Life reads a glider however it is written") {
         ".*.\n..*\n***\n\n", "#Life 1.05\n#N\n#P 4 -1\n.*\n#P 4 0\n..*\n***\n",
         "#C Glider\n#P 4 1\n***\n#P 4 -1\n.*\n..*\n",
         "#Life 1.06\n0 -1\n1 0\n-1 1\n0\t1\n1 1\n1 1\n"}) {
-    CHECK(life_of(text, 8).at("state_hash") == expected.at("state_hash"));
+    CHECK(life_of(text, 8, "--centre").at("state_hash") == expected.at("state_hash"));
   }
+  CHECK(life_of(test::gzipped("bo$2bo$3o!"), 8).at("state_hash") == expected.at("state_hash"));
   CHECK(life_of("o3$o!", 0).at("state_hash") == life_of("O\n\n\nO\n", 0).at("state_hash"));
   CHECK(life_of("o$$$o!", 0).at("state_hash") == life_of("O\n\n\nO\n", 0).at("state_hash"));
 }
@@ -167,7 +206,11 @@ TEST_CASE("Life reads a glider however it is written") {
 TEST_CASE("Life refuses what it cannot run, by name") {
   CHECK_THAT(refusal_of("#C\nx = 1, y = 1, rule = 3458/37/4\no!"),
              Contains("bad.rle:2") && Contains("'3458/37/4'"));
-  CHECK_THAT(refusal_of("x = 1, y = 1, rule = LifeHistory:T31,20\nA!"), Contains("'LifeHistory'"));
+  CHECK_THAT(refusal_of("x = 2, y = 1, rule = LifeHistory\nAF!"), Contains("boundary cells"));
+  CHECK_THAT(refusal_of("x = 3, y = 3\nbo$2bo$\n"), Contains("bad.rle:2: the file is cut off"));
+  CHECK_THAT(refusal_of("x = 3, y = 3\n"), Contains("cut off"));
+  CHECK_THAT(refusal_of("x = 8, y = 8\n3o!", "--boundary periodic"), Contains("give a --size"));
+  CHECK_THAT(refusal_of("#Life 1.06\n4 0\n", "--size 8x8"), Contains("or --centre"));
   CHECK_THAT(refusal_of("x = 1, y = 1, rule = B2-a/S12\no!"), Contains("'B2-a/S12'"));
   CHECK_THAT(refusal_of("x = 1, y = 1, rule = B2/S34H\no!"), Contains("'B2/S34H'"));
   CHECK_THAT(refusal_of("x = 1, y = 1, rule = B3/S23:K9*,9\no!"), Contains("':K9*,9'"));

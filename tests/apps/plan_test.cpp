@@ -88,6 +88,19 @@ TEST_CASE("blocks that are too long to gather are emulated by visits") {
   CHECK(seconds.at("ring") == Approx(63 * (1e-6 + 262146e-9)).epsilon(0.01));
 }
 
+TEST_CASE("plan takes a size with its unit") {
+  const auto plan = [](const std::string& size) {
+    return test::orrery_json("plan complete-exchange --fabric mesh:2x2", {"--bytes", size});
+  };
+  CHECK(plan("64KiB") == plan("65536"));
+  CHECK(plan("1.5 MB") == plan("1500000"));
+  CHECK(plan("64KiB") != plan("64kB"));
+  for (const char* size : {"64K", "1.5", "KiB", "2TiB"}) {
+    test::check_refusal("plan complete-exchange --fabric mesh:2x2", {"--bytes", size}, 2,
+                        "--bytes");
+  }
+}
+
 TEST_CASE("plan refuses what it cannot do") {
   const auto refusal = [](const std::string& arguments) {
     const test::Outcome outcome = test::orrery("plan " + arguments);

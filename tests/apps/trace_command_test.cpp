@@ -1,6 +1,7 @@
 #include <map>
 
 #include "apps/program.hpp"
+#include "support/gzip.hpp"
 
 using Catch::Contains;
 using nlohmann::json;
@@ -57,6 +58,24 @@ TEST_CASE("trace summarises, cuts and exports what any command records") {
       test::orrery("trace", {folder.write("part", test::read_file(file).substr(0, 999))});
   CHECK(part.status == 0);
   CHECK_THAT(part.err, Contains("cut short"));
+}
+
+TEST_CASE("a failed replay, of a gzipped trace too, is repeated by the flags that it names") {
+  const test::ScratchFolder folder;
+  const std::string sieve = test::in_source_tree("apps/examples/sieve.grammar");
+  orrery_json("grammar run --set n=30 --nodes 2", {sieve, "--trace", folder / "run"});
+  const std::string file =
+      folder.write("Ada's run.gz", test::gzipped(test::read_file(folder / "run")));
+  CHECK(orrery_json("trace", {file}) == orrery_json("trace", {folder / "run"}));
+
+  const test::Outcome failure = test::orrery("grammar run --set n=20", {sieve, "--replay", file});
+  const std::string lead = "To repeat this run: ";
+  REQUIRE_THAT(failure.err, Contains("diverges") && Contains(lead));
+  const std::string flags = failure.err.substr(failure.err.find(lead) + lead.size());
+  const test::Outcome again = test::run({"sh", "-c", R"("$0" grammar run --set n=20 "$1" )" + flags,
+                                         test::in_build_tree("bin/orrery"), sieve});
+  CHECK(again.status == 1);
+  CHECK(again.err == failure.err);
 }
 
 TEST_CASE("collectives, lattices and timelines replay, whatever network they planned for") {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Stereo matching by min-sum belief propagation, with Felzenszwalb and Huttenlocher's costs.
+// Stereo matching by min-sum belief propagation, after Felzenszwalb and Huttenlocher.
 
 #include <algorithm>
 #include <array>
@@ -22,15 +22,16 @@ using Pixel = orrery::Proxel<Costs<Room>, Costs<Room>, 4>;
 
 inline constexpr float impossible = 1e9F;
 
+/// Compares greys, and their slopes along the row, which a difference in lighting hardly changes.
 template <std::size_t Room>
 Costs<Room> mismatch(const View& left, const View& right, orrery::Point at, int labels) {
-  constexpr float weight = 0.07F;
-  constexpr float greatest_difference = 15;
+  const auto slope = [&](const View& view, int x) { return view(x + 1, at.y) - view(x - 1, at.y); };
   Costs<Room> costs;
   costs.fill(impossible);
   for (int disparity = 0; disparity < labels; ++disparity) {
-    const float difference = std::abs(left(at.x, at.y) - right(at.x - disparity, at.y));
-    costs[disparity] = weight * std::min(difference, greatest_difference);
+    const float greys = std::abs(left(at.x, at.y) - right(at.x - disparity, at.y));
+    const float slopes = std::abs(slope(left, at.x) - slope(right, at.x - disparity));
+    costs[disparity] = (0.056F * std::min(greys, 15.0F)) + (0.08F * std::min(slopes, 3.0F));
   }
   return costs;
 }

@@ -2,19 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <climits>
-
 #include <orrery/io/output_file.hpp>
 
 #include "cli/distinct_files.hpp"
 #include "cli/lattice_job.hpp"
 #include "cli/stereo/belief.hpp"
 #include "cli/stereo/landmarks.hpp"
+#include "cli/stereo/range.hpp"
 
 namespace stereo {
 namespace {
-
-constexpr int most_labels = 256;
 
 struct Settings {
   std::string left;
@@ -90,43 +87,6 @@ orrery::Task<cli::Summary> match(const Settings& settings, const View& left, con
       .add("state_hash", hash);
 }
 
-/// Refuses views whose map would be wrong in a twentieth of the picture or more.
-void check_range(const Settings& settings, const std::vector<Landmark>& landmarks) {
-  std::vector<int> disparities(landmarks.size());
-  std::ranges::transform(landmarks, disparities.begin(), &Landmark::disparity);
-  std::ranges::sort(disparities);
-  const auto percent = [&](int first, int end) {
-    const auto count =
-        std::ranges::lower_bound(disparities, end) - std::ranges::lower_bound(disparities, first);
-    return 100 * count / std::max<std::ptrdiff_t>(1, std::ssize(disparities));
-  };
-  const auto complain = [](std::ptrdiff_t share, const std::string& cause) {
-    if (share >= 5) throw orrery::io::InputError(cause + "; or --any-range to go on regardless");
-    if (share >= 1) cli::warn(cause);
-  };
-  if (disparities.empty()) return;
-  // The outermost may be false.
-  const int least = disparities[disparities.size() / 200];
-  const int most = disparities[disparities.size() - 1 - (disparities.size() / 200)];
-
-  const std::ptrdiff_t backward = percent(INT_MIN, 0);
-  const std::ptrdiff_t beyond = percent(settings.labels, INT_MAX);
-  if (backward > 3 * percent(1, INT_MAX)) {
-    complain(backward, fmt::format("the views are swapped: {}% of their features lie further right "
-                                   "in {} than in {}; give {} first",
-                                   backward, settings.right, settings.left, settings.right));
-  } else {
-    complain(backward, fmt::format("{}% of the views' features have disparities below 0; crop {} "
-                                   "columns from the left of {} and from the right of {}",
-                                   backward, -least, settings.right, settings.left));
-  }
-  complain(beyond, fmt::format("--labels {} is too few: {}% of the views' features have greater "
-                               "disparities, up to {}; {}",
-                               settings.labels, beyond, most,
-                               most < most_labels ? fmt::format("give --labels {}", most + 1)
-                                                  : "shrink the pictures"));
-}
-
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   if (settings.scale * (settings.labels - 1) > 255) {
     throw orrery::io::InputError(fmt::format("--scale {}: disparity {} would be brighter than 255",
@@ -143,7 +103,7 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   }
   const std::vector<Landmark> landmarks =
       find_landmarks(blurred(left), blurred(right), settings.labels);
-  if (!settings.any_range) check_range(settings, landmarks);
+  if (!settings.any_range) check_range(landmarks, settings.labels, settings.left, settings.right);
   const double exposure = equalise_exposure(left, right, landmarks);
   left = blurred(left);
   right = blurred(right);

@@ -50,10 +50,28 @@ struct Moments {
   double products = 0;
 };
 
+double unlikeness_of(const View& left, const View& right, const Landmark& landmark) {
+  Moments moments;
+  moments.add(left, right, landmark);
+  return moments.unlikeness();
+}
+
 struct Candidate {
   int disparity = 0;
   double unlikeness = 2;
 };
+
+/// Whether the right view's square is much more like another of the left's. So it goes for the
+/// best match of something that only the left camera saw.
+bool is_taken(const View& left, const View& right, const Box& square, const Candidate& match) {
+  const Box seen = square.moved({-match.disparity, 0});
+  const int last = std::min(farthest, left.size.width() - seen.end.x);
+  for (int disparity = std::max(-farthest, -seen.begin.x); disparity <= last; ++disparity) {
+    const Landmark rival{seen.moved({disparity, 0}), disparity};
+    if ((1.5 * unlikeness_of(left, right, rival)) + 0.001 < match.unlikeness) return true;
+  }
+  return false;
+}
 
 std::optional<int> disparity_of(const View& left, const View& right, const Box& square,
                                 int labels) {
@@ -61,17 +79,19 @@ std::optional<int> disparity_of(const View& left, const View& right, const Box& 
   Candidate outside;
   const int first = std::max(-farthest, square.end.x - right.size.width());
   for (int disparity = first; disparity <= std::min(farthest, square.begin.x); ++disparity) {
-    Moments moments;
-    moments.add(left, right, {square, disparity});
-    const double unlikeness = moments.unlikeness();
+    const double unlikeness = unlikeness_of(left, right, {square, disparity});
     Candidate& best = disparity >= 0 && disparity < labels ? inside : outside;
     // Of the repeats of a pattern, the nearest counts.
     const double handicap = 1e-6 * (std::abs(disparity) - std::abs(best.disparity));
     if (unlikeness + handicap < best.unlikeness) best = {disparity, unlikeness};
   }
   // Among so many more candidates, one outside is often a little better by chance.
-  const Candidate& best = (3 * outside.unlikeness) + 0.05 < inside.unlikeness ? outside : inside;
-  return best.unlikeness < 0.2 ? std::optional(best.disparity) : std::nullopt;
+  const Candidate& best = (3 * outside.unlikeness) + 0.01 < inside.unlikeness ? outside : inside;
+  if (best.unlikeness > 0.2 || is_taken(left, right, square, best)) return std::nullopt;
+  // Near the left edge, the true match may be out of the right camera's sight.
+  if (best.disparity < 0 && square.begin.x < std::min(labels, left.size.width() / 2))
+    return std::nullopt;
+  return best.disparity;
 }
 
 bool is_overexposed(const View& view, const Box& square) {

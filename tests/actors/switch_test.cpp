@@ -126,6 +126,8 @@ TEST_CASE("an idle job sends nothing, and a busy one draws its links") {
 
   runtime.run(greet_all_neighbours);
   const net::LinkLoad busiest = runtime.switch_report()->busiest_links.at(0);
+  std::string link = busiest.link;
+  link.replace(link.find('>'), 1, "&gt;");
   CHECK_THAT(test::read_file(folder / "load.svg"),
-             Contains(busiest.link + ": " + std::to_string(busiest.bytes) + " bytes"));
+             Contains(link + ": " + std::to_string(busiest.bytes) + " bytes"));
 }

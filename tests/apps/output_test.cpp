@@ -10,8 +10,8 @@
 #include <orrery/io/npy.hpp>
 #include <orrery/io/state_hash.hpp>
 
-#include "cli/summary.hpp"
 #include <orrery/io/line_plot.hpp>
+#include "cli/summary.hpp"
 #include "support/files.hpp"
 
 namespace {
@@ -132,8 +132,8 @@ TEST_CASE("a line plot places its points and keeps text as text") {
       {.title = "a < b & c",
        .x = {"bytes", true},
        .curves = {{"</svg>", {{1, 0}, {10, 4}, {0, 1}, {100, 8}, {1000, std::nan("")}}}}});
-  CHECK_THAT(svg, Contains("a &#60; b &#38; c") && Contains("&#60;/svg&#62;") && !Contains("nan"));
-  CHECK_THAT(svg, Contains("d='M80.0 408.0h0L266.7 228.0M453.3 48.0h0'"));
+  CHECK_THAT(svg, Contains("a &lt; b &amp; c") && Contains("&lt;/svg&gt;") && !Contains("nan"));
+  CHECK_THAT(svg, Contains(R"(d="M80.0 408.0h0L266.7 228.0M453.3 48.0h0")"));
   CHECK_THAT(orrery::io::to_svg({.x = {"bytes", true}, .curves = {{"", {{1e3, 0}, {1e7, 1}}}}}),
              Contains(">10000<") && Contains(">1e7<"));
   CHECK_THAT(orrery::io::to_svg({}), !Contains("nan") && !Contains("inf"));

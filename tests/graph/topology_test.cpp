@@ -160,8 +160,8 @@ TEST_CASE("the picture names each link, and draws the busiest darkest and last")
   load[mesh.route(3, 1).front()] = 5;
   const std::string svg = draw_link_load(mesh, load);
   CHECK_THAT(svg.substr(svg.rfind("<path ")),
-             Contains("#8c0026") && Contains("node 0 -> node 1: 900 bytes"));
-  CHECK_THAT(svg, Contains("node 3 -> node 1: 5 bytes"));
+             Contains("#8c0026") && Contains("node 0 -&gt; node 1: 900 bytes"));
+  CHECK_THAT(svg, Contains("node 3 -&gt; node 1: 5 bytes"));
   CHECK(occurrences(svg, "<circle ") == 4);
   CHECK_THROWS_WITH(draw_link_load(mesh, {}), Contains("16 links"));
 }

@@ -82,7 +82,7 @@ orrery::Task<cli::Summary> simulate(const Settings& settings, orrery::Extent siz
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   const orrery::Extent size = settings.from.size(settings.size);
   cli::Checkpoints checkpoints("heat", settings.checkpoints, settings.lattice.steps);
-  checkpoints.require("--size", size.text());
+  checkpoints.require("--size", size.text() + (settings.from.is_given() ? ", with --from" : ""));
   const auto root = [&] {
     return size.dimensions() == 2 ? simulate<FivePoint>(settings, size, checkpoints)
                                   : simulate<SevenPoint>(settings, size, checkpoints);

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <orrery/io/table.hpp>
 #include "cli/lattice_job.hpp"
 #include "cli/life/drawing.hpp"
 #include "cli/life/pattern_file.hpp"
@@ -47,7 +46,7 @@ void place(PatternFile& file, const std::string& name) {
 /// The file's pattern and world, with what the options change. The plane is alike everywhere, so
 /// there the pattern runs at the origin, and `to_position` is left for the result.
 PatternFile load(const Settings& settings) {
-  PatternFile file = read_pattern(settings.file, orrery::io::read_text(settings.file));
+  PatternFile file = read_pattern(settings.file);
   World& world = file.world;
   if (settings.rule && settings.rule->size) world = *settings.rule;
   if (settings.rule) world.rule = settings.rule->rule;

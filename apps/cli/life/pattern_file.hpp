@@ -19,6 +19,7 @@ struct PatternFile {
 
 /// Reads RLE, plaintext, Life 1.05 or Life 1.06, whatever the file is called. Throws an
 /// `InputError` that names the line.
+PatternFile read_pattern(const std::filesystem::path& path);
 PatternFile read_pattern(const std::string& name, std::string_view text);
 
 /// With the pattern's position and its world, so that a run can go on from the file.

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <orrery/io/input_error.hpp>
+#include <orrery/io/table.hpp>
 
 namespace life {
 namespace {
@@ -286,11 +287,20 @@ class PatternReader {
   std::optional<Point> position_;  ///< Of the cursor's origin, if the file states a place.
 };
 
+void check_length(const std::string& name, std::size_t bytes) {
+  if (bytes > longest_text)
+    throw orrery::io::InputError(name + ": a pattern has at most 1 GiB of text");
+}
+
 }  // namespace
 
+PatternFile read_pattern(const std::filesystem::path& path) {
+  if (std::error_code error; is_regular_file(path, error)) check_length(path, file_size(path));
+  return read_pattern(path, orrery::io::read_text(path));
+}
+
 PatternFile read_pattern(const std::string& name, string_view text) {
-  if (text.size() > longest_text)
-    throw orrery::io::InputError(name + ": a pattern has at most 1 GiB of text");
+  check_length(name, text.size());
   constexpr std::pair<string_view, string_view> foreign[] = {{"[M2]", "Golly's macrocell format"},
                                                              {"#MCell", "MCell's format"}};
   for (const auto& [start, what] : foreign) {

@@ -8,7 +8,11 @@
 #include <fmt/format.h>
 
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
 #include <filesystem>
+#include <new>
 
 #include "node.hpp"
 #include "trace/tracer.hpp"
@@ -59,6 +63,27 @@ std::string repeat_flags(const Options& options) {
   return fmt::format("{}", fmt::join(flags, " "));
 }
 
+bool is_handling_bad_alloc() try {
+  if (std::current_exception()) throw;
+  return false;
+} catch (const std::bad_alloc&) {
+  return true;
+} catch (...) {
+  return false;
+}
+
+/// A process that has used its last byte cannot even word its failure, and would abort.
+void explain_exhaustion() {
+  static const std::terminate_handler earlier = std::set_terminate([] {
+    if (!is_handling_bad_alloc()) return earlier();
+    std::fputs(
+        "orrery: out of memory; make the job smaller, or give it more memory or more hosts\n",
+        stderr);
+    std::fflush(nullptr);
+    std::_Exit(1);
+  });
+}
+
 net::Options network_options(const Options& options) {
   return {.nodes = options.nodes,
           .transport = options.transport,
@@ -84,6 +109,7 @@ net::NodeMain node_main(const Options& options, const Tracing& tracing) {
 }
 
 void serve(Cluster& cluster, const Cluster::Plan& plan) {
+  explain_exhaustion();
   Options options = decode<Briefing>(plan).options();
   const Tracing tracing(options);
   net::detail::run_and_join(*cluster.connect(network_options(options)),
@@ -101,6 +127,7 @@ void stand_by(Transport transport) try {
 std::unique_ptr<net::Network> start_network(
     const Options& options, const Tracing& tracing, Cluster* attached,
     const std::function<void(const std::string&)>& on_unnoticed_failure) try {
+  explain_exhaustion();
   net::Options network = network_options(options);
   network.on_unnoticed_failure = on_unnoticed_failure;
   if (options.transport != Transport::mpi) {

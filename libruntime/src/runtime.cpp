@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 #include "launch.hpp"
@@ -37,7 +38,7 @@ void print_error(const std::string& text) {
 }
 
 /// Ends the process unless the thread is stopped within two seconds.
-std::jthread exit_if_stuck(const std::string& cause) {
+std::jthread exit_if_stuck(const std::string& cause) try {
   return std::jthread([cause](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
@@ -45,6 +46,8 @@ std::jthread exit_if_stuck(const std::string& cause) {
                                            [] { return false; });
     if (!stop.stop_requested()) exit_stuck(cause);
   });
+} catch (const std::system_error&) {
+  return {};  // A job that has run out of memory has none for a thread's stack.
 }
 
 void check(const Options& options) {

@@ -65,6 +65,15 @@ TEST_CASE("an output that cannot be written is refused by name and cause") {
   CHECK_THROWS_WITH(io::write_file("/dev/full", "text"), Contains("/dev/full: No space left"));
 }
 
+TEST_CASE("a stream gets what was written to it, though nothing is committed") {
+  const test::ScratchFolder folder;
+  const fs::path path = folder.write("log", "earlier, ");
+  std::FILE* const stream = std::fopen(path.c_str(), "a");
+  io::OutputFile("/dev/fd/" + std::to_string(fileno(stream))).write("later");
+  std::fclose(stream);
+  CHECK(test::read_file(path) == "earlier, later");
+}
+
 TEST_CASE("a PNG written in pieces decodes to its pixels") {
   const test::ScratchFolder folder;
   const std::vector<std::uint8_t> levels{0, 1, 2, 100, 200, 255};

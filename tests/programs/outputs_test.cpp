@@ -109,12 +109,13 @@ TEST_CASE("under ulimit -f a job runs, and an output that is too large is an err
 
 TEST_CASE("running out of memory, on any node, is said in plain words") {
   const std::string transport = GENERATE("threads", "shm", "switch");
-  const std::string deed = GENERATE("allocate here", "allocate", "exhaust");
+  const std::string deed = GENERATE("allocate here", "allocate", "exhaust", "exhaust all");
   CAPTURE(transport, deed);
   const test::Outcome outcome = Folder().run(transport, {deed}, "--as=419430400");
   CHECK(outcome.status == 1);
-  CHECK_THAT(outcome.err, Contains("out of memory: this process may use at most 400 MiB"));
-  if (deed != "allocate here") CHECK_THAT(outcome.err, Contains("node 2"));
+  CHECK_THAT(outcome.err, Contains("out of memory") && !Contains("bad_alloc"));
+  if (deed.starts_with("allocate")) CHECK_THAT(outcome.err, Contains("at most 400 MiB"));
+  if (deed == "allocate") CHECK_THAT(outcome.err, Contains("node 2"));
 }
 
 }  // namespace

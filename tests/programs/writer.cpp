@@ -37,6 +37,9 @@ Task<int> act() {
   if (deed == "kill") std::raise(SIGKILL);
   if (deed == "write") io::write_file(arguments()[1], std::string(1'000'000, 'x'));
   if (deed == "allocate here") Worker().on("allocate");
+  for (int node = 0; deed == "exhaust all" && node < node_count(); ++node) {
+    spawn<Worker>(node).send(std::string("exhaust"));
+  }
   worker.send(deed);
   co_return 0;
 }

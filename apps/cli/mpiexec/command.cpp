@@ -57,8 +57,9 @@ void direct_open_mpi(const Installation& mpi, Launch& launch) {
                              {"OMPI_MCA_mtl", "ofi"},
                              {"OMPI_MCA_mtl_ofi_provider_include", "orrery"},
                              {"OMPI_MCA_btl", mpi.has_message_windows ? "self" : "self,sm"}});
-  if (mpi.has_message_windows && std::getenv("OMPI_MCA_osc") == nullptr) {
-    launch.environment["OMPI_MCA_osc"] = "pt2pt";
+  if (std::getenv("OMPI_MCA_osc") == nullptr) {
+    // UCX's windows are of no use on these terms, and say so at length.
+    launch.environment["OMPI_MCA_osc"] = mpi.has_message_windows ? "pt2pt" : "^ucx";
   }
   // As MPICH's launcher does without being asked.
   launch.command.insert(launch.command.end(), {"--oversubscribe", "--allow-run-as-root"});

@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <charconv>
+#include <climits>
 #include <cstdio>
 #include <random>
 #include <system_error>
@@ -73,6 +74,8 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     fchmod(descriptor_, static_cast<mode_t>(status.permissions()));
   }
   if (descriptor_ < 0) fail(errno);
+  // Somebody may be reading what is written directly, and at a terminal expects it at once.
+  if (isatty(descriptor_) == 0) buffer_.reserve(draft_.empty() ? PIPE_BUF : buffer_size);
 }
 
 void OutputFile::open_draft() {
@@ -87,17 +90,21 @@ void OutputFile::open_draft() {
 }
 
 OutputFile::~OutputFile() {
+  // A stream cannot be taken back, so it gets all that a failed run had to say.
+  if (descriptor_ >= 0 && draft_.empty() && error_ == 0 && !buffer_.empty()) {
+    detail::write_within_limit(descriptor_, buffer_);
+  }
   if (descriptor_ >= 0) close(descriptor_);
   if (!draft_.empty()) unlink(draft_.c_str());
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
   if (descriptor_ < 0) fail(EBADF);
-  if (buffer_.size() + bytes.size() > buffer_size) {
+  if (buffer_.size() + bytes.size() > buffer_.capacity()) {
     write_out(buffer_);
     buffer_.clear();
   }
-  if (bytes.size() > buffer_size) return write_out(bytes);
+  if (bytes.size() > buffer_.capacity()) return write_out(bytes);
   buffer_.insert(buffer_.end(), bytes.begin(), bytes.end());
 }
 

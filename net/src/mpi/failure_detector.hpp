@@ -38,8 +38,7 @@ class FailureDetector {
   void end();
   bool has_network();
 
-  /// The node's thread must call this while it uses MPI, since it may keep the detector's thread
-  /// out.
+  /// The node's thread must call this while it uses MPI, since it may keep our own thread out.
   void converse_if_due() {
     if (due_.load(std::memory_order_relaxed)) converse();  // A hint: `converse` takes the locks.
   }

@@ -72,6 +72,7 @@ TEST_CASE("an array grows and migrates between its timeline's runs, and not duri
     time.schedule_all(20, Tick{2999});
     const TimelineReport report = co_await time.run_until(21);
     CHECK(report.events == (6 * 10) + 10);
+    co_await growing;
   });
 }
 

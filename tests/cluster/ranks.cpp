@@ -2,7 +2,7 @@
 
 #include <orrery/actor.hpp>
 #include <orrery/cluster.hpp>
-#include <orrery/net/detail/cluster.hpp>
+#include <orrery/node.hpp>
 #include <orrery/runtime.hpp>
 
 #include <unistd.h>
@@ -33,7 +33,7 @@ struct Worker {
   double on(CoreSeconds /*message*/) const {
     return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
   }
-  int on(Neighbours /*message*/) const { return net::detail::nodes_on_this_host().value_or(0); }
+  int on(Neighbours /*message*/) const { return detail::current_endpoint().nodes_on_host(); }
   std::uint64_t on(const Buffer<std::uint64_t>& numbers) const {
     return std::reduce(numbers.begin(), numbers.end());
   }

@@ -31,8 +31,7 @@ struct Freeze {
 
 struct Thaw {
   using Kind = Call;
-  void apply_to(ShardActor& head) const { thaw(head.shard); }
-  static void thaw(ArrayShard& head) { queue_of(head)->frozen = false; }
+  void apply_to(ShardActor& head) const { queue_of(head.shard)->frozen = false; }
 };
 
 }  // namespace
@@ -58,28 +57,18 @@ ChangeTurn::~ChangeTurn() {
   if (!queue_->turns.empty()) queue_->turns.front()->wake();
 }
 
-FrozenArray::FrozenArray(HostId array) : array_(array), head_(head_of(array).node()) {}
-
 FrozenArray::~FrozenArray() {
-  if (!frozen_ || find_host(array_) == nullptr) return;
-  if (head_ == this_node()) {
-    Thaw::thaw(shard_of(array_));
-  } else {
-    shard_on(array_, head_).send(Thaw{});
-  }
+  if (frozen_ && find_host(array_) != nullptr) head_of(array_).send(Thaw{});
 }
 
 Task<> FrozenArray::begin() {
   frozen_ = true;
-  if (head_ == this_node()) return Freeze::freeze(shard_of(array_), array_);
-  return shard_on(array_, head_).ask(Freeze{array_});
+  return head_of(array_).ask(Freeze{array_});
 }
 
 Task<> FrozenArray::end() {
   frozen_ = false;
-  if (head_ != this_node()) return shard_on(array_, head_).ask(Thaw{});
-  Thaw::thaw(shard_of(array_));
-  return {};
+  return head_of(array_).ask(Thaw{});
 }
 
 }  // namespace orrery::detail

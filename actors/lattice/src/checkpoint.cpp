@@ -42,7 +42,7 @@ std::string boundary_of(const Blueprint& plan, int face) {
   std::vector<std::string> values;
   const std::byte* next = plan.face_values[face].data();
   for (const Field& field : plan.cell.fields) {
-    values.push_back(io::with_type(field, [&]<class T>(T) { return fmt::to_string(unpack<T>(next)); }));
+    values.push_back(io::with_type(type_of(field), [&]<class T>(T) { return fmt::to_string(unpack<T>(next)); }));
     next += field.size;
   }
   return fmt::format("fixed({})", fmt::join(values, ", "));

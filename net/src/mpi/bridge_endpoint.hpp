@@ -19,7 +19,7 @@ class BridgeEndpoint final : public Endpoint {
   BridgeEndpoint(const RankMap& rank_map, RingEndpoint& rings, Wire& wire,
                  FailureDetector& detector);
 
-  int nodes_on_host() const override { return rings_.node_count(); }
+  int nodes_on_host() const override { return rank_map_.ranks_on_this_machine(); }
 
   std::byte* reserve(int destination, std::size_t size) override;
   void commit() override;

@@ -10,20 +10,7 @@
 
 #include "launch/cause.hpp"
 
-namespace orrery::net {
-namespace {
-
-/// 0 between networks, of which a rank runs one at a time.
-std::atomic<int> nodes_on_host = 0;
-
-}  // namespace
-
-std::optional<int> detail::nodes_on_this_host() {
-  const int nodes = nodes_on_host;
-  return nodes != 0 ? std::optional(nodes) : std::nullopt;
-}
-
-namespace mpi {
+namespace orrery::net::mpi {
 
 RankNetwork::RankNetwork(Communicator& communicator, const RankMap& rank_map,
                          FailureDetector& detector, const Options& options)
@@ -47,7 +34,6 @@ RankNetwork::RankNetwork(Communicator& communicator, const RankMap& rank_map,
   }
   wire_.emplace(communicator, Pool::open(segment_));
   if (rank_map.leaders().size() > 1) bridge_.emplace(rank_map, *rings_, *wire_, detector_);
-  nodes_on_host = rank_map.ranks_on_this_machine();
 }
 
 // An error does not leave this function, since the other ranks wait for this one.
@@ -95,7 +81,6 @@ void RankNetwork::join() {
 
 void RankNetwork::close() {
   closing_ = true;
-  nodes_on_host = 0;
   detector_.converse();
   wire_->flush();
   try {
@@ -110,5 +95,4 @@ void RankNetwork::close() {
   detector_.end();
 }
 
-}  // namespace mpi
-}  // namespace orrery::net
+}  // namespace orrery::net::mpi

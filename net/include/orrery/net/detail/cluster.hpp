@@ -40,10 +40,6 @@ class Cluster {
   virtual std::unique_ptr<Network> connect(const Options& options) = 0;
 };
 
-/// While this process is a node of an `mpi` network, how many of its nodes share this machine's
-/// memory, itself included. Empty otherwise: on the other transports all nodes do.
-std::optional<int> nodes_on_this_host();
-
 /// Runs `node_main` on the caller's endpoint, and joins `network`.
 void run_and_join(Network& network, const NodeMain& node_main);
 

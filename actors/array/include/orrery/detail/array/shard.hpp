@@ -216,7 +216,7 @@ auto ask_shards(HostId array, const M& message) {
 /// Refuses growth and migration, from the end of `begin` to the end of `end` or of this object.
 class FrozenArray {
  public:
-  explicit FrozenArray(HostId array);
+  explicit FrozenArray(HostId array) : array_(array) {}
   FrozenArray(const FrozenArray&) = delete;
   FrozenArray& operator=(const FrozenArray&) = delete;
   ~FrozenArray();
@@ -227,7 +227,6 @@ class FrozenArray {
 
  private:
   HostId array_;
-  int head_;
   bool frozen_ = false;
 };
 

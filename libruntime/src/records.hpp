@@ -109,7 +109,9 @@ class RecordQueue {
     Bytes rest = bytes();
     const Envelope envelope = take_record(rest, node, node);
     keep_only(rest);
-    buffer_bytes_ -= envelope.buffer_bytes;
+    if (envelope.buffer_bytes != 0) [[unlikely]] {
+      buffer_bytes_ -= envelope.buffer_bytes;
+    }
     return envelope;
   }
 

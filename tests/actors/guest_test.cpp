@@ -1,5 +1,6 @@
 // Failure and back-pressure for an element that is away from its home.
 
+#include <orrery/actor.hpp>
 #include <orrery/array.hpp>
 #include <orrery/keyed.hpp>
 #include <orrery/timeline.hpp>

@@ -10,6 +10,11 @@ using test::last_node;
 
 struct Child {
   void on(const std::string& complaint) const { throw std::runtime_error(complaint); }
+  Task<> on(AnyRef supervisor) const {
+    supervisor.stop();
+    co_await supervisor.ended();
+    throw std::runtime_error("orphaned");
+  }
   int on(int /*question*/) const { return number; }
 
   int number = 0;
@@ -20,8 +25,7 @@ TEST_CASE("a supervisor that has ended does not hide its child's failure") {
     const auto root = []() -> Task<> {
       const Supervisor<Child> supervisor = spawn_supervisor<Child>(0, 5);
       const Ref<Child> child = co_await supervisor.child(co_await supervisor.start(last_node(), 1));
-      supervisor.stop();
-      child.send("orphaned");
+      child.send(AnyRef(supervisor));
     };
     CHECK_THAT(test::failure_of(options, root), Contains("orphaned"));
   });

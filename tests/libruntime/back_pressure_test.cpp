@@ -2,8 +2,9 @@
 #include <orrery/keyed.hpp>
 #include <orrery/when_all.hpp>
 
-#include <thread>
+#include <random>
 
+#include "support/files.hpp"
 #include "support/runtimes.hpp"
 
 namespace {
@@ -34,7 +35,6 @@ struct Block {
   Buffer<char> bytes = make_buffer<char>(block_bytes);
 };
 struct Hang {};
-struct Doze {};
 struct Get {};
 struct Collect {};
 
@@ -69,7 +69,6 @@ struct Station {
     co_await receive<int>(go);
     co_await consult.other.ask(Get{});
   }
-  void on(Doze /*doze*/) const { std::this_thread::sleep_for(300ms); }
   int on(Get /*get*/) const { return taken; }
 
   int taken = 0;
@@ -111,13 +110,12 @@ TEST_CASE("the cap sees them too") {
   });
 }
 
-TEST_CASE("the cap sees buffers that were handed to a node which is not polling") {
+TEST_CASE("the cap stops a sender that hands buffers over and never polls") {
   const Options options{.nodes = 2, .transport = Transport::threads, .memory_cap = cap};
   const auto root = []() -> Task<> {
-    const Ref<Station> dozing = spawn<Station>(1);
-    dozing.send(Doze{});
-    dozing.send(Hang{});
-    for (int i = 0; i < blocks; ++i) dozing.send(Block{});
+    const Ref<Station> stalled = spawn<Station>(1);
+    stalled.send(Hang{});
+    for (int i = 0; i < blocks; ++i) stalled.send(Block{});
     FAIL("the sender was not stopped");
     co_return;
   };
@@ -180,6 +178,46 @@ TEST_CASE("actors that await each other's room in a circle all finish") {
         CHECK(count == 12);
       }
     }
+  });
+}
+
+/// Stations flood each other at random, and one asks a sender that it holds back.
+Task<std::vector<int>> tangle(unsigned seed) {
+  std::mt19937 random(seed);
+  std::vector<Ref<Station>> stations(6);
+  for (int i = 0; i < 6; ++i) stations[i] = spawn<Station>(i % node_count());
+  std::vector<int> missing(stations.size());
+  std::vector<Task<>> producers;
+  for (int i = 0; i < 15; ++i) {
+    const std::size_t to = random() % 6;
+    const Produce produce{stations[to], i % 4 == 0 ? Way::send_after : Way::send, true, 6};
+    producers.push_back(stations[random() % 6].ask(produce));
+    missing[to] += produce.count;
+  }
+  co_await quiescence();
+  CHECK(std::ranges::all_of(producers, &Task<>::done));
+
+  Task<> consulted = stations[1].ask(Station::Consult{stations[0]});
+  stations[0].send(Produce{.to = stations[1], .count = 12});
+  missing[1] += 12;
+  co_await quiescence();
+  post(stations[1], go, 0);
+  co_await consulted;
+  co_await quiescence();
+  for (int i = 0; i < 6; ++i) missing[i] -= co_await stations[i].ask(Get{});
+  co_return missing;
+}
+
+TEST_CASE("any tangle of producers finishes, and its trace replays") {
+  const test::ScratchFolder folder;
+  const std::vector<int> none(6);
+  unsigned seed = 0;
+  test::with_every_network([&](Options options) {
+    const auto root = [own = ++seed] { return tangle(own); };
+    CHECK(Runtime(options).run(root) == none);
+    options.trace = folder / "trace";
+    CHECK(Runtime(options).run(root) == none);
+    CHECK(Runtime({.shuffle = seed, .replay = options.trace}).run(root) == none);
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include <malloc.h>
 
+#include "support/files.hpp"
 #include "support/runtimes.hpp"
 
 namespace {
@@ -22,6 +23,14 @@ struct Get {};
 struct StopWhenTold {};
 
 struct Worker {
+  struct ThrowWith {
+    Ref<Worker> other;
+  };
+
+  void on(ThrowWith message) const {
+    message.other.send(Throw{"second"});
+    throw std::runtime_error("first");
+  }
   void on(const Throw& message) const { throw std::runtime_error(message.text); }
   void on(const Down& /*down*/) { ++downs; }
   int on(Get /*get*/) const { return downs; }
@@ -56,8 +65,8 @@ TEST_CASE("a watcher that has stopped does not hide a failure") {
   });
   check_unheard([](Ref<Worker> victim, Ref<Worker> watcher) -> Task<> {
     watcher.stop();
+    co_await watcher.ended();
     monitor(watcher, victim);
-    co_return;
   });
 }
 
@@ -92,6 +101,7 @@ TEST_CASE("a Down that its watcher never takes is not heard") {
     const auto root = [](bool told) -> Task<> {
       const Ref<Worker> watcher = spawn<Worker>(0);
       watcher.send(StopWhenTold{});
+      co_await quiescence();
       spawn_monitored<Worker>(watcher, last_node()).send(Throw{});
       co_await quiescence();
       if (told) post(watcher, {}, 0);
@@ -103,8 +113,8 @@ TEST_CASE("a Down that its watcher never takes is not heard") {
   });
 }
 
-TEST_CASE("one monitor that is left is enough, and each of a watcher's gives a Down") {
-  test::run_everywhere([]() -> Task<> {
+TEST_CASE("one monitor that is left is enough, and each gives a Down, in a replay too") {
+  const auto root = []() -> Task<> {
     const Ref<Worker> victim = spawn<Worker>(last_node());
     const Ref<Worker> leaves = spawn<Worker>(0);
     const Ref<Worker> stays = spawn<Worker>(node_count() / 2);
@@ -115,6 +125,13 @@ TEST_CASE("one monitor that is left is enough, and each of a watcher's gives a D
     co_await quiescence();
     const int downs = co_await stays.ask(Get{});
     CHECK(downs == 2);
+  };
+  test::run_everywhere(root);
+  const test::ScratchFolder folder;
+  with_every_network([&](Options options) {
+    options.trace = folder / "trace";
+    Runtime(options).run(root);
+    Runtime({.shuffle = 1, .replay = options.trace}).run(root);
   });
 }
 
@@ -126,11 +143,10 @@ TEST_CASE("of two linked actors that throw, neither exception vanishes") {
       link(first, second);
       Task<Down> end = first.ended();
       co_await quiescence();
-      first.send(Throw{"first"});
-      second.send(Throw{"second"});
+      first.send(Worker::ThrowWith{second});
       co_await end;
     };
-    // Both messages are ahead of either failure, so both are handled.
+    // Its message is ahead of the first's failure, and the monitor has heard only of that.
     CHECK_THAT(failure_of(options, root), Contains("handling Throw: second"));
   });
 }

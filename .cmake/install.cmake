@@ -2,7 +2,7 @@
 add_library(orrery_all INTERFACE)
 add_library(orrery::orrery ALIAS orrery_all)
 set_target_properties(orrery_all PROPERTIES EXPORT_NAME orrery)
-target_link_libraries(orrery_all INTERFACE orrery::actors)
+target_link_libraries(orrery_all INTERFACE orrery::actors orrery::gravity)
 install(TARGETS orrery_all EXPORT orrery)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/orrery)

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(cli)

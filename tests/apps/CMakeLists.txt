@@ -5,10 +5,8 @@ endif()
 # The tests may call into any command, and run the program itself.
 get_target_property(commands orrery LINK_LIBRARIES)
 list(FILTER commands INCLUDE REGEX "^command_")
-find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
-orrery_add_tests(apps cli ${commands} nlohmann_json::nlohmann_json GIF::GIF PNG::PNG
-  hwy::hwy)
+orrery_add_tests(apps cli ${commands} nlohmann_json::nlohmann_json GIF::GIF PNG::PNG)
 get_property(programs DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
 foreach(program ${programs})
   add_dependencies(${program} orrery)

@@ -147,23 +147,26 @@ TEST_CASE("an edge list reads the same however it was saved") {
   CHECK(hash_of(tabs + "@ 20\n20\t3\n") == clean);
 }
 
-TEST_CASE("a guess among more than two columns is announced") {
+TEST_CASE("names start the outbreak and are written as they were read") {
   const test::ScratchFolder folder;
-  const test::Outcome outcome = test::orrery(certain, {folder.write("edges", "1 2 9\n2 3 9\n")});
-  CHECK(outcome.status == 0);
-  CHECK_THAT(outcome.err, Contains("the first two are taken for people"));
+  const auto file = folder.write("visits", "9,\"Lee, Ann\",Zoë\n9,Zoë,bed 2\n");
+  const nlohmann::json result =
+      test::orrery_json(certain + "--columns _,source,target --nodes 2",
+                        {file, "--start", "bed 2", "--cases", folder / "cases.csv"});
+  CHECK(result.at("columns") == "_,source,target");
+  CHECK(test::read_file(folder / "cases.csv") ==
+        "id,infected_on,recovered_on\n\"Lee, Ann\",2,3\nZoë,1,2\nbed 2,0,1\n");
+  CHECK_THAT(refusal_of("--start Zoe", {file}), Contains("--start Zoe: nobody"));
 }
 
-TEST_CASE("a first row that may count the people and the edges is announced") {
+TEST_CASE("flags settle what a file leaves open") {
   const test::ScratchFolder folder;
-  const auto warning_for = [&](const std::string& text) {
-    const test::Outcome outcome = test::orrery(certain, {folder.write("edges", text)});
-    CHECK(outcome.status == 0);
-    return outcome.err;
-  };
-  CHECK_THAT(warning_for("4 3\n1 2\n2 3\n1 4\n"), Contains("if it counts 4 people and 3 edges"));
-  CHECK_THAT(warning_for("4 3\n1 2\n2 3\n"), !Contains("first row"));
-  CHECK_THAT(warning_for("4 3\n1 2\n2 3\n1 5\n"), !Contains("first row"));
+  const auto file = folder.write("edges", "4 3\n1 2\n2 3\n1 4\n");
+  CHECK_THAT(refusal_of("", {file}), Contains("--header no or --header yes"));
+  CHECK(levels_of(file, "--start 3 --header yes") == Counts{1, 1, 1, 1});
+  CHECK(levels_of(file, "--start 3 --header no") == Counts{1, 2, 1});
+  CHECK(levels_of(folder.write("lists", "1 2 3\n3 4\n"), "--format adjacency-list") ==
+        Counts{1, 2, 1});
 }
 
 TEST_CASE("a Matrix Market file has people with no contacts, and its size is no edge") {
@@ -189,10 +192,10 @@ TEST_CASE("a bad network is refused, with its place and cause") {
       {"1 2\n2 1.23457E+11\n", "net:2: '1.23457E+11'"},
       {"1 2\n2 3.5\n", "net:2: '3.5'"},
       {"1 2\n2 18446744073709551616\n", "net:2: '18446744073709551616'"},
-      {",0,1\n0,5,6\n", "net:1: this row may be data, or numbers for the columns"},
-      {"room,pupil,friend\n1,2,3\n", "net:1: cannot tell which two columns"},
+      {",0,1\n0,5,6\n", "net:1: ',0,1' may be a row of data, or the header"},
+      {"room,pupil,friend\n1,2,3\n", "net:1: cannot tell which two of the 3 columns"},
       {banner + "3 3 2\n2 1\n", "net:2: 2 entries are announced, but the file has 1"},
-      {banner + "3 3 2\n2 1\n4 1\n", "net:4: 4 is outside the matrix"},
+      {banner + "3 3 2\n2 1\n4 1\n", "net:4: '4' is none of the people"},
       {banner + "3 4 1\n2 1\n", "net:2: a contact network is a square matrix"},
       {banner + "2 1\n", "net:2: expected the numbers of rows"},
       {banner, "expected the numbers of rows"},

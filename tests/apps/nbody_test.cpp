@@ -2,18 +2,20 @@
 
 #include <numbers>
 
+#include <orrery/gravity/systems.hpp>
 #include <orrery/io/table.hpp>
+
 #include "apps/program.hpp"
-#include "cli/nbody/generators.hpp"
 #include "cli/nbody/read_bodies.hpp"
 #include "cli/nbody/write_bodies.hpp"
 
 namespace {
 
 namespace fs = std::filesystem;
+namespace gravity = orrery::gravity;
 using Catch::Contains;
-using nbody::Body;
-using nbody::Vector;
+using gravity::Body;
+using gravity::Vector;
 using test::orrery_json;
 
 struct Result {
@@ -28,19 +30,14 @@ Result integrate(const std::vector<Body>& bodies, const std::string& flags) {
   nbody::write_bodies(folder / "in.csv", bodies);
   nlohmann::json summary =
       orrery_json("nbody " + flags, {folder / "in.csv", "--out", folder / "out.csv"});
-  return {std::move(summary), nbody::read_bodies(folder / "out.csv")};
+  return {std::move(summary), nbody::read_bodies(folder / "out.csv").bodies};
 }
 
 /// The bodies of the Horizons table on one date.
 std::vector<Body> horizons_on(const std::string& date) {
-  std::istringstream lines(
-      test::read_file(test::shared_data("nbody/horizons_solar_system_2000-2025.csv")));
-  std::string text;
-  for (std::string line; std::getline(lines, line);) {
-    if (text.empty() || line.find(date) != std::string::npos) text += line + '\n';
-  }
-  const test::ScratchFolder folder;
-  return nbody::read_bodies(folder.write("date.csv", text));
+  return nbody::read_bodies(test::shared_data("nbody/horizons_solar_system_2000-2025.csv"),
+                            {.where = "date=" + date})
+      .bodies;
 }
 
 Vector from_sun(const std::vector<Body>& bodies, std::size_t planet) {
@@ -63,7 +60,7 @@ TEST_CASE("the figure eight returns after its period") {
   const std::string flags =
       GENERATE("--dt 0.0005", "--integrator hermite", "--dt 0.0005 --precision f32",
                "--integrator hermite --precision f32 --blocks 2");
-  const std::vector<Body> start = nbody::figure_eight().bodies;
+  const std::vector<Body> start = gravity::figure_eight().bodies;
   const Result result = integrate(start, flags + " --until 6.32591398");
   CHECK(result["time"] == 6.32591398);
   for (std::size_t i = 0; i < 3; ++i) {
@@ -100,17 +97,17 @@ TEST_CASE("the Benchmarks Game's energies match to nine decimals") {
 
 TEST_CASE("Mercury and Venus and Mars are where Horizons has them 25 years later") {
   const Result result =
-      integrate(horizons_on(",2451544.5,"),
+      integrate(horizons_on("2451544.5"),
                 "--G 39.47692641425194 --integrator hermite --until 25.00205338809035");
-  const std::vector<Body> later = horizons_on(",2460676.5,");
+  const std::vector<Body> later = horizons_on("2460676.5");
   for (const std::size_t planet : {1, 2, 4}) {
     CHECK(length(from_sun(result.bodies, planet) - from_sun(later, planet)) < 2e-4);
   }
 }
 
 TEST_CASE("the generated solar system is that of Horizons") {
-  const std::vector<Body> truth = horizons_on(",2451544.5,");
-  const std::vector<Body> generated = nbody::solar_system().bodies;
+  const std::vector<Body> truth = horizons_on("2451544.5");
+  const std::vector<Body> generated = gravity::solar_system().bodies;
   constexpr double half_a_day = 0.5 / 365.25;  // From the table's midnight to the epoch's noon.
   for (std::size_t planet = 1; planet <= 8; ++planet) {
     const Vector place = from_sun(truth, planet) + truth[planet].velocity * half_a_day;
@@ -214,22 +211,78 @@ TEST_CASE("a run lands exactly on its end") {
 TEST_CASE("a collision stops the run and names step and body") {
   const test::ScratchFolder folder;
   const auto meeting =
-      folder.write("meeting", "1e-30 9 9 9 0 0 0\n0 -2 0 0 1 0 0\n0 2 0 0 -1 0 0\n");
+      folder.write("meeting", "1e-30 9 9 9 0 0 0\n1e-30 -2 0 0 1 0 0\n1e-30 2 0 0 -1 0 0\n");
   const test::Outcome fixed = test::orrery("nbody --G 1e-300 --dt 1 --steps 5 --blocks 3 --nodes 2",
                                            {meeting, "--out", folder / "out.csv"});
   CHECK(fixed.status == 1);
-  CHECK_THAT(fixed.err, Contains("step 2 ") && (Contains("body 2 ") || Contains("body 3 ")));
+  CHECK_THAT(fixed.err, Contains("step 2 (time 2): body 2 ") && Contains("give --softening"));
   CHECK(!fs::exists(folder / "out.csv"));
 
   const auto falling = folder.write("falling", "1 -1 0 0 0 0 0\n1 1 0 0 0 0 0\n");
   const test::Outcome adaptive = test::orrery("nbody --integrator hermite --until 5", {falling});
   CHECK(adaptive.status == 1);
   CHECK_THAT(adaptive.err, Contains("(time 2.22144): body 1 is colliding"));
-  CHECK_THAT(test::orrery("nbody --dt 0.01 --until 5", {falling}).err,
-             Contains("warning: the energy has changed"));
+  test::check_refusal("nbody --dt 0.01 --until 5", {falling}, 1, "give a shorter --dt");
+  CHECK(orrery_json("nbody --dt 0.01 --until 5 --max-energy-error 1e9", {falling})["energy_error"] >
+        1);
 
   const auto fast = folder.write("fast", "1e300 0 0 0 1e10 0 0\n");
   CHECK_THAT(test::orrery("nbody --steps 0", {fast}).err, Contains("energy does not fit"));
+}
+
+TEST_CASE("a comet that the step is too long for fails the run") {
+  const test::ScratchFolder folder;
+  const auto comet = folder.write("comet", "2 0 0 0 0 0 0\n0 0 3 0 0.05 0 0\n");
+  const test::Outcome outcome =
+      test::orrery("nbody --dt 0.02 --until 9", {comet, "--out", folder / "out.csv"});
+  CHECK(outcome.status == 1);
+  CHECK_THAT(outcome.err,
+             Contains("(time 4.0") && Contains("body 2 ") && Contains("--integrator hermite"));
+  CHECK(!fs::exists(folder / "out.csv"));
+  CHECK(orrery_json("nbody --integrator hermite --until 9", {comet})["columns"] ==
+        "m,x,y,z,vx,vy,vz");
+}
+
+TEST_CASE("a header's units give G, and are kept by the tables that are written") {
+  const test::ScratchFolder folder;
+  const std::string rows = "\n1,0,0,0,0\n0,1,0,0,6.2830666\n";
+  const auto file =
+      folder.write("earth.csv", "m (Msun),x (au),y (au),vx (au/yr),vy (au/yr)" + rows);
+  for (int quarter = 0; quarter < 2; ++quarter) {
+    CHECK(orrery_json("nbody --dt 0.001 --until 0.25", {file, "--out", file})["time_unit"] == "yr");
+  }
+  CHECK(length(nbody::read_bodies(file).bodies[1].position - Vector{-1, 0, 0}) < 1e-3);
+
+  const auto vague = folder.write("vague.csv", "m,x (au),y (au),vx,vy" + rows);
+  test::check_refusal("nbody --steps 0", {vague}, 2, "give --G");
+  CHECK(orrery_json("nbody --steps 0 --G 3", {vague})["G"] == 3);
+}
+
+TEST_CASE("a negative step retraces a run") {
+  const Result there = integrate(gravity::figure_eight().bodies, "--dt 0.01 --steps 200");
+  const Result back = integrate(there.bodies, "--dt -0.01 --until -2");
+  CHECK(back["time"] == -2);
+  CHECK(length(back.bodies[0].position - gravity::figure_eight().bodies[0].position) < 1e-12);
+}
+
+TEST_CASE("a finished run goes on to a later end as if unbroken") {
+  const std::string job = fmt::format("nbody --generate figure-eight {} --until ",
+                                      GENERATE("--dt 0.01", "--integrator hermite --accuracy 0.1"));
+  const test::ScratchFolder saved;
+  orrery_json(job + GENERATE("0.07", "0.125") + " --every 1", {"--checkpoint", saved.path()});
+  const auto resumed = orrery_json(job + "0.503 --nodes 2", {"--resume", saved.path()});
+  CHECK(resumed["resumed_from"] > 0);
+  CHECK(resumed["state_hash"] == orrery_json(job + "0.503")["state_hash"]);
+  test::check_refusal(job + "0.01", {"--resume", saved.path()}, 2, "this run ends at 0.01");
+}
+
+TEST_CASE("a checkpoint of the first release, saved after a step cut short, is not carried on") {
+  const std::string job = "nbody --integrator hermite --until ";
+  const std::vector<std::string> files{test::in_source_tree("tests/checkpoints/triple.csv"),
+                                       "--resume",
+                                       test::in_source_tree("tests/checkpoints/landed-nbody")};
+  CHECK(orrery_json(job + "0.03", files)["time"] == 0.03);
+  test::check_refusal(job + "1", files, 2, "cut short");
 }
 
 TEST_CASE("snapshots that a longer run has left are pointed out") {
@@ -257,30 +310,28 @@ TEST_CASE("logs and snapshots and pictures record a run without changing it") {
                         folder / "all.gif"});
   CHECK(summary["state_hash"] == orrery_json(job, {"--snapshots", folder / "s.csv"})["state_hash"]);
 
-  orrery::io::Table log(folder / "log.csv", {.columns = {{"step"}, {"energy"}, {"px"}, {"lz"}}});
+  orrery::io::Table log(folder / "log.csv");
   std::vector<std::uint64_t> steps;
   std::vector<double> spins;
   while (log.next()) {
-    steps.push_back(log.id(*log.find(0)));
-    spins.push_back(log.number(*log.find(3)));
-    CHECK(log.number(*log.find(1)) ==
+    steps.push_back(log.id(log.column("step")));
+    spins.push_back(log.number(log.column("lz")));
+    CHECK(log.number(log.column("energy")) ==
           Approx(summary["energy_initial"].get<double>()).epsilon(1e-2));
-    CHECK(std::abs(log.number(*log.find(2))) < 1e-14);
+    CHECK(std::abs(log.number(log.column("px"))) < 1e-14);
   }
   CHECK(steps == std::vector<std::uint64_t>{0, 3, 6, 9, 12});
   CHECK(spins.front() > 1);
   CHECK(spins.back() == Approx(spins.front()).epsilon(1e-13));
 
-  CHECK(nbody::read_bodies(folder / "s_0000.csv") == nbody::galaxies(200, 1).bodies);
-  const std::vector<Body> last = nbody::read_bodies(folder / "s_0004.csv");
+  CHECK(nbody::read_bodies(folder / "s_0000.csv").bodies == gravity::galaxies(200, 1).bodies);
+  const std::vector<Body> last = nbody::read_bodies(folder / "s_0004.csv").bodies;
   CHECK(test::read_file(folder / "end.npy")
             .ends_with(std::string_view(reinterpret_cast<const char*>(last.data()),
                                         last.size() * sizeof(Body))));
   CHECK_THAT(test::read_file(folder / "a&b.pvd"),
              Contains("timestep=\"0\" file=\"a&amp;b_0000.vtp\""));
-  CHECK_THAT(test::read_file(folder / "a&b_0004.vtp"),
-             Contains(fmt::format("{} {} {}\n", last[7].position.x, last[7].position.y,
-                                  last[7].position.z)));
+  CHECK(nbody::read_bodies(folder / "a&b_0004.vtp").bodies == last);
   CHECK(test::read_file(folder / "end.png").starts_with("\x89PNG"));
   CHECK(test::read_file(folder / "all.gif").starts_with("GIF89a"));
 }
@@ -295,6 +346,8 @@ TEST_CASE("bad usage exits with status 2 and says what is wrong") {
       {"nbody s_0101.csv --snapshots s.csv", "s_0101.csv: No such file"},
       {"nbody --generate spiral", "--generate spiral: expected plummer|galaxies|"},
       {"nbody --generate plummer --dt 0", "--dt 0: expected a number above 0"},
+      {"nbody --generate plummer --blocks 65536", "there may be 4096 at most"},
+      {"nbody --generate plummer --dt -1 --until 1", "--until has to be negative too"},
       {"nbody --generate plummer --dt nan", "--dt nan: expected"},
       {"nbody --generate plummer --steps -1", "--steps -1: expected a whole number, 0 or more"},
       {"nbody --generate plummer --steps 1 --until 1", "not both"},

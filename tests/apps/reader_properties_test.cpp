@@ -10,7 +10,7 @@
 #include <numeric>
 #include <set>
 
-#include "cli/epidemic/network.hpp"
+#include "cli/epidemic/network_file.hpp"
 #include "cli/life/pattern_file.hpp"
 #include "cli/nbody/read_bodies.hpp"
 #include "support/files.hpp"
@@ -202,12 +202,13 @@ TEST_CASE("any bodies come back from a table") {
     const char decimal_mark = separator == ";" && maybe() ? ',' : '.';
     std::vector<Words> rows{
         {one_of({"m", "Mass", "mass (kg)"}), "x", "Y", "z [AU]", "vx", "V_y", "vel_z", "name"}};
-    std::vector<nbody::Body> bodies(from_to(1, 9));
-    for (nbody::Body& body : bodies) {
+    using orrery::gravity::Body;
+    std::vector<Body> bodies(from_to(1, 9));
+    for (Body& body : bodies) {
       std::array<double, 7> numbers{};
       std::ranges::generate(numbers, any_number);
       numbers[0] = std::abs(numbers[0]);
-      body = std::bit_cast<nbody::Body>(numbers);
+      body = std::bit_cast<Body>(numbers);
       Words& row = rows.emplace_back();
       for (const double number : numbers) row.push_back(spelling_of(number, decimal_mark));
       row.push_back(one_of({"Sun", "HD189733b"}));
@@ -218,7 +219,8 @@ TEST_CASE("any bodies come back from a table") {
       for (Words& row : rows) std::swap(row[column], row[other]);
     }
     if (!headed) rows.erase(rows.begin());
-    RC_ASSERT(nbody::read_bodies(file_of(table_of(rows, separator)), {.softened = true}) == bodies);
+    const nbody::Reading reading{.columns = headed ? "" : "m,x,y,z,vx,vy,vz", .softened = true};
+    RC_ASSERT(nbody::read_bodies(file_of(table_of(rows, separator)), reading).bodies == bodies);
   });
 }
 
@@ -240,12 +242,18 @@ TEST_CASE("any contacts come back from an edge list or a matrix, under their own
     Words lines{"%%MatrixMarket matrix coordinate real general", "% 2 by 2",
                 fmt::format("40 40 {}", rows.size())};
     for (const Words& row : rows) lines.push_back(fmt::format("{}", fmt::join(row, " ")));
+    epidemic::Reading reading;
     if (maybe()) {
       rows.insert(rows.begin(), {one_of({"source", "From", "who"}), "to", "weight"});
       rows[0].resize(rows[1].size());
+    } else if (!matrix) {
+      reading = {.columns = "source,target", .has_header = false};
     }
-    const epidemic::Population population = epidemic::read_population(
-        file_of(matrix ? text_of(lines) : table_of(rows, one_of({" ", "\t", ",", ", ", ";"}))));
+    const epidemic::Population population =
+        epidemic::read_network(
+            file_of(matrix ? text_of(lines) : table_of(rows, one_of({" ", "\t", ",", ", ", ";"}))),
+            reading)
+            .population;
 
     decltype(contacts) found;
     std::vector<epidemic::Rank> others;

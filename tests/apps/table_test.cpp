@@ -4,23 +4,25 @@
 #include <bit>
 #include <limits>
 
+#include <orrery/io/input_error.hpp>
+#include <orrery/io/npy.hpp>
+
 #include "cli/nbody/read_bodies.hpp"
 #include "cli/nbody/write_bodies.hpp"
-#include <orrery/io/input_error.hpp>
-#include <orrery/io/table.hpp>
 #include "support/files.hpp"
+#include "support/gzip.hpp"
 
 namespace {
 
 using Catch::Contains;
-using nbody::Body;
+using orrery::gravity::Body;
 
-std::vector<Body> read(std::string_view text, nbody::Reading reading = {}) {
+std::vector<Body> read(std::string_view text, const nbody::Reading& reading = {}) {
   const test::ScratchFolder folder;
-  return nbody::read_bodies(folder.write("bodies.txt", text), reading);
+  return nbody::read_bodies(folder.write("bodies.txt", text), reading).bodies;
 }
 
-std::string refusal(std::string_view text, nbody::Reading reading = {}) {
+std::string refusal(std::string_view text, const nbody::Reading& reading = {}) {
   try {
     read(text, reading);
   } catch (const orrery::io::InputError& error) {
@@ -31,22 +33,17 @@ std::string refusal(std::string_view text, nbody::Reading reading = {}) {
 
 const std::vector<Body> clean{{1.5, {0.015, -2, 3}, {4, 5, 6}}, {0, {7, 8, 9}, {-1, -2, -3.25}}};
 
-using Edges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
-
-Edges read_edges(std::string text) {
-  orrery::io::Table table("edges", std::move(text), {.columns = {{"source"}, {"target"}}});
-  const std::size_t from = table.find(0).value_or(0);
-  const std::size_t to = table.find(1).value_or(1);
-  Edges edges;
-  while (table.next()) edges.emplace_back(table.id(from), table.id(to));
-  return edges;
-}
-
 }  // namespace
 
 TEST_CASE("a table gives the same bodies however it was saved") {
   const std::string text = GENERATE(
       as<std::string>(), "1.5 0.015 -2 3 4 5 6\n0 7 8 9 -1 -2 -3.25\n",
+      test::gzipped("1.5 0.015 -2 3 4 5 6\n0 7 8 9 -1 -2 -3.25\n"),
+      "1.5 0.015 -2 3 4 5 6\n0 7 8 9 -1 -2 -3.25\n\nMade by A. Student in Class 12, 2004\n2 "
+      "bodies\n",
+      "1.5,0.015,-2,3,4,5,6\n0,7,8,9,-1,-2,-3.25\nSource: our own,,,,,,\n",
+      "#m\tx\t\ty\t\tz\t\tvx\tvy\tvz\ta\tb\tc\td\te\tf\tg\th\n1.5\t0.015\t-"
+      "2\t3\t4\t5\t6\t1\n0\t7\t8\t9\t-1\t-2\t-3.25\t1\n",
       "  -1   1.5 0.015 -2 3 4 5 6 \n\n  -1 0 7 8 9 -1 -2 -3.25",
       "1.5\t\t0.015\t-2\t3\t4\t5\t6\n0\t\t7\t8\t9\t-1\t-2\t-3.25\n",
       "1.5, 0.015, -2, 3, 4, 5, 6,\r0, 7, 8, 9, -1, -2, -3.25,\r",
@@ -108,7 +105,7 @@ TEST_CASE("a bad or ambiguous table is refused by line and cause") {
       {"", "bodies.txt: the file holds no rows"},
       {"m,x,y,z,vx,vy,vz\n", ":1: expected rows of at least 5 numbers"},
       {std::string("\xff\xfem\0,\0x\0", 8), "not UTF-8 text, but UTF-16"},
-      {"\x1f\x8b\x08", "compressed with gzip; unpack it"},
+      {test::gzipped("1 0 0 0 0 0 0\n").substr(0, 20), "the gzipped file ends too soon"},
       {"PK\3\4", "a workbook"},
       {"1 0 0 0 0 0 0\n1 x" + std::string(3'000'000, '#') + " 0 0 0 0 0\n", ":2: 'x###"},
       {"1 0 0 0 0 0 0\n1 1 0 0 0 0\n1 2 0 0 0 0 0\n",
@@ -125,7 +122,6 @@ TEST_CASE("a bad or ambiguous table is refused by line and cause") {
       {",x1,x2,x3,v1,v2,v3,mass\n0,1,2,3,4,5,6,7\n", ":1: no column is named x"},
       {"# x1 x2 x3 v1 v2 v3 mass\n1 2 3 4 5 6 7\n", ":1: no column is named x"},
       {"x1 x2 x3 v1 v2 v3 mass\n# in SI\n1 2 3 4 5 6 7\n", ":1: no column is named x"},
-      {"\x93NUMPY\1", "a NumPy array"},
       {"m,x,y,z,vx,vy,vz,Mass\n1,0,0,0,0,0,0,2\n", "'m' and 'Mass' both name the column mass"},
       {"m x y z vx vy vz\n1 5 0 0 0 0 0 0\n2 5 1 0 0 0 0 0\n",
        "the first column may be row numbers"},
@@ -136,9 +132,24 @@ TEST_CASE("a bad or ambiguous table is refused by line and cause") {
       {"[1, 2, 3, 4, 5, 6, 7]\n", ":1: this row is in brackets"},
       {"1\u00a00 0\u00a00 0\u00a00 0\n1 1 0 0 0 0 0\n", ":1: this row has 4 fields"},
       {"1 0 0 0 0 0\n", "6 columns of numbers, and no header"},
-      {"0.5 0 0 0 0 0 0 1\n", "of which the first is no id"},
-      {"0,1,2,3,4,5,6\n1,0,0,0,0,0,0\n", ":1: this row may be data, or numbers for the columns"},
-      {"1 0 0 0 0 0 0\n-1 1 0 0 0 0 0\n", ":2: the mass, -1 in column 1, is negative"},
+      {"0.5 0 0 0 0 0 0 1\n", "of which the first may be no id"},
+      {"0,1,2,3,4,5,6\n1,0,0,0,0,0,0\n", ":1: '0,1,2,3,4,5,6' may be a row of data, or the header"},
+      {"1 0 0 0 0 0 0\nThe planets:\n1 1 0 0 0 0 0\n", ":2: 'The planets:' is no row of the table"},
+      {"1 0 0 0 0 0 0\n1 1 0 0 0 0 0\n\n1 2 0", ":4: this row has 3 fields"},
+      {"3\n1 0 0 0 0 0 0\n1 1 0 0 0 0 0\n", "may count 3 bodies, but the table has 2"},
+      {"0 0 0 0 0 0 1\n5 1 0 0 2 0 0.001\n",
+       "--columns m,x,y,z,vx,vy,vz or --columns x,y,z,vx,vy,vz,m"},
+      {"1 0 0 0 0 0 0 1\n2 5 1 0 0 2 0 0.1\n", "or --columns _,x,y,z,vx,vy,vz,m"},
+      {"0 0 0 0 1\n1 0 0 1 0\n", "or --columns x,y,vx,vy,m"},
+      {"2\n9e9\n1 0 0 0 5 a.gif\n2 1 0 0 -5 b.gif\n", "or --columns x,y,vx,vy,m"},
+      {"1 0 0 0 0 0 0 0.1\n1 1 0 0 0 1 0 0.1\n", "of which the first may be no id"},
+      {"0 1 0 0 0 0 0\n1 2 0 0 0 0 0\n2 3 0 0 0 0 0\n3 4 0 0 0 0 0\n", "or count the rows"},
+      {"t,m,x,y,vx,vy\n0,1,0,0,0,0\n0,1,1,0,0,0\n5,1,0,1,0,0\n",
+       ":4: the table holds several dates"},
+      {"A 1 0 0 0 0\nB 2 1 0 0 0\nA 1 0 1 0 0\nB 2 1 1 0 0\n", ":3: 'A' is also on line 1"},
+      {"m,x (km),y (au),vx,vy\n1,0,0,0,0\n", "y is in au, but another axis in km"},
+      {"body name m x y vx vy r\nA 1 2 3 4 5 6\n", "the header names 8 columns"},
+      {"1 0 0 0 0 0 0\n-1 1 0 0 0 0 0\n", ":2: the mass, -1, is negative"},
       {"1;1.234;0;0;0;0;0\n1;1,5;0;0;0;0;0\n", ":2: '1,5' has a comma, but a number on line 1"},
       {"1\t1,234\t0\t0\t0\t0\t0\n", "may mark decimals or thousands"},
       {"m,x,y,vx,vy\n1,5,2,0,3,0,4,0,5,25\n1,5,3,0,3,0,4,0,5,25\n",
@@ -163,41 +174,70 @@ TEST_CASE("written bodies read back bit for bit") {
   const std::vector<Body> bodies{
       {Limits::max(), {0.1, -0.0, 1e-310}, {Limits::denorm_min(), 1.0 / 3, -1e22}}};
   const test::ScratchFolder folder;
-  nbody::write_bodies(folder / "out.csv", bodies);
-  CHECK_THAT(test::read_file(folder / "out.csv"), Catch::StartsWith("mass,x,y,z,vx,vy,vz\n"));
   using Bits = std::array<std::uint64_t, 7>;
-  CHECK(std::bit_cast<Bits>(nbody::read_bodies(folder / "out.csv").at(0)) ==
-        std::bit_cast<Bits>(bodies[0]));
+  for (const char* name : {"out.csv", "out.npy", "out.vtp"}) {
+    nbody::write_bodies(folder / name, bodies);
+    const auto packed =
+        folder.write(name + std::string(".gz"), test::gzipped(test::read_file(folder / name)));
+    for (const auto& path : {folder / name, packed}) {
+      CHECK(std::bit_cast<Bits>(nbody::read_bodies(path).bodies.at(0)) ==
+            std::bit_cast<Bits>(bodies[0]));
+    }
+  }
+  CHECK_THAT(test::read_file(folder / "out.csv"), Catch::StartsWith("mass,x,y,z,vx,vy,vz\n"));
+}
+
+TEST_CASE("a NumPy array may be of floats, in Fortran order, and have other columns") {
+  const test::ScratchFolder folder;
+  orrery::io::NpyWriter<float> writer(folder / "a.npy", {2, 5});
+  writer.write(std::vector<float>{1, 2, 3, 4, 5, 6, 7, 8, 9, 10});
+  writer.commit();
+  std::string bytes = test::read_file(folder / "a.npy");
+  CHECK(read(bytes, {.columns = "x,y,vx,vy,m"}) ==
+        std::vector<Body>{{5, {1, 2, 0}, {3, 4, 0}}, {10, {6, 7, 0}, {8, 9, 0}}});
+  bytes.replace(bytes.find("False"), 5, "True ");
+  CHECK(read(bytes, {.columns = "x,y,vx,vy,m"}) ==
+        std::vector<Body>{{9, {1, 3, 0}, {5, 7, 0}}, {10, {2, 4, 0}, {6, 8, 0}}});
+  CHECK_THAT(refusal(bytes), Contains("the shape is (2, 5); --columns"));
+}
+
+TEST_CASE("one date is picked from several") {
+  const std::string text =
+      "body,JD,m,x,y,z,vx,vy,vz\nA,10.5,1.5,1,1,1,0,0,0\nA,11.5,1.5,0.015,-2,3,4,5,6\n"
+      "B,10.5,0,2,2,2,0,0,0\nB,11.5,0,7,8,9,-1,-2,-3.25\n";
+  CHECK_THAT(refusal(text), Contains(":3: 'A' is also on line 2") && Contains("--where 'jd=10.5'"));
+  CHECK(read(text, {.where = "jd=11.50"}) == clean);
+  CHECK_THAT(refusal(text, {.where = "jd=12"}), Contains("no row has jd=12"));
+}
+
+TEST_CASE("massless bodies may share a place with each other, and with no other") {
+  CHECK(read("1 0 0 0 0 0 0\n0 2 0 0 0 1 0\n0 2 0 0 0 -1 0\n").size() == 3);
+  CHECK_THAT(refusal("0 2 0 0 0 1 0\n0 2 0 0 0 -1 0\n1 2 0 0 0 0 0\n"), Contains("same place"));
+}
+
+TEST_CASE("G follows from the units of a header") {
+  const auto [header, gravity, time] = GENERATE(table<std::string, double, std::string>({
+      {"m (M_sun),x (AU),y (AU),vx (AU/yr),vy (AU/yr)", 39.4769, "yr"},
+      {"mass_msun,x_au,y_au,vx_au_per_day,vy_au_per_day", 2.959122e-4, "day"},
+      {"m [kg],x [m],y [m],vx [m s^-1],vy [m s^-1]", 6.6743e-11, "s"},
+      {"m,x,y,vx,vy\nkg,km,km,km/s,km/s", 6.6743e-20, "s"},
+      {"m/Msol,x/pc,y/pc,vx (km/s),vy (km/s)", 4.30092e-3, "pc/(km/s)"},
+  }));
+  const test::ScratchFolder folder;
+  const nbody::Units units = nbody::read_bodies(folder.write("t", header + "\n1,0,0,0,0\n")).units;
+  REQUIRE(units.gravity());
+  CHECK(*units.gravity() == Approx(gravity).epsilon(1e-5));
+  CHECK(units.time() == time);
 }
 
 TEST_CASE("other people's tables of bodies are read") {
-  const std::vector<Body> plummer = nbody::read_bodies(test::shared_data("nbody/input16"));
+  const std::vector<Body> plummer = nbody::read_bodies(test::shared_data("nbody/input16")).bodies;
   CHECK(plummer.size() == 16);
   CHECK(plummer[0].mass == 0.0625);
   CHECK(plummer[0].position.x == 0.214835865608654947);
-  CHECK(nbody::read_bodies(test::shared_data("nbody/dubinski_1025.tab")).size() == 1025);
+  CHECK(nbody::read_bodies(test::shared_data("nbody/dubinski_1025.tab")).bodies.size() == 1025);
 
   const auto horizons = test::shared_data("nbody/horizons_solar_system_2000-2025.csv");
   CHECK_THROWS_WITH(nbody::read_bodies(horizons), Contains(":3: ") && Contains("on line 2"));
-  CHECK(nbody::read_bodies(horizons, {.softened = true}).size() == 260);
-}
-
-TEST_CASE("edge lists keep their 64-bit ids") {
-  const Edges edges{{18446744073709551615U, 9007199254740993}, {0, 1}};
-  CHECK(read_edges("18446744073709551615 9007199254740993\n0 1") == edges);
-  CHECK(read_edges("# Nodes: 4 Edges: 2\r\n18446744073709551615\t9007199254740993\r\n0\t1\r\n") ==
-        edges);
-  CHECK(read_edges("a,b\n18446744073709551615,9007199254740993\n0,1\n") == edges);
-  CHECK(read_edges("source,target\n18446744073709551615,9007199254740993,7\n0,1,7\n") == edges);
-  CHECK(read_edges("Target;Source\n9007199254740993;18446744073709551615\n1;0\n") == edges);
-  CHECK_THROWS_WITH(read_edges("1 2\n3 -4\n"),
-                    Contains("edges:2: '-4' in column 2 is not a whole"));
-  CHECK_THROWS_WITH(read_edges("1 x\n3 4\n"), Contains("edges:1: 'x'"));
-}
-
-TEST_CASE("rows far beyond those that settle the layout are read and checked") {
-  std::string text;
-  for (int row = 0; row < 100'000; ++row) text += fmt::format("{},{}\n", row, row + 1);
-  CHECK(read_edges(text).at(99'999).second == 100'000);
-  CHECK_THROWS_WITH(read_edges(text + "5\n"), Contains("edges:100001: this row has 1 field,"));
+  CHECK(nbody::read_bodies(horizons, {.where = "date=2451544.5"}).bodies.size() == 10);
 }

@@ -29,7 +29,8 @@ target_include_directories(fuzzing INTERFACE .. ${root}/apps ${root}/actors/src 
 target_compile_definitions(fuzzing INTERFACE
   ORRERY_SOURCE_DIR="${root}" ORRERY_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(fuzzing INTERFACE
-  fmt::fmt GIF::GIF PNG::PNG PkgConfig::xxhash nlohmann_json::nlohmann_json taocpp::pegtl)
+  fmt::fmt GIF::GIF PNG::PNG PkgConfig::xxhash nlohmann_json::nlohmann_json taocpp::pegtl
+  pugixml::pugixml ZLIB::ZLIB)
 
 # Makes the program fuzz_NAME of NAME.cpp and of the sources that the other arguments match.
 function(orrery_add_fuzzer name)
@@ -46,12 +47,14 @@ set(io graph/src/io/*.cpp actors/io/src/state_hash.cpp)
 set(table ${io} actors/io/src/table*.cpp apps/cli/command.cpp)
 orrery_add_fuzzer(checkpoint ${io} actors/src/random.cpp actors/src/checkpoint/archive.cpp
   actors/src/checkpoint/manifest.cpp actors/src/checkpoint/share_file.cpp tests/fuzz/no_runtime.cpp)
-orrery_add_fuzzer(edge_list ${table} apps/cli/epidemic/network*.cpp actors/src/random.cpp)
+orrery_add_fuzzer(edge_list ${table} apps/cli/epidemic/network*.cpp apps/cli/epidemic/*_formats.cpp
+  apps/cli/epidemic/contact_list.cpp apps/cli/epidemic/look_alikes.cpp actors/src/random.cpp)
 orrery_add_fuzzer(fabric graph/src/fabric.cpp graph/src/topology.cpp)
 orrery_add_fuzzer(grammar graph/src/grammar/*.cpp)
 orrery_add_fuzzer(image ${io} actors/io/src/image_reader.cpp)
 orrery_add_fuzzer(lattice actors/src/lattice/*_reader.cpp actors/src/lattice/geometry.cpp)
 orrery_add_fuzzer(pattern ${table} apps/cli/life/pattern*.cpp apps/cli/life/r*.cpp
   apps/cli/lattice_job.cpp tests/fuzz/no_runtime.cpp)
-orrery_add_fuzzer(table ${table} apps/cli/nbody/read_bodies.cpp)
+orrery_add_fuzzer(table ${table} apps/cli/nbody/read_bodies.cpp apps/cli/nbody/columns.cpp
+  apps/cli/nbody/dates.cpp apps/cli/nbody/units.cpp actors/io/src/n*.cpp actors/io/src/vtk_*.cpp)
 orrery_add_fuzzer(trace graph/src/computation/*.cpp)

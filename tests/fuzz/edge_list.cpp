@@ -1,19 +1,19 @@
 #include <algorithm>
 
-#include "cli/epidemic/network.hpp"
-#include "fuzz/targets.hpp"
 #include <orrery/io/input_error.hpp>
+#include "cli/epidemic/network_file.hpp"
+#include "fuzz/targets.hpp"
 
 bool fuzz::edge_list(std::string_view input) try {
   using epidemic::Rank;
   const epidemic::Population population =
-      epidemic::read_population(scratch().write("contacts", input));
+      epidemic::read_network(scratch().write("contacts", input)).population;
   const epidemic::Network& network = population.network;
   expect(network.people > 0, "there is somebody");
   std::vector<Rank> contacts;
   std::vector<Rank> theirs;
   for (Rank person = 0; person < std::min<Rank>(network.people, 100); ++person) {
-    expect(population.rank_of(population.id_of(person)) == person, "an id names its person");
+    expect(population.find(population.label_of(person)) == person, "an id names its person");
     network.find_contacts(person, contacts);
     for (const Rank other : contacts) {
       expect(other != person && other < network.people, "a contact is another person");
@@ -25,6 +25,6 @@ bool fuzz::edge_list(std::string_view input) try {
 } catch (const orrery::io::InputError& error) {
   return refused(error, "contacts");
 } catch (const std::bad_alloc&) {
-  if (input.find('%') == std::string_view::npos) throw;
-  return true;  // A matrix has people who are in no row.
+  if (input.find_first_of("%*p") == std::string_view::npos) throw;
+  return true;  // A file that counts its people may have some who are in no row.
 }

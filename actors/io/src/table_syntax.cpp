@@ -29,7 +29,7 @@ std::optional<double> parse_plain(std::string_view text) {
 }  // namespace
 
 bool RowSplitter::next() {
-  while (!rest_.empty()) {
+  for (follows_gap_ = false; !rest_.empty(); follows_gap_ = true) {
     line_ = next_line_;
     fields_.clear();
     skip_blanks();
@@ -59,7 +59,9 @@ void RowSplitter::take_fields() {
     const std::optional<std::string_view> quoted = take_quoted();
     fields_.push_back(quoted ? *quoted : take_bare());
     skip_blanks();
-    if (rest_.starts_with('#')) take_rest_of_line();
+    // NetworkX ends each row with a dictionary, which has spaces in it.
+    if (rest_.starts_with('#') || (separator_ == ' ' && rest_.starts_with('{')))
+      take_rest_of_line();
     if (at_line_end()) return;
     if (separator_ != ' ') rest_.remove_prefix(1);
     skip_blanks();
@@ -138,6 +140,37 @@ std::optional<double> parse_number(std::string_view field) {
     plain.insert(sign, 1, 'e');
   }
   return parse_plain(plain);
+}
+
+std::string csv_field(std::string_view text) {
+  // `@ann` and `-7` are common as names, and can do no harm.
+  const bool is_formula =
+      text.starts_with('=') ||
+      (text.find_first_of("+-@") == 0 && text.find_first_of("(|!+*", 1) != std::string_view::npos);
+  const bool is_plain =
+      text.find_first_of(",;\"#\t\r\n") == std::string_view::npos && !starts_comment(text);
+  if (is_plain && !is_formula) return std::string(text);
+  std::string field = is_formula ? "\"'" : "\"";
+  for (const char letter : text) field.append(letter == '"' ? 2 : 1, letter);
+  return field + '"';
+}
+
+std::vector<std::string> split_names(std::string_view list) {
+  RowSplitter names(list, list.find(',') == std::string_view::npos ? ' ' : ',');
+  names.next();
+  return {names.fields().begin(), names.fields().end()};
+}
+
+std::optional<std::uint64_t> parse_id(std::string_view field) {
+  std::uint64_t id = 0;
+  const auto [stop, error] = std::from_chars(field.data(), field.data() + field.size(), id);
+  if (error == std::errc() && stop == field.data() + field.size()) return id;
+  if (error == std::errc() && field.substr(stop - field.data()) == ".0") return id;
+  // R writes 100000 as 1e+05. From twelve digits on, a spreadsheet that writes so has rounded.
+  if (field.find('+') == std::string_view::npos) return std::nullopt;
+  const double value = parse_number(field).value_or(-1);
+  if (value < 0 || value >= 1e11 || value != std::floor(value)) return std::nullopt;
+  return static_cast<std::uint64_t>(value);
 }
 
 }  // namespace orrery::io

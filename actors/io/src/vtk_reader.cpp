@@ -35,8 +35,8 @@ std::size_t end_of_xml(std::string_view text) {
 
 }  // namespace
 
-struct VtkImageReader::Document {
-  explicit Document(const std::filesystem::path& path) : name(path.string()) {
+struct detail::VtkDocument : std::enable_shared_from_this<VtkDocument> {
+  VtkDocument(const std::filesystem::path& path, std::string_view wanted) : name(path.string()) {
     InputFile file(path);
     read_text(file);
     const pugi::xml_parse_result parsed = tree.load_buffer_inplace(xml.data(), xml.size());
@@ -46,7 +46,7 @@ struct VtkImageReader::Document {
     }
     root = tree.child("VTKFile");
     const std::string_view type = root.attribute("type").value();
-    if (type != "ImageData") refuse(fmt::format("this is VTK's '{:.40}', not ImageData", type));
+    if (type != wanted) refuse(fmt::format("this is VTK's '{:.40}', not {}", type, wanted));
 
     const std::string_view compressor = root.attribute("compressor").value();
     framing.compressed = !compressor.empty();
@@ -74,7 +74,8 @@ struct VtkImageReader::Document {
     const bool can_reopen = file.remaining().has_value();
     xml = file.read_up_to(std::size_t{64} << 10U);
     if (xml.starts_with("# vtk")) refuse("this is VTK's legacy format: save it as .vti");
-    if (xml.find("<VTKFile") == std::string::npos) refuse("this is not VTK's image data");
+    if (xml.find("<VTKFile") == std::string::npos)
+      refuse("this is not VTK's image data, nor its points");
     if (end_of_xml(xml) == std::string::npos) xml += file.read_up_to(longest_head - xml.size());
 
     is_streamed = can_reopen && end_of_xml(xml) != std::string::npos;
@@ -130,6 +131,18 @@ struct VtkImageReader::Document {
     return vtk::from_file(place, std::move(file));
   }
 
+  NumberReader open(pugi::xml_node element, const VtkArray& array, Size size) const;
+
+  NumberReader open_on_points(pugi::xml_node element, const VtkArray& wanted,
+                              std::size_t points) const {
+    const std::optional<NumberType> type = type_named(element.attribute("type").value());
+    if (!type || element.attribute("NumberOfComponents").as_ullong(1) != wanted.components) {
+      refuse(fmt::format("expected an array '{}', with {} numbers a point", wanted.name,
+                         wanted.components));
+    }
+    return open(element, {wanted.name, *type, wanted.components}, {points, 1, 1});
+  }
+
   std::string name;
   std::string xml;
   std::string whole;  ///< Or its start, if the rest is streamed.
@@ -142,7 +155,7 @@ struct VtkImageReader::Document {
 };
 
 VtkImageReader::VtkImageReader(const std::filesystem::path& path)
-    : document_(std::make_shared<Document>(path)) {
+    : document_(std::make_shared<detail::VtkDocument>(path, "ImageData")) {
   const pugi::xml_node image = document_->root.child("ImageData");
   const pugi::xml_node piece = image.child("Piece");
   if (piece.empty() || !piece.next_sibling("Piece").empty()) {
@@ -170,34 +183,58 @@ VtkImageReader::VtkImageReader(const std::filesystem::path& path)
 
 NumberReader VtkImageReader::open(std::size_t index) const {
   const Array& array = arrays_.at(index);
-  const Document& file = *document_;
-  const pugi::xml_node element = file.elements[index];
-  const std::string place = fmt::format("{}: the array '{}'", file.name, array.name);
+  return document_->open(document_->elements[index], array, array.size);
+}
+
+VtkPointsReader::VtkPointsReader(const std::filesystem::path& path)
+    : document_(std::make_shared<detail::VtkDocument>(path, "PolyData")) {
+  const pugi::xml_node piece = document_->root.child("PolyData").child("Piece");
+  if (piece.empty() || !piece.next_sibling("Piece").empty()) {
+    document_->refuse(
+        "the points have to be in one piece: load them in VTK or ParaView and save them");
+  }
+  count_ = document_->number(piece, "NumberOfPoints", 1);
+}
+
+NumberReader VtkPointsReader::positions() const {
+  const pugi::xml_node element =
+      document_->root.first_element_by_path("PolyData/Piece/Points/DataArray");
+  return document_->open_on_points(element, {.name = "Points", .components = 3}, count_);
+}
+
+NumberReader VtkPointsReader::open(const std::string& name, std::size_t components) const {
+  const pugi::xml_node data = document_->root.first_element_by_path("PolyData/Piece/PointData");
+  return document_->open_on_points(data.find_child_by_attribute("DataArray", "Name", name.c_str()),
+                                   {.name = name, .components = components}, count_);
+}
+
+NumberReader detail::VtkDocument::open(pugi::xml_node element, const VtkArray& array,
+                                       Size size) const {
+  const std::string place = fmt::format("{}: the array '{}'", name, array.name);
   std::size_t count = array.components;
-  for (const std::size_t length : array.size) {
+  for (const std::size_t length : size) {
     if (static_cast<double>(count) * static_cast<double>(length) > most_numbers) {
       throw InputError(place + " is too large");
     }
     count *= length;
   }
 
-  const std::string_view format = file.word(element, "format", {"ascii", "binary", "appended"});
+  const std::string_view format = word(element, "format", {"ascii", "binary", "appended"});
   std::unique_ptr<vtk::Decoder> decoder;
   if (format == "ascii") {
     decoder = vtk::from_ascii(place, element.child_value(), array.type, count);
   } else {
     const bool is_inline = format == "binary";
     decoder = is_inline ? vtk::from_memory(place, element.child_value())
-                        : file.appended(place, file.number(element, "offset", 0));
-    if (is_inline ||
-        file.word(file.root.child("AppendedData"), "encoding", {"raw", "base64"}) != "raw") {
+                        : appended(place, number(element, "offset", 0));
+    if (is_inline || word(root.child("AppendedData"), "encoding", {"raw", "base64"}) != "raw") {
       decoder = vtk::from_base64(std::move(decoder));
     }
-    decoder = vtk::from_binary(std::move(decoder), file.framing, count * array.type.size);
+    decoder = vtk::from_binary(std::move(decoder), framing, count * array.type.size);
   }
   // The decoder may point into the document.
-  return {place, array.type, format == "ascii" ? std::endian::native : file.framing.order, count,
-          [document = document_, bytes = std::shared_ptr(std::move(decoder))](
+  return {place, array.type, format == "ascii" ? std::endian::native : framing.order, count,
+          [document = shared_from_this(), bytes = std::shared_ptr(std::move(decoder))](
               std::span<std::byte> numbers) { bytes->read(numbers); }};
 }
 

@@ -3,31 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <stdexcept>
 
+#include <orrery/gravity.hpp>
 #include <orrery/runtime.hpp>
 
-#include "cli/nbody/generators.hpp"
-#include "cli/nbody/simulation.hpp"
 #include "harness/report.hpp"
 #include "peers.hpp"
 
 namespace bench {
 namespace {
 
-using nbody::Body;
-using nbody::Precision;
-using nbody::Vector;
+using gravity::Body;
+using gravity::Precision;
+using gravity::Vector;
 
 /// A Plummer sphere at rest, and the true accelerations of a sample of its bodies.
 class Problem {
  public:
-  explicit Problem(std::size_t count) : bodies_(nbody::plummer(count, 1).bodies) {
+  explicit Problem(std::size_t count) : bodies_(gravity::plummer(count, 1).bodies) {
     for (Body& body : bodies_) body.velocity = {};
     for (std::size_t i = 0; i < count; i += stride) {
-      nbody::BasicVector<long double> sum;
+      gravity::BasicVector<long double> sum;
       for (const Body& other : bodies_) {
         const auto gap = other.position.as<long double>() - bodies_[i].position.as<long double>();
         const auto squared = gap.x * gap.x + gap.y * gap.y + gap.z * gap.z + softening * softening;
@@ -68,24 +66,21 @@ class Problem {
   std::vector<Vector> truth_;
 };
 
-orrery::Task<Solution> take_steps(std::span<const Body> bodies, nbody::Model model) {
-  nbody::Simulation simulation = co_await nbody::Simulation::start(bodies, model);
-  const auto start = std::chrono::steady_clock::now();
-  while (!simulation.has_reached(1)) co_await simulation.advance_towards(1);
-  const orrery::Duration elapsed = std::chrono::steady_clock::now() - start;
-
+orrery::Task<Solution> take_steps(std::span<const Body> bodies, gravity::Model model) {
+  gravity::Simulation simulation = co_await gravity::Simulation::start(bodies, model);
+  co_await simulation.finish();
   const std::vector<Body> moved = co_await simulation.bodies();
-  co_return Solution::after(model.end.step, elapsed.count(), moved);
+  co_return Solution::after(model.end.step, simulation.stepping().wall.count(), moved);
 }
 
 Round ours(const Problem& problem, const orrery::Options& options, Precision precision,
            double& error) {
   const auto solve = [&problem, options, precision] {
-    const nbody::Model model{.softening = softening,
-                             .precision = precision,
-                             .dt = instant,
-                             .end = nbody::at_step(problem.steps()),
-                             .blocks = nbody::default_blocks(problem.bodies().size())};
+    const gravity::Model model{.softening = softening,
+                               .precision = precision,
+                               .dt = instant,
+                               .end = gravity::at_step(problem.steps()),
+                               .blocks = gravity::default_blocks(problem.bodies().size())};
     orrery::Runtime runtime(options);
     return runtime.run([&] { return take_steps(problem.bodies(), model); });
   };
@@ -122,9 +117,8 @@ void against_plain_loop(Report& report, const Problem& problem, double target) {
                     {plain(Spelling::divide), plain(Spelling::cube_inverse_root)}, 7);
   add_figures(row, problem, error, peer_error);
   row.figures["fma_peak_gflops"] = peak / 1e9;
-  row.figures["share_of_fma_peak"] = problem.ordered_pairs() / 2 *
-                                     nbody::Acceleration<Real>::flops_a_pair /
-                                     row.figures["seconds"] / peak;
+  row.figures["share_of_fma_peak"] =
+      problem.ordered_pairs() / 2 * gravity::acceleration_flops / row.figures["seconds"] / peak;
   report.add(row);
 }
 

@@ -7,9 +7,11 @@
 #include <span>
 #include <vector>
 
-#include "cli/nbody/body.hpp"
+#include <orrery/gravity/body.hpp>
 
 namespace bench {
+
+namespace gravity = orrery::gravity;
 
 /// Every solver is given the bodies at rest, and this softening, which spares a peer's inner loop
 /// the test for a body's own index.
@@ -21,13 +23,13 @@ constexpr double instant = 0x1p-60;
 /// What one solver did.
 struct Solution {
   double seconds = 0;  ///< For one step.
-  std::vector<nbody::Vector> accelerations;
+  std::vector<gravity::Vector> accelerations;
 
   /// From the velocities that `steps` instants have left.
-  static Solution after(std::int64_t steps, double seconds, std::span<const nbody::Body> bodies) {
+  static Solution after(std::int64_t steps, double seconds, std::span<const gravity::Body> bodies) {
     const auto count = static_cast<double>(steps);
     Solution solution{.seconds = seconds / count};
-    for (const nbody::Body& body : bodies) {
+    for (const gravity::Body& body : bodies) {
       solution.accelerations.push_back(body.velocity * (1 / (count * instant)));
     }
     return solution;
@@ -39,10 +41,10 @@ enum class Spelling { divide, cube_inverse_root };
 
 /// The plain loop over all ordered pairs, on separate arrays, as the compiler vectorises it.
 template <std::floating_point Real>
-Solution plain_loop(std::span<const nbody::Body> bodies, Spelling spelling);
+Solution plain_loop(std::span<const gravity::Body> bodies, Spelling spelling);
 
 /// Whole leapfrog steps, each pair once, as one would write them for a handful of bodies.
-Solution plain_leapfrog(std::span<const nbody::Body> bodies, std::int64_t steps);
+Solution plain_leapfrog(std::span<const gravity::Body> bodies, std::int64_t steps);
 
 /// Operations a second in a loop of nothing but independent fused multiply-adds.
 template <std::floating_point Real>
@@ -53,6 +55,6 @@ double peak_flops();
 std::optional<std::filesystem::path> install_rebound();
 
 /// One leapfrog step with REBOUND's direct sum.
-Solution rebound(const std::filesystem::path& python, std::span<const nbody::Body> bodies);
+Solution rebound(const std::filesystem::path& python, std::span<const gravity::Body> bodies);
 
 }  // namespace bench

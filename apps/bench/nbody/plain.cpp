@@ -7,7 +7,7 @@ namespace bench {
 namespace {
 
 template <class Real, Spelling spelling>
-Solution all_pairs(std::span<const nbody::Body> bodies) {
+Solution all_pairs(std::span<const gravity::Body> bodies) {
   const std::size_t count = bodies.size();
   std::vector<Real> x(count), y(count), z(count), mass(count);
   for (std::size_t i = 0; i < count; ++i) {
@@ -17,7 +17,7 @@ Solution all_pairs(std::span<const nbody::Body> bodies) {
     mass[i] = static_cast<Real>(bodies[i].mass);
   }
 
-  Solution solution{.accelerations = std::vector<nbody::Vector>(count)};
+  Solution solution{.accelerations = std::vector<gravity::Vector>(count)};
   solution.seconds = seconds_of([&] {
     for (std::size_t i = 0; i < count; ++i) {
       Real ax = 0, ay = 0, az = 0;
@@ -48,25 +48,25 @@ constexpr std::size_t vector_bytes = 16;
 }  // namespace
 
 template <std::floating_point Real>
-Solution plain_loop(std::span<const nbody::Body> bodies, Spelling spelling) {
+Solution plain_loop(std::span<const gravity::Body> bodies, Spelling spelling) {
   return spelling == Spelling::divide ? all_pairs<Real, Spelling::divide>(bodies)
                                       : all_pairs<Real, Spelling::cube_inverse_root>(bodies);
 }
 
-Solution plain_leapfrog(std::span<const nbody::Body> bodies, std::int64_t steps) {
-  std::vector<nbody::Body> moving(bodies.begin(), bodies.end());
+Solution plain_leapfrog(std::span<const gravity::Body> bodies, std::int64_t steps) {
+  std::vector<gravity::Body> moving(bodies.begin(), bodies.end());
   const double seconds = seconds_of([&] {
     for (std::int64_t step = 0; step < steps; ++step) {
       for (std::size_t i = 0; i < moving.size(); ++i) {
         for (std::size_t j = 0; j < i; ++j) {
-          const nbody::Vector gap = moving[j].position - moving[i].position;
+          const gravity::Vector gap = moving[j].position - moving[i].position;
           const double squared = dot(gap, gap) + softening * softening;
           const double factor = instant / (squared * std::sqrt(squared));
           moving[i].velocity += gap * (moving[j].mass * factor);
           moving[j].velocity -= gap * (moving[i].mass * factor);
         }
       }
-      for (nbody::Body& body : moving) body.position += body.velocity * instant;
+      for (gravity::Body& body : moving) body.position += body.velocity * instant;
     }
   });
   return Solution::after(steps, seconds, moving);
@@ -96,8 +96,8 @@ double peak_flops() {
   return 2.0 * rounds * chains * vector_bytes / sizeof(Real) / seconds;
 }
 
-template Solution plain_loop<double>(std::span<const nbody::Body>, Spelling);
-template Solution plain_loop<float>(std::span<const nbody::Body>, Spelling);
+template Solution plain_loop<double>(std::span<const gravity::Body>, Spelling);
+template Solution plain_loop<float>(std::span<const gravity::Body>, Spelling);
 template double peak_flops<double>();
 template double peak_flops<float>();
 

@@ -31,7 +31,7 @@ std::optional<fs::path> install_rebound() {
   }
 }
 
-Solution rebound(const fs::path& python, std::span<const nbody::Body> bodies) {
+Solution rebound(const fs::path& python, std::span<const gravity::Body> bodies) {
   const fs::path input = beside_this_program("rebound_bodies.csv");
   nbody::write_bodies(input, bodies);
   const std::vector<double> numbers =
@@ -39,7 +39,7 @@ Solution rebound(const fs::path& python, std::span<const nbody::Body> bodies) {
                     fmt::to_string(softening), fmt::to_string(instant)});
   Solution solution{.seconds = numbers[0]};
   for (std::size_t i = 1; i + 2 < numbers.size(); i += 3) {
-    solution.accelerations.push_back(nbody::Vector{numbers[i], numbers[i + 1], numbers[i + 2]} *
+    solution.accelerations.push_back(gravity::Vector{numbers[i], numbers[i + 1], numbers[i + 2]} *
                                      (1 / instant));
   }
   return solution;

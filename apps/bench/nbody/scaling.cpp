@@ -8,42 +8,66 @@
 #include <string>
 #include <vector>
 
+#include <orrery/gravity.hpp>
+#include <orrery/group.hpp>
 #include <orrery/runtime.hpp>
 
 #include "cli/command.hpp"
-#include "cli/nbody/generators.hpp"
-#include "cli/nbody/simulation.hpp"
 
 namespace {
 
-using nbody::Block;
+namespace gravity = orrery::gravity;
+using gravity::Body;
 using orrery::Task;
 
-/// The barrier keeps out the time that the root's order takes to reach every node.
-Task<double> time_block(Block& block, orrery::Member me) {
-  co_await me.barrier();
-  const orrery::Duration start = orrery::now();
-  co_await block.start(me);
-  co_return (orrery::now() - start).count();
-}
+struct Timing {
+  double seconds = 0;
+  gravity::Vector first_acceleration;
+};
 
-void check_first_pull(const Block::State& state, const nbody::Scenario& scenario) {
-  nbody::Vector truth;
-  for (const nbody::Body& other : scenario.bodies) {
-    const nbody::Vector gap = other.position - state.bodies.at(0).position;
+struct Block {
+  Block(orrery::Index /*index*/, const gravity::Gravity& all) : field(all) {}
+  void on(std::vector<Body> own) { bodies = std::move(own); }
+
+  /// The barrier keeps out the time that the root's order takes to reach every node.
+  Task<Timing> time(orrery::Member me) {
+    std::vector<gravity::Pull<double>> pulls(bodies.size());
+    co_await me.barrier();
+    const orrery::Duration start = orrery::now();
+    co_await field.pulls(me, bodies, pulls);
+    const orrery::Duration taken = orrery::now() - start;
+    co_return Timing{taken.count(), pulls.empty() ? gravity::Vector() : pulls[0].acceleration};
+  }
+
+  gravity::Gravity field;
+  std::vector<Body> bodies;
+};
+
+void check_pull(gravity::Vector pull, const Body& body, const gravity::Scenario& scenario) {
+  gravity::Vector truth;
+  for (const Body& other : scenario.bodies) {
+    const gravity::Vector gap = other.position - body.position;
     truth += gap * (other.mass / std::pow(std::hypot(length(gap), scenario.model.softening), 3));
   }
-  const bool right = length(state.pulls[0].acceleration - truth) < 1e-12 * length(truth);
+  const bool right = length(pull - truth) < 1e-12 * length(truth);
   if (!right) throw std::runtime_error("a force is wrong");
 }
 
-Task<double> evaluate_forces(const nbody::Scenario& scenario) {
-  const orrery::Group<Block> blocks = co_await nbody::deal(scenario.bodies, scenario.model);
+Task<double> evaluate_forces(const gravity::Scenario& scenario) {
+  const std::vector<Body>& bodies = scenario.bodies;
+  const int count = scenario.model.blocks;
+  const auto first_of = [&](int block) {
+    return bodies.begin() + std::ssize(bodies) * block / count;
+  };
+  const gravity::Gravity field = gravity::Gravity::of(bodies, scenario.model);
+  const orrery::Group<Block> blocks = co_await orrery::spawn_group<Block>(count, field);
+  for (int block = 0; block < count; ++block) {
+    blocks[block].send(std::vector<Body>(first_of(block), first_of(block + 1)));
+  }
   co_await orrery::quiescence();
-  const std::vector<double> seconds = co_await blocks.run(&time_block);
-  const Block::State last = co_await blocks[scenario.model.blocks - 1].ask<Block::Save>();
-  check_first_pull(last, scenario);
-  co_return std::ranges::max(seconds);
+  const std::vector<Timing> timings = co_await blocks.run(&Block::time);
+  check_pull(timings.back().first_acceleration, *first_of(count - 1), scenario);
+  co_return std::ranges::max(timings, {}, &Timing::seconds).seconds;
 }
 
 }  // namespace
@@ -55,7 +79,7 @@ int main(int argc, char** argv) {
     return 2;
   }
   try {
-    nbody::Scenario scenario = nbody::plummer(cli::integer(2)(words[0]), 1);
+    gravity::Scenario scenario = gravity::plummer(cli::integer(2)(words[0]), 1);
     orrery::Runtime runtime({.transport = orrery::Transport::emulated_switch, .fabric = words[2]});
     scenario.model.blocks = runtime.node_count();
     scenario.model.tour = words[1] == "ring" ? orrery::Tour::ring : orrery::Tour::cube;

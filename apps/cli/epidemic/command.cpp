@@ -8,6 +8,7 @@
 
 #include "cli/distinct_files.hpp"
 #include "cli/epidemic/model.hpp"
+#include "cli/epidemic/network_file.hpp"
 #include "cli/epidemic/results.hpp"
 #include "cli/job.hpp"
 #include "cli/progress.hpp"
@@ -22,9 +23,10 @@ constexpr int default_contacts = 10;
 
 struct Settings {
   std::optional<std::string> file;
+  Reading reading;
   std::optional<int> generate;
   std::optional<int> contacts;
-  std::optional<std::uint64_t> start;
+  std::optional<std::string> start;
   Disease disease;
   int days = 365;
   bool balance = false;
@@ -34,28 +36,40 @@ struct Settings {
   cli::CheckpointSettings checkpoints;
 };
 
-Population population_of(const Settings& settings, std::uint64_t seed) {
+NetworkFile network_of(const Settings& settings, std::uint64_t seed) {
   if (settings.file.has_value() == settings.generate.has_value()) {
     throw InputError("give either a FILE of contacts or --generate N");
   }
+  const Reading& reading = settings.reading;
   if (settings.file) {
     if (settings.contacts) throw InputError("--contacts goes only with --generate");
-    return read_population(*settings.file);
+    return read_network(*settings.file, reading);
+  }
+  if (reading.format || !reading.columns.empty() || reading.has_header || reading.has_names) {
+    throw InputError("--format, --columns, --header and --names go only with a FILE");
   }
   const int contacts = settings.contacts.value_or(default_contacts);
   if (contacts % 2 != 0) {
     throw InputError(fmt::format("--contacts has to be even, not {}", contacts));
   }
-  return generate(*settings.generate, contacts, seed);
+  return {generate(*settings.generate, contacts, seed)};
 }
 
 Rank first_case_of(const Settings& settings, const Population& population) {
   if (!settings.start) return 0;
-  if (const std::optional<Rank> rank = population.rank_of(*settings.start)) return *rank;
+  std::optional<Rank> rank = population.find(*settings.start);
+  if (!rank && population.names.empty()) {
+    try {
+      rank = population.rank_of(cli::unsigned_integer()(*settings.start));
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("--start {}: {}", *settings.start, error.what()));
+    }
+  }
+  if (rank) return *rank;
   throw InputError(fmt::format("--start {}: nobody in {} has this id; they lie between {} and {}",
                                *settings.start, settings.file.value_or("the network"),
-                               population.id_of(0),
-                               population.id_of(population.network.people - 1)));
+                               population.label_of(0),
+                               population.label_of(population.network.people - 1)));
 }
 
 cli::Summary report(const Settings& settings, const Population& population,
@@ -91,7 +105,7 @@ void require_same(const Population& population, const Scenario& scenario,
   checkpoints.require("--seed", std::to_string(scenario.seed));
   checkpoints.require("the number of people", std::to_string(network.people));
   checkpoints.require("the network's hash", hash.text());
-  checkpoints.require("--start", std::to_string(population.id_of(scenario.first_case)));
+  checkpoints.require("--start", population.label_of(scenario.first_case));
   checkpoints.require("--transmission", fmt::format("{}", scenario.disease.transmission));
   checkpoints.require("--infectious-days", std::to_string(scenario.disease.infectious_days));
 }
@@ -107,7 +121,8 @@ orrery::Task<cli::Summary> perform(const Settings& settings, const Population& p
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   cli::require_distinct_files(
       {settings.file, settings.curves, settings.plot, settings.cases, invocation.runtime.trace});
-  const Population population = population_of(settings, invocation.seed);
+  const NetworkFile file = network_of(settings, invocation.seed);
+  const Population& population = file.population;
   const Scenario scenario{.disease = settings.disease,
                           .first_case = first_case_of(settings, population),
                           .last_day = settings.days,
@@ -115,10 +130,13 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
                           .balance = settings.balance};
   cli::Checkpoints checkpoints("epidemic", settings.checkpoints, settings.days);
   require_same(population, scenario, checkpoints);
-  return cli::run_job(invocation, [&](orrery::Runtime& runtime) {
+  cli::Summary summary = cli::run_job(invocation, [&](orrery::Runtime& runtime) {
     return checkpoints.run(runtime,
                            [&] { return perform(settings, population, scenario, checkpoints); });
   });
+  if (!file.format.empty()) summary.add("format", file.format);
+  if (!file.columns.empty()) summary.add("columns", file.columns);
+  return summary;
 }
 
 }  // namespace
@@ -131,13 +149,21 @@ cli::Command command() {
                    "orrery epidemic --generate 1000000 --infectious-days 4 --days 60 --nodes 2"}};
   Settings& settings = command.runs(run);
   command.option("FILE", settings.file, cli::text(),
-                 "Who meets whom: an edge list, or a Matrix Market file");
+                 "Who meets whom: an edge list, or a Matrix Market, Pajek, DIMACS or METIS file");
+  command.option("--columns NAMES", settings.reading.columns, cli::text(),
+                 "An edge list's columns in order, such as _,source,target,weight; _ skips one");
+  command.choice<Format>("--format", settings.reading.format, format_names(),
+                         "The file's format, if it does not state it (default edge-list)");
+  command.choice<bool>("--header", settings.reading.has_header, {{"yes", true}, {"no", false}},
+                       "Settles a first row that could be a contact, or a header or counts");
+  command.flag("--names", settings.reading.has_names,
+               "Take ids as text, exactly as written, even if they look like numbers or alike");
   command.option("--generate N", settings.generate, cli::small_integer(1),
                  "In place of a file, a random network of people 0 to N - 1");
   command.option("--contacts K", settings.contacts, cli::small_integer(2, 1000),
                  "How many others each of them meets, an even number (default 10)");
-  command.option("--start ID", settings.start, cli::unsigned_integer(),
-                 "Who is infected on day 0 (default: the lowest id)");
+  command.option("--start ID", settings.start, cli::text(),
+                 "Who is infected on day 0, by number or name (default: the lowest id)");
   command.option("--transmission P", settings.disease.transmission, cli::between(0, 1),
                  "The chance of infecting one contact on one day (default 0.1)");
   command.option("--infectious-days D", settings.disease.infectious_days,

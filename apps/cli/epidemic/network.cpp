@@ -4,8 +4,11 @@
 #include <array>
 #include <bit>
 #include <numeric>
-#include <orrery/random.hpp>
 #include <span>
+
+#include <orrery/io/state_hash.hpp>
+#include <orrery/io/table_syntax.hpp>
+#include <orrery/random.hpp>
 
 namespace epidemic {
 namespace {
@@ -94,6 +97,39 @@ std::optional<Rank> Population::rank_of(std::uint64_t id) const {
       ids.empty() ? id - first_id : std::ranges::lower_bound(ids, id) - ids.begin();
   if (rank >= network.people || id_of(static_cast<Rank>(rank)) != id) return std::nullopt;
   return static_cast<Rank>(rank);
+}
+
+std::string Population::label_of(Rank person) const {
+  return names.empty() ? std::to_string(id_of(person)) : names[person];
+}
+
+std::optional<Rank> Population::find(std::string_view label) const {
+  if (const auto name = std::ranges::find(names, label); name != names.end()) {
+    return static_cast<Rank>(name - names.begin());
+  }
+  const std::optional<std::uint64_t> id = orrery::io::parse_id(label);
+  return id && (names.empty() || first_id != 0) ? rank_of(*id) : std::nullopt;
+}
+
+std::string Population::ids_hash() const {
+  orrery::io::StateHash hash;
+  for (const std::string& name : names)
+    hash.add(std::as_bytes(std::span(name.c_str(), name.size() + 1)));
+  if (!names.empty()) return hash.text();
+  // Ids without gaps have one hash, whether they are listed or not.
+  const std::array ends{id_of(0), id_of(network.people - 1)};
+  const bool has_gaps = ends[1] - ends[0] != network.people - 1;
+  hash.add(std::as_bytes(has_gaps ? std::span<const std::uint64_t>(ids) : ends));
+  return hash.text();
+}
+
+void Population::drop_unsound_names(Rank people) {
+  std::vector<std::string_view> sorted(names.begin(), names.end());
+  std::ranges::sort(sorted);
+  if (sorted.size() != people || sorted.front().empty() ||
+      std::ranges::adjacent_find(sorted) != sorted.end()) {
+    names.clear();
+  }
 }
 
 Population generate(Rank people, int contacts, std::uint64_t seed) {

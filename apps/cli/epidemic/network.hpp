@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <deque>
-#include <filesystem>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace epidemic {
@@ -38,20 +39,28 @@ using Edges = std::deque<Edge>;
 /// Direction, repeats and loops are dropped.
 Network connect(Rank people, const Edges& edges);
 
-/// A network, and the user's names for its people.
+/// A network, and what the user calls its people: numbers or names.
 struct Population {
   Network network;
   std::vector<std::uint64_t> ids;  ///< By rank. If empty, they count up from `first_id`.
   std::uint64_t first_id = 0;
+  /// By rank, or empty. Where `first_id` is not 0, the file has numbered the people as well.
+  std::vector<std::string> names;
 
   std::uint64_t id_of(Rank person) const { return ids.empty() ? first_id + person : ids[person]; }
   std::optional<Rank> rank_of(std::uint64_t id) const;
+
+  /// The person's name, or else their number.
+  std::string label_of(Rank person) const;
+  std::optional<Rank> find(std::string_view label) const;
+  /// Of all the labels, in order.
+  std::string ids_hash() const;
+
+  /// Leaves the people their numbers, unless each has a name of their own.
+  void drop_unsound_names(Rank people);
 };
 
 /// People 0 to `people - 1`, each with `contacts` others (an even number), or seldom fewer.
 Population generate(Rank people, int contacts, std::uint64_t seed);
-
-/// Reads an edge list or a Matrix Market file. Throws an `InputError`.
-Population read_population(const std::filesystem::path& path);
 
 }  // namespace epidemic

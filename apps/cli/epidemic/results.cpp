@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <orrery/io/output_file.hpp>
-#include <orrery/io/state_hash.hpp>
 
 #include <orrery/io/line_plot.hpp>
+#include <orrery/io/output_file.hpp>
+#include <orrery/io/state_hash.hpp>
+#include <orrery/io/table_syntax.hpp>
 
 namespace epidemic {
 
@@ -38,6 +39,8 @@ std::string state_hash(std::span<const Case> cases, const Population& population
                            static_cast<std::uint64_t>(each.infected_on),
                            static_cast<std::uint64_t>(each.recovered_on)};
     hash.add(std::as_bytes(std::span(words)));
+    if (!population.names.empty())
+      hash.add(std::as_bytes(std::span(population.names[each.person])));
   }
   return hash.text();
 }
@@ -76,9 +79,9 @@ void write_cases(const std::filesystem::path& path, std::span<const Case> cases,
   orrery::io::OutputFile file(path);
   file.write("id,infected_on,recovered_on\n");
   for (const Case& each : cases) {
-    file.write(
-        fmt::format("{},{},{}\n", population.id_of(each.person), each.infected_on,
-                    each.recovered_on == Case::not_yet ? "" : std::to_string(each.recovered_on)));
+    file.write(fmt::format(
+        "{},{},{}\n", orrery::io::csv_field(population.label_of(each.person)), each.infected_on,
+        each.recovered_on == Case::not_yet ? "" : std::to_string(each.recovered_on)));
   }
   file.commit();
 }

@@ -1,1 +1,1 @@
-orrery_add_command(nbody hwy::hwy)
+orrery_add_command(nbody)

@@ -1,5 +1,6 @@
 #include "cli/nbody/command.hpp"
 
+#include <cmath>
 #include <limits>
 
 #include "cli/nbody/run.hpp"
@@ -9,11 +10,23 @@ namespace {
 
 constexpr double unbounded = std::numeric_limits<double>::infinity();
 
+double time_step(const std::string& word) {
+  const double dt = cli::number()(word);
+  if (!std::isnormal(dt)) {
+    throw orrery::io::InputError("expected a number above 0, or below 0 to run backwards");
+  }
+  return dt;
+}
+
 void declare_system(cli::Command& command, Settings& settings) {
   command.option("FILE", settings.file, cli::text(),
-                 "A table of bodies: with a header, or in the columns [id] m x y z vx vy vz");
-  command.option("--columns NAMES", settings.columns, cli::text(),
+                 "A table of bodies, with a header or as [id] m x y z vx vy vz; or a .npy or .vtp");
+  command.option("--columns NAMES", settings.reading.columns, cli::text(),
                  "The table's columns in order, such as x,y,z,vx,vy,vz,m; other names are skipped");
+  command.option("--where COLUMN=VALUE", settings.reading.where, cli::text(),
+                 "Take only those rows, such as date=2451544.5");
+  command.choice<bool>("--header", settings.reading.has_header, {{"yes", true}, {"no", false}},
+                       "Settles a first row that could be a body or a header");
   command.choice<Generator>(
       "--generate", settings.generator,
       {{"plummer", Generator::plummer},
@@ -24,16 +37,17 @@ void declare_system(cli::Command& command, Settings& settings) {
   command.option("--bodies N", settings.bodies, cli::integer(1, 1'000'000'000),
                  "Bodies to generate (plummer 1024, galaxies 10000)");
   command.option("--G G", settings.gravity, cli::positive(),
-                 "The constant of gravity, in the table's units (default 1)");
+                 "The constant of gravity, in the table's units (default: by its header, or 1)");
   command.option("--softening EPS", settings.softening, cli::between(0, unbounded),
                  "Plummer softening length (default 0)");
 }
 
 void declare_method(cli::Command& command, Settings& settings) {
   using orrery::graph::Tour;
-  command.option("--dt DT", settings.dt, cli::positive(), "The time step");
+  command.option("--dt DT", settings.dt, cli::Reader<double>(time_step),
+                 "The time step; a negative one runs backwards");
   command.option("--steps N", settings.steps, cli::integer(0), "Steps to take");
-  command.option("--until T", settings.until, cli::between(0, unbounded),
+  command.option("--until T", settings.until, cli::number(),
                  "Run to exactly this time, in place of --steps");
   command.choice<Integrator>(
       "--integrator", settings.integrator,
@@ -43,10 +57,12 @@ void declare_method(cli::Command& command, Settings& settings) {
       "Of order 2 (default), 1 and 4; without --dt, hermite adapts its step");
   command.option("--accuracy ETA", settings.accuracy, cli::between(1e-6, 1),
                  "The adaptive step, as a share of the shortest time scale (default 0.004)");
+  command.option("--max-energy-error E", settings.max_energy_error, cli::positive(),
+                 "The share by which the energy may change before the run fails (default 0.01)");
   command.choice<Precision>("--precision", settings.precision,
                             {{"f64", Precision::f64}, {"f32", Precision::f32}},
                             "Of the forces (default f64); the state is always f64");
-  command.option("--blocks B", settings.blocks, cli::small_integer(1, 65536),
+  command.option("--blocks B", settings.blocks, cli::small_integer(1),
                  "Actors that share the bodies; no more nodes than this have work");
   command.choice<Tour>("--schedule", settings.tour, {{"ring", Tour::ring}, {"cube", Tour::cube}},
                        "How blocks meet: around a ring (default), or on all channels of a cube");

@@ -3,145 +3,184 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <bit>
+#include <cmath>
+#include <functional>
 #include <numeric>
-#include <optional>
 #include <tuple>
 
+#include <orrery/io/npy.hpp>
+#include <orrery/io/vtk.hpp>
+
 #include "cli/command.hpp"
-#include <orrery/io/table.hpp>
+#include "cli/nbody/columns.hpp"
+#include "cli/nbody/dates.hpp"
 
 namespace nbody {
 namespace {
 
+using orrery::gravity::Body;
+using orrery::io::Column;
+using orrery::io::InputError;
 using orrery::io::Table;
-using Content = orrery::io::TableLayout::Content;
 
-enum Quantity : std::size_t { mass, x, y, z, vx, vy, vz, quantities };
+constexpr std::size_t most_bodies = 1'000'000'000;
 
-/// The column of each quantity.
-using Places = std::array<std::optional<std::size_t>, quantities>;
+/// Names the place of a body in its file, such as "line 4".
+struct Origins {
+  std::string file;
+  std::vector<std::size_t> lines;  ///< Empty for a file that has none.
 
-constexpr std::string_view remedy =
-    "name the columns in a header, or with --columns m,x,y,z,vx,vy,vz";
+  std::string of(std::size_t body) const {
+    return lines.empty() ? fmt::format("row {}", body + 1) : fmt::format("line {}", lines[body]);
+  }
+  [[noreturn]] void refuse(std::size_t body, std::string_view cause) const {
+    if (!lines.empty()) throw InputError(file, lines[body], cause);
+    throw InputError(fmt::format("{}: {}: {}", file, of(body), cause));
+  }
+};
 
-orrery::io::TableFormat body_format(std::string_view columns) {
-  orrery::io::TableFormat format{.columns = {{"mass", "m"}}, .least_numbers = 5};
-  for (const auto& words :
-       {std::array{"", "r", "pos", "position"}, {"v", "v", "vel", "velocity"}}) {
-    for (const char axis : {'x', 'y', 'z'}) {
-      std::vector<std::string>& names = format.columns.emplace_back();
-      for (const char* word : words) {
-        names.push_back(fmt::format("{}{}", word, axis));
-        names.push_back(fmt::format("{}{}", axis, word));
-      }
-    }
-  }
-  if (orrery::io::RowSplitter names(columns, columns.find(',') == std::string_view::npos ? ' ' : ',');
-      names.next()) {
-    format.headings.assign(names.fields().begin(), names.fields().end());
-  }
-  return format;
-}
-
-/// A system without z is flat, unless its z goes by a name that we do not know.
-void warn_of_skipped_numbers(const Table& table, const Places& places) {
-  std::vector<std::size_t> skipped;
-  for (std::size_t column = 0; column < table.layout().columns.size(); ++column) {
-    const bool numeric = table.layout().columns[column].content > Content::text;
-    if (numeric && std::ranges::count(places, std::optional(column)) == 0)
-      skipped.push_back(column + 1);
-  }
-  if (skipped.size() < 2) return;
-  cli::warn(
-      fmt::format("no columns are named z and vz, so the system is flat; columns {} are skipped",
-                  fmt::join(skipped, ", ")));
-}
-
-Places named_places(const Table& table, const orrery::io::TableFormat& format) {
-  Places places;
-  for (std::size_t quantity = 0; quantity < quantities; ++quantity) {
-    places[quantity] = table.find(quantity);
-  }
-  const bool flat = !places[z] && !places[vz];
-  for (std::size_t quantity = 0; quantity < quantities; ++quantity) {
-    if (places[quantity] || (flat && (quantity == z || quantity == vz))) continue;
-    table.fail(table.layout().header_line,
-               fmt::format("no column is named {}; {}", format.columns[quantity].front(), remedy));
-  }
-  if (flat) warn_of_skipped_numbers(table, places);
-  return places;
-}
-
-/// Without a header: m x y z vx vy vz, with or without an id before them, or m x y vx vy.
-Places usual_places(const Table& table) {
-  const orrery::io::TableLayout& layout = table.layout();
-  std::vector<std::size_t> numeric;
-  for (std::size_t column = 0; column < layout.numeric_reach; ++column) {
-    const Content content = layout.columns[column].content;
-    // Text among the numbers is a bad value, for the row to report; text before them is a name.
-    if (content > Content::text || (content == Content::text && !numeric.empty())) {
-      numeric.push_back(column);
-    }
-  }
-  if (numeric.size() == 8 && layout.columns[numeric[0]].content == Content::whole_numbers) {
-    numeric.erase(numeric.begin());
-  }
-  if (numeric.size() == 5) {
-    return {numeric[0], numeric[1], numeric[2], {}, numeric[3], numeric[4], {}};
-  }
-  if (numeric.size() != quantities) {
-    table.fail(layout.first_line,
-               fmt::format("{} columns of numbers{}, and no header to say what they are; {}",
-                           numeric.size(),
-                           numeric.size() == 8 ? " of which the first is no id" : "", remedy));
-  }
-  Places places;
-  std::ranges::copy(numeric, places.begin());
-  return places;
-}
-
-void refuse_coincident(const Table& table, const std::vector<Body>& bodies,
-                       const std::vector<std::size_t>& lines) {
+/// Massless bodies exert no force, and so may share a place with each other.
+void refuse_coincident(std::span<const Body> bodies, const Origins& origins) {
   const auto place = [&](std::size_t i) {
     return std::tuple(bodies[i].position.x, bodies[i].position.y, bodies[i].position.z);
   };
   std::vector<std::size_t> order(bodies.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, place);
-  const auto twin = std::ranges::adjacent_find(order, {}, place);
+  const auto twin = std::ranges::adjacent_find(order, [&](std::size_t a, std::size_t b) {
+    return place(a) == place(b) && bodies[a].mass + bodies[b].mass > 0;
+  });
   if (twin == order.end()) return;
-  table.fail(lines[twin[1]],
-             fmt::format("this body is at the same place as the one on line {}, so the force "
-                         "between them is infinite; remove one, or give --softening",
-                         lines[twin[0]]));
+  origins.refuse(twin[1],
+                 fmt::format("this body is at the same place as the one on {}, so the force "
+                             "between them is infinite; remove one, or give --softening",
+                             origins.of(twin[0])));
+}
+
+void check_bodies(const BodyFile& file, const Origins& origins, const Reading& reading) {
+  for (std::size_t i = 0; i < file.bodies.size(); ++i) {
+    const Body& body = file.bodies[i];
+    if (!std::isfinite(body.mass) || !is_finite(body.position) || !is_finite(body.velocity)) {
+      origins.refuse(i, "a number is not finite");
+    }
+    if (body.mass >= 0) continue;
+    origins.refuse(i, fmt::format("the mass, {}, is negative; if the columns are not {}, name them "
+                                  "with --columns",
+                                  body.mass, file.columns));
+  }
+  if (!reading.softened) refuse_coincident(file.bodies, origins);
+}
+
+/// Many tables start with their number of bodies, alone on a line.
+std::optional<std::uint64_t> stated_count(std::string_view text) {
+  orrery::io::RowSplitter rows(text, ' ');
+  while (rows.next() && rows.fields().empty()) {
+  }
+  return rows.fields().size() == 1 ? orrery::io::parse_id(rows.fields()[0]) : std::nullopt;
+}
+
+BodyFile read_table(orrery::io::InputFile& input, const Reading& reading, Origins& origins) {
+  std::string text = orrery::io::read_text(input);
+  const std::optional<std::uint64_t> count = stated_count(text);
+  Table table(input.name(), std::move(text), body_format(reading));
+  const std::string where = fmt::format("{}:{}", input.name(), table.layout().top_line());
+  const bool is_named =
+      !std::ranges::all_of(table.columns(), &std::string::empty, &Column::heading);
+  const Places places = is_named ? named_places(where, table.columns(), reading)
+                                 : usual_places(where, table.columns());
+  BodyFile file{.columns = places.text(), .units = units_of(where, table.columns(), places)};
+
+  const std::function<bool()> is_wanted = row_filter(table, reading.where);
+  RepeatCheck repeats(table);
+  std::vector<double> ids;
+  std::size_t rows = 0;
+  for (; table.next(); ++rows) {
+    if (!is_wanted()) continue;
+    file.bodies.push_back(places.body([&](std::size_t column) { return table.number(column); }));
+    origins.lines.push_back(table.line());
+    repeats.see(file.bodies.back().mass);
+    if (places.id) ids.push_back(table.number(*places.id));
+  }
+  if (file.bodies.empty()) {
+    input.refuse(rows == 0 ? "there are no rows below the header"
+                           : fmt::format("no row has {}", reading.where));
+  }
+  if (places.are_assumed)
+    check_usual_order(where, places, file.bodies, std::move(ids), count.has_value());
+  repeats.refuse_repeats();
+  if (count && *count != rows && table.layout().header_line == 0) {
+    input.refuse(
+        fmt::format("the first line may count {} bodies, but the table has {}; correct or "
+                    "remove that line, or the rows to spare",
+                    *count, rows));
+  }
+  return file;
+}
+
+/// Seven columns are in the order that `--out` writes, whatever their numbers.
+BodyFile read_npy(orrery::io::InputFile input, const Reading& reading) {
+  const std::string name = input.name();
+  orrery::io::NpyReader array(std::move(input));
+  const std::vector<std::size_t>& shape = array.shape();
+  const std::vector<std::string> headings = orrery::io::split_names(reading.columns);
+  const std::size_t width = headings.empty() ? quantities : headings.size();
+  if (shape.size() != 2 || shape[0] == 0 || shape[0] > most_bodies || shape[1] != width) {
+    throw InputError(fmt::format(
+        "{}: expected a row of {} numbers for each of 1 to {} bodies, but the shape is ({}); "
+        "--columns names other columns than m,x,y,z,vx,vy,vz",
+        name, width, most_bodies, fmt::join(shape, ", ")));
+  }
+  std::vector<Column> columns(width, {.content = Column::Content::numbers});
+  for (std::size_t i = 0; i < headings.size(); ++i) columns[i].heading = headings[i];
+  const Places places =
+      headings.empty() ? usual_places(name, columns) : named_places(name, columns, reading);
+
+  BodyFile file{.columns = places.text()};
+  std::vector<double> row(width);
+  while (file.bodies.size() < shape[0]) {
+    array.read(row);
+    file.bodies.push_back(places.body([&](std::size_t column) { return row[column]; }));
+  }
+  return file;
+}
+
+BodyFile read_vtp(const std::filesystem::path& path) {
+  const orrery::io::VtkPointsReader points(path);
+  orrery::io::NumberReader positions = points.positions();
+  orrery::io::NumberReader masses = points.open("mass", 1);
+  orrery::io::NumberReader velocities = points.open("velocity", 3);
+  BodyFile file{.columns = "m,x,y,z,vx,vy,vz"};
+  while (file.bodies.size() < points.count()) {
+    std::array<double, quantities> row{};
+    masses.read(std::span(row).subspan(mass, 1));
+    positions.read(std::span(row).subspan(x, 3));
+    velocities.read(std::span(row).subspan(vx, 3));
+    file.bodies.push_back(std::bit_cast<Body>(row));
+  }
+  return file;
 }
 
 }  // namespace
 
-std::vector<Body> read_bodies(const std::filesystem::path& path, Reading reading) {
-  const orrery::io::TableFormat format = body_format(reading.columns);
-  Table table(path, format);
-  const bool named = table.layout().header_line != 0;
-  const Places places = named ? named_places(table, format) : usual_places(table);
-  const auto value = [&](Quantity quantity) {
-    return places[quantity] ? table.number(*places[quantity]) : 0;
-  };
-
-  std::vector<Body> bodies;
-  std::vector<std::size_t> lines;
-  while (table.next()) {
-    bodies.push_back(
-        {value(mass), {value(x), value(y), value(z)}, {value(vx), value(vy), value(vz)}});
-    lines.push_back(table.line());
-    if (bodies.back().mass >= 0) continue;
-    table.fail(table.line(),
-               fmt::format("the mass, {} in column {}, is negative{}", bodies.back().mass,
-                           *places[mass] + 1,
-                           named ? "" : fmt::format("; if that is not the mass, {}", remedy)));
+BodyFile read_bodies(const std::filesystem::path& path, const Reading& reading) {
+  const std::string extension =
+      cli::extension_of(cli::extension_of(path) == ".gz" ? path.stem() : path);
+  orrery::io::InputFile input(path);
+  if (extension == ".pvd") input.refuse("this lists snapshots; name one of its .vtp files");
+  const bool is_npy = orrery::io::NpyReader::recognises(input);
+  if ((is_npy || extension == ".vtp") && !reading.where.empty()) {
+    input.refuse("--where goes only with a table");
   }
-  if (!reading.softened) refuse_coincident(table, bodies, lines);
-  return bodies;
+  if (extension == ".vtp" && !reading.columns.empty())
+    input.refuse("its arrays have names, so --columns does not go with it");
+
+  Origins origins{path.string()};
+  BodyFile file = is_npy                ? read_npy(std::move(input), reading)
+                  : extension == ".vtp" ? read_vtp(path)
+                                        : read_table(input, reading, origins);
+  check_bodies(file, origins, reading);
+  return file;
 }
 
 }  // namespace nbody

@@ -1,19 +1,31 @@
 #pragma once
 
 #include <filesystem>
-#include <string_view>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "cli/nbody/body.hpp"
+#include <orrery/gravity/body.hpp>
+
+#include "cli/nbody/units.hpp"
 
 namespace nbody {
 
+/// What the user has said about the file.
 struct Reading {
-  std::string_view columns;  ///< The user's names for the columns, between commas, if any.
-  bool softened = false;     ///< Whether two bodies may be at one place.
+  std::string columns;  ///< Their names, between commas.
+  std::string where;    ///< `COLUMN=VALUE`, to take only some rows.
+  std::optional<bool> has_header;
+  bool softened = false;  ///< Whether two bodies may be at one place.
 };
 
-/// Throws an `InputError` that names file, line and cause.
-std::vector<Body> read_bodies(const std::filesystem::path& path, Reading reading = {});
+struct BodyFile {
+  std::vector<orrery::gravity::Body> bodies;
+  std::string columns;  ///< Those taken, as `--columns` would name them.
+  Units units;
+};
+
+/// Reads a table, a `.npy` or a `.vtp`. Throws an `InputError` that names file, line and cause.
+BodyFile read_bodies(const std::filesystem::path& path, const Reading& reading = {});
 
 }  // namespace nbody

@@ -30,13 +30,15 @@ path snapshot_path(const path& series, int number, int frames) {
 
 class FinalState : public Recorder {
  public:
-  explicit FinalState(path file) : Recorder(1), path_(std::move(file)) {}
+  explicit FinalState(const Outputs& outputs)
+      : Recorder(1), path_(outputs.state), units_(outputs.units) {}
 
   void record(const Frame& /*frame*/) override {}
-  void finish(const Frame& frame) override { write_bodies(path_, frame.bodies); }
+  void finish(const Frame& frame) override { write_bodies(path_, frame.bodies, units_); }
 
  private:
   path path_;
+  Units units_;
 };
 
 class Log : public Recorder {
@@ -67,16 +69,17 @@ class Log : public Recorder {
 /// A numbered file a frame. For ParaView they are `.vtp`, and the named file lists their times.
 class Snapshots : public Recorder {
  public:
-  Snapshots(path file, int count, History& history)
-      : Recorder(count),
-        path_(std::move(file)),
+  Snapshots(const Outputs& outputs, History& history)
+      : Recorder(outputs.frames),
+        path_(outputs.snapshots),
+        units_(outputs.units),
         written_(history.snapshots),
         list_(history.snapshot_list) {}
 
   bool has_history() const override { return written_ > 0; }
   void record(const Frame& frame) override {
     const path file = snapshot_path(path_, written_++, frames);
-    write_bodies(file, frame.bodies);
+    write_bodies(file, frame.bodies, units_);
     orrery::io::VtkCollection collection{std::move(list_)};
     collection.add(frame.clock.time, file.filename());
     list_ = std::move(collection.entries);
@@ -91,6 +94,7 @@ class Snapshots : public Recorder {
 
  private:
   path path_;
+  Units units_;
   int& written_;
   std::string& list_;
 };
@@ -164,12 +168,12 @@ bool is_snapshot(const path& file, const Outputs& outputs) {
 std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, std::size_t bodies,
                                                       History& history) {
   std::vector<std::unique_ptr<Recorder>> recorders;
-  if (!outputs.state.empty()) recorders.push_back(std::make_unique<FinalState>(outputs.state));
+  if (!outputs.state.empty()) recorders.push_back(std::make_unique<FinalState>(outputs));
   if (!outputs.log.empty()) {
     recorders.push_back(std::make_unique<Log>(outputs.log, outputs.frames, history));
   }
   if (!outputs.snapshots.empty()) {
-    recorders.push_back(std::make_unique<Snapshots>(outputs.snapshots, outputs.frames, history));
+    recorders.push_back(std::make_unique<Snapshots>(outputs, history));
   }
   if (!outputs.picture.empty()) {
     recorders.push_back(std::make_unique<Picture>(outputs.picture, bodies, history));

@@ -7,9 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "cli/nbody/block.hpp"
+#include <orrery/gravity/simulation.hpp>
+
+#include "cli/nbody/units.hpp"
 
 namespace nbody {
+
+using orrery::gravity::Body;
 
 /// The files that a run writes. An empty path is not wanted.
 struct Outputs {
@@ -19,6 +23,7 @@ struct Outputs {
   std::filesystem::path snapshots;
   std::filesystem::path animation;
   int frames = 100;  ///< The intervals into which the last three cut the run.
+  Units units;       ///< For tables to state, so that they read back with the same G.
 };
 
 /// Whether `file` has the name of one of the numbered snapshots.
@@ -26,9 +31,10 @@ bool is_snapshot(const std::filesystem::path& file, const Outputs& outputs);
 
 /// The system at one moment.
 struct Frame {
-  Clock clock;
+  orrery::gravity::Clock clock;
   std::span<const Body> bodies;
-  std::optional<Totals> totals;  ///< They cost a force evaluation, and so are there only if needed.
+  /// They cost a force evaluation, and so are there only if needed.
+  std::optional<orrery::gravity::Totals> totals;
 };
 
 /// What the recorders have to carry over to a run that resumes.

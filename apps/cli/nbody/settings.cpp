@@ -3,14 +3,17 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cmath>
 #include <filesystem>
 
-#include "cli/distinct_files.hpp"
-#include "cli/nbody/read_bodies.hpp"
 #include <orrery/io/input_error.hpp>
+
+#include "cli/distinct_files.hpp"
 
 namespace nbody {
 namespace {
+
+namespace gravity = orrery::gravity;
 
 void refuse_if(bool wrong, const std::string& cause) {
   if (wrong) throw orrery::io::InputError(cause);
@@ -31,31 +34,58 @@ void refuse_shared_files(const Settings& settings) {
   }
 }
 
-Scenario generate(const Settings& settings, std::uint64_t seed) {
-  refuse_if(!settings.columns.empty(),
-            "--columns describes a FILE, and does not go with --generate");
+gravity::Scenario generate(const Settings& settings, std::uint64_t seed) {
+  const Reading& reading = settings.reading;
+  refuse_if(!reading.columns.empty() || !reading.where.empty() || reading.has_header.has_value(),
+            "--columns, --where and --header describe a FILE, and do not go with --generate");
   if (settings.generator == Generator::plummer) {
-    return plummer(settings.bodies.value_or(1024), seed);
+    return gravity::plummer(settings.bodies.value_or(1024), seed);
   }
   if (settings.generator == Generator::galaxies) {
     refuse_if(settings.bodies == 1, "two galaxies need --bodies 2 or more");
-    return galaxies(settings.bodies.value_or(10'000), seed);
+    return gravity::galaxies(settings.bodies.value_or(10'000), seed);
   }
-  return settings.generator == Generator::solar_system ? solar_system() : figure_eight();
+  return settings.generator == Generator::solar_system ? gravity::solar_system()
+                                                       : gravity::figure_eight();
 }
 
-Scenario read(const Settings& settings) {
-  const Reading reading{.columns = settings.columns, .softened = settings.softening > 0};
-  Scenario scenario{.bodies = read_bodies(*settings.file, reading)};
+void take_gravity_from(const Units& units, const Settings& settings, Job& job) {
+  const std::optional<double> implied = units.gravity();
+  if (settings.gravity) {
+    if (implied && std::abs(*settings.gravity / *implied - 1) > 0.01) {
+      cli::warn(
+          fmt::format("--G is {}, but in the header's units G is {}", *settings.gravity, *implied));
+    }
+    return;
+  }
+  const auto stated = [](const std::string& unit) {
+    return unit.empty() ? "no unit" : fmt::format("'{}'", unit);
+  };
+  refuse_if(
+      !implied,
+      fmt::format("{}: the header has masses in {}, lengths in {} and speeds in {}, from "
+                  "which G does not follow; give --G, or units such as Msun, au and au/yr",
+                  *settings.file, stated(units.mass), stated(units.length), stated(units.speed)));
+  job.model.gravity = *implied;
+  job.time_unit = units.time();
+  job.outputs.units = units;
+}
+
+Job read(const Settings& settings) {
+  Reading reading = settings.reading;
+  reading.softened = settings.softening > 0;
+  BodyFile file = read_bodies(*settings.file, reading);
   refuse_if(!settings.steps && !settings.until, "say how long to run, with --steps N or --until T");
   refuse_if(!settings.dt && settings.integrator != Integrator::hermite && settings.steps != 0,
             "give the time step with --dt, or let --integrator hermite choose it");
-  return scenario;
+  Job job{{.bodies = std::move(file.bodies)}, settings.outputs, file.columns};
+  if (file.units.are_stated()) take_gravity_from(file.units, settings, job);
+  return job;
 }
 
 }  // namespace
 
-Scenario prepare(const Settings& settings, std::uint64_t seed) {
+Job prepare(const Settings& settings, std::uint64_t seed) {
   const bool hermite = settings.integrator == Integrator::hermite;
   refuse_if(settings.file.has_value() == settings.generator.has_value(),
             "give either a FILE of bodies or --generate; see orrery nbody --help");
@@ -65,26 +95,31 @@ Scenario prepare(const Settings& settings, std::uint64_t seed) {
             "--bodies goes only with --generate plummer or galaxies");
   refuse_if(settings.accuracy && (settings.dt || !hermite),
             "--accuracy goes only with --integrator hermite, without --dt");
+  refuse_if(settings.dt.value_or(0) < 0 && settings.until > 0,
+            "a negative --dt runs backwards from time 0, so --until has to be negative too");
   refuse_shared_files(settings);
 
-  Scenario scenario = settings.file ? read(settings) : generate(settings, seed);
-  Model& model = scenario.model;
+  Job job = settings.file ? read(settings) : Job{generate(settings, seed), settings.outputs};
+  gravity::Model& model = job.model;
   model.integrator = settings.integrator;
   model.precision = settings.precision;
   model.softening = settings.softening.value_or(model.softening);
   model.gravity = settings.gravity.value_or(model.gravity);
   model.accuracy = settings.accuracy.value_or(model.accuracy);
   model.dt = settings.dt.value_or(hermite ? 0 : model.dt);
-  if (settings.steps) model.end = at_step(*settings.steps);
-  if (settings.until) model.end = at_time(*settings.until);
+  model.max_energy_error = settings.max_energy_error.value_or(model.max_energy_error);
+  if (model.dt < 0 && std::isfinite(model.end.time)) model.end.time *= -1;  // A generator's own.
+  if (settings.steps) model.end = gravity::at_step(*settings.steps);
+  if (settings.until) model.end = gravity::at_time(*settings.until);
+  if (model.runs_backwards() && model.dt > 0) model.dt *= -1;
 
-  model.blocks = settings.blocks.value_or(default_blocks(scenario.bodies.size()));
+  model.blocks = settings.blocks.value_or(gravity::default_blocks(job.bodies.size()));
   model.tour = settings.tour.value_or(model.tour);
   refuse_if(
       model.tour == orrery::graph::Tour::cube &&
           !std::has_single_bit(static_cast<unsigned>(model.blocks)),
       fmt::format("--schedule cube needs --blocks to be a power of two, not {}", model.blocks));
-  return scenario;
+  return job;
 }
 
 }  // namespace nbody

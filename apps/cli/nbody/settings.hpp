@@ -4,18 +4,23 @@
 #include <optional>
 #include <string>
 
+#include <orrery/gravity/systems.hpp>
+
 #include "cli/checkpoints.hpp"
-#include "cli/nbody/generators.hpp"
+#include "cli/nbody/read_bodies.hpp"
 #include "cli/nbody/recorders.hpp"
 
 namespace nbody {
+
+using orrery::gravity::Integrator;
+using orrery::gravity::Precision;
 
 enum class Generator { plummer, galaxies, solar_system, figure_eight };
 
 /// What the user said on the command line.
 struct Settings {
   std::optional<std::string> file;
-  std::string columns;
+  Reading reading;
   std::optional<Generator> generator;
   std::optional<std::int64_t> bodies;
 
@@ -25,6 +30,7 @@ struct Settings {
   std::optional<double> accuracy;
   std::optional<double> softening;
   std::optional<double> gravity;
+  std::optional<double> max_energy_error;
   Integrator integrator = Integrator::leapfrog;
   Precision precision = Precision::f64;
   std::optional<int> blocks;
@@ -34,7 +40,14 @@ struct Settings {
   cli::CheckpointSettings checkpoints;
 };
 
+/// What is to be run, and written.
+struct Job : orrery::gravity::Scenario {
+  Outputs outputs;
+  std::string columns;    ///< Those taken from a file.
+  std::string time_unit;  ///< If G comes from a header's units.
+};
+
 /// Reads or generates the bodies, and fills in what was left unsaid. Throws an `InputError`.
-Scenario prepare(const Settings& settings, std::uint64_t seed);
+Job prepare(const Settings& settings, std::uint64_t seed);
 
 }  // namespace nbody

@@ -75,15 +75,6 @@ std::pair<double, double> range_of(std::vector<Vector>& points, double Vector::*
   return {points[skipped].*axis, points[points.size() - 1 - skipped].*axis};
 }
 
-Vector centre_of_mass(std::span<const Body> bodies) {
-  Body whole;
-  for (const Body& body : bodies) {
-    whole.mass += body.mass;
-    whole.position += body.position * body.mass;
-  }
-  return whole.mass > 0 ? whole.position * (1 / whole.mass) : bodies.front().position;
-}
-
 }  // namespace
 
 void Sky::aim(std::span<const Body> bodies, double margin) {
@@ -91,7 +82,8 @@ void Sky::aim(std::span<const Body> bodies, double margin) {
   for (const Body& body : bodies) points.push_back(body.position);
   if (bodies.size() <= handful && trails_.empty()) {
     // With no trails to go by, expect each body to swing round to the other side.
-    const Vector pivot = centre_of_mass(bodies);
+    const Body whole = centre_of_mass(bodies);
+    const Vector pivot = (whole.mass > 0 ? whole : bodies.front()).position;
     for (const Body& body : bodies) points.push_back((pivot * 2) - body.position);
   }
   const double stragglers = bodies.size() <= handful ? 0 : 0.005;

@@ -4,11 +4,13 @@
 #include <span>
 #include <vector>
 
+#include <orrery/gravity/body.hpp>
 #include <orrery/io/image.hpp>
 
-#include "cli/nbody/body.hpp"
-
 namespace nbody {
+
+using orrery::gravity::Body;
+using orrery::gravity::Vector;
 
 /// Draws bodies as a telescope above the x-y plane would see them: a crowd as stars and the glow
 /// of their density, and a handful as discs with trails.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +30,8 @@ class RowSplitter {
   std::string_view text() const { return text_; }
   /// The line, from 1, on which the row starts.
   std::size_t line() const { return line_; }
+  /// Whether an empty row has been left out just above.
+  bool follows_gap() const { return follows_gap_; }
 
  private:
   bool is_blank(char letter) const {
@@ -45,6 +49,7 @@ class RowSplitter {
   char separator_;
   std::size_t next_line_ = 1;
   std::size_t line_ = 0;
+  bool follows_gap_ = false;
   std::string_view text_;
   Fields fields_;
 };
@@ -52,5 +57,20 @@ class RowSplitter {
 /// The finite number that the whole of `field` spells, with a decimal point or comma, and with
 /// `E` or Fortran's `D` before its exponent.
 std::optional<double> parse_number(std::string_view field);
+
+/// The whole number of up to 64 bits that `field` spells, if no digit of it can have been rounded.
+std::optional<std::uint64_t> parse_id(std::string_view field);
+
+/// `text` as a field of a CSV file. What a spreadsheet would run as a formula gets a ' before it.
+std::string csv_field(std::string_view text);
+
+/// The names in a list that a user has typed, between commas or else spaces.
+std::vector<std::string> split_names(std::string_view list);
+
+/// The runs of letters and digits, in lower case.
+std::vector<std::string> words_of(std::string_view text);
+
+/// A heading in lower case, without its unit and punctuation: `V_x (km/s)` gives `vx`.
+std::string plain_name(std::string_view heading);
 
 }  // namespace orrery::io

@@ -83,6 +83,10 @@ struct VtkCollection {
   void write(const std::filesystem::path& path) const;
 };
 
+namespace detail {
+struct VtkDocument;
+}
+
 /// Reads a `.vti` of one piece: ASCII, inline or appended, raw or base64, plain or compressed with
 /// zlib. Every failure is an `InputError` that names the file.
 ///
@@ -101,9 +105,24 @@ class VtkImageReader {
   NumberReader open(std::size_t index) const;
 
  private:
-  struct Document;
-  std::shared_ptr<Document> document_;
+  std::shared_ptr<detail::VtkDocument> document_;
   std::vector<Array> arrays_;
+};
+
+/// Reads the points of a `.vtp` of one piece, in the same encodings and within the same limits.
+class VtkPointsReader {
+ public:
+  explicit VtkPointsReader(const std::filesystem::path& path);
+
+  std::size_t count() const { return count_; }
+  /// Three numbers a point.
+  NumberReader positions() const;
+  /// An array that has to be there, with so many numbers a point.
+  NumberReader open(const std::string& name, std::size_t components) const;
+
+ private:
+  std::shared_ptr<detail::VtkDocument> document_;
+  std::size_t count_ = 0;
 };
 
 }  // namespace orrery::io

@@ -1,0 +1,4 @@
+orrery_add_library(gravity)
+target_link_libraries(orrery_gravity
+  PUBLIC orrery::actors
+  PRIVATE hwy::hwy)

@@ -1,0 +1,261 @@
+#include <orrery/gravity/simulation.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+#include <orrery/checkpoint.hpp>
+
+#include "block.hpp"
+
+namespace orrery::gravity {
+namespace {
+
+void require(bool condition, std::string_view what) {
+  if (!condition) throw std::invalid_argument(fmt::format("a simulation needs {}", what));
+}
+
+/// Refuses what makes no sense, and fills in what was left open.
+Model settled(Model model, std::span<const Body> bodies) {
+  const auto is_sound = [](const Body& body) {
+    return body.mass >= 0 && std::isfinite(body.mass) && is_finite(body.position) &&
+           is_finite(body.velocity);
+  };
+  require(std::ranges::all_of(bodies, is_sound), "finite bodies, with masses of 0 or more");
+  require(model.gravity > 0 && model.accuracy > 0 && model.max_energy_error > 0,
+          "a gravity, an accuracy and a max_energy_error above 0");
+  require(std::isfinite(model.dt) && !std::isnan(model.end.time),
+          "a dt and an end that are numbers");
+  require(model.dt != 0 || model.integrator == Integrator::hermite || has_passed({}, model.end),
+          "a dt, unless the Hermite integrator is to choose it");
+  require(model.dt >= 0 || model.end.time <= 0 || std::isinf(model.end.time),
+          "an end at a negative time, if dt is negative");
+  if (model.runs_backwards()) model.dt = -std::abs(model.dt);
+
+  if (model.blocks == 0) model.blocks = default_blocks(bodies.size());
+  require(model.blocks > 0 && model.blocks <= most_blocks(node_count()),
+          fmt::format("from 1 to {} blocks", most_blocks(node_count())));
+  require(model.tour != Tour::cube || std::has_single_bit(static_cast<unsigned>(model.blocks)),
+          "a power of two of blocks, to tour a cube");
+  return model;
+}
+
+/// Spawns the model's blocks, and sends each an equal run of the bodies.
+Task<Group<Block>> deal(std::span<const Body> bodies, Model model) {
+  const Gravity gravity = Gravity::of(bodies, model);
+  const std::vector<double> speeds = reference_speeds(bodies, model);
+  const Vector drift = centre_of_mass(bodies).velocity;
+  const Group<Block> blocks = co_await spawn_group<Block>(model.blocks, gravity);
+  for (int block = 0; block < model.blocks; ++block) {
+    const auto first = static_cast<std::int64_t>(bodies.size() * block / model.blocks);
+    const auto end = static_cast<std::int64_t>(bodies.size() * (block + 1) / model.blocks);
+    blocks[block].send(Block::Deal{first,
+                                   {bodies.begin() + first, bodies.begin() + end},
+                                   {speeds.begin() + first, speeds.begin() + end},
+                                   drift});
+  }
+  co_return blocks;
+}
+
+/// A moment is reckoned from the work, not the wall clock, so that a run on the switch repeats.
+std::int64_t steps_in_a_moment(std::size_t bodies, int blocks) {
+  const double work = std::pow(bodies + 30, 2) + 2000 * std::pow(blocks, 2);
+  return std::max<std::int64_t>(1, std::llround(4e8 / work));
+}
+
+}  // namespace
+
+Totals& Totals::operator+=(const Totals& other) {
+  return *this = {kinetic + other.kinetic, potential + other.potential, momentum + other.momentum,
+                  angular_momentum + other.angular_momentum};
+}
+
+double energy_error(const Totals& initial, const Totals& now) {
+  const double change = std::abs(now.energy() - initial.energy());
+  const double scale = std::max(std::abs(initial.energy()), std::abs(initial.potential) / 100);
+  return change == 0 ? 0 : change / scale;
+}
+
+struct Simulation::State {
+  /// Throws for the earliest incident that has ruined a block.
+  void take(const std::vector<Block::Report>& reports) {
+    clock = reports.front().clock;
+    is_about_to_land = reports.front().is_about_to_land;
+    has_landed = reports.front().has_landed;
+    std::optional<Incident> ruin;
+    for (const Block::Report& report : reports) {
+      if (report.roughest.size > roughest.size) roughest = report.roughest;
+      if (report.ruin && (!ruin || report.ruin->clock.step < ruin->clock.step)) ruin = report.ruin;
+    }
+    if (ruin) throw ruin_by(*ruin);
+  }
+
+  /// The energy is summed at ever longer intervals, which no pause of the caller's can move.
+  std::int64_t next_energy_check() const {
+    const std::int64_t passed = std::max({clock.step, steps_a_moment, std::int64_t{127}});
+    return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(passed) + 1));
+  }
+
+  Group<Block> blocks;
+  Model model;
+  std::int64_t steps_a_moment = 1;
+  Clock clock;
+  Totals initial;
+
+  bool is_about_to_land = false;
+  bool has_landed = false;
+  std::int64_t steps_seen = 0;  ///< Fewer than the clock's, if the state was restored.
+  Incident roughest;
+  Stepping stepping;
+  Totals latest;
+  std::int64_t latest_step = -1;
+};
+
+Task<Simulation> Simulation::start(std::span<const Body> bodies, Model model) {
+  const Simulation simulation = co_await blank(bodies, model);
+  State& state = *simulation.state_;
+  const std::vector<Block::Report> reports = co_await state.blocks.run(&Block::start);
+  state.take(reports);
+  state.initial = co_await simulation.totals();
+  co_return simulation;
+}
+
+Task<Simulation> Simulation::blank(std::span<const Body> bodies, Model model) {
+  auto state = std::make_shared<State>();
+  state->model = settled(model, bodies);
+  state->steps_a_moment = steps_in_a_moment(bodies.size(), state->model.blocks);
+  state->blocks = co_await deal(bodies, state->model);
+  co_return Simulation(std::move(state));
+}
+
+const Clock& Simulation::clock() const { return state_->clock; }
+const Simulation::Stepping& Simulation::stepping() const { return state_->stepping; }
+const Totals& Simulation::initial_totals() const { return state_->initial; }
+bool Simulation::is_about_to_land() const { return state_->is_about_to_land; }
+bool Simulation::has_landed() const { return state_->has_landed; }
+
+void Simulation::add_to(Checkpoint& checkpoint, const std::string& name) {
+  const std::string prefix = name.empty() ? "" : name + "'s ";
+  checkpoint.add(prefix + "blocks", state_->blocks.members());
+  checkpoint.add_variable(prefix + "clock", state_->clock);
+  checkpoint.add_variable(prefix + "initial totals", state_->initial);
+}
+
+void Simulation::check_restored() const {
+  const Model& model = state_->model;
+  const auto [step, time] = clock();
+  const auto refusal = [&, at = time](const std::string& cause) {
+    return CheckpointError(fmt::format("the checkpoint is at time {}, {}", at, cause));
+  };
+  if (time != 0 && (time < 0) != model.runs_backwards()) {
+    throw refusal("but this run goes the other way");
+  }
+  if (step > model.end.step) {
+    throw refusal(fmt::format("after step {}, but this run ends at step {}", step, model.end.step));
+  }
+  if (std::abs(time) > std::abs(model.end.time) * (1 + time_slack)) {
+    throw refusal(fmt::format("but this run ends at {}", model.end.time));
+  }
+  const double whole = static_cast<double>(step) * model.dt;
+  const bool was_cut = model.dt != 0 && std::abs(whole) > std::abs(time) * (1 + time_slack);
+  if (was_cut && time != model.end.time) {
+    throw refusal("after a step that was cut short to end there, so it cannot be carried on");
+  }
+}
+
+double Simulation::progress() const {
+  if (has_reached(1)) return 1;
+  const Clock end = state_->model.end;
+  return std::max(static_cast<double>(clock().step) / static_cast<double>(end.step),
+                  std::abs(clock().time / end.time));
+}
+
+Clock Simulation::mark(double share) const {
+  Clock mark = state_->model.end;
+  if (share >= 1) return mark;
+  // A little short, so that rounding does not put an even share one step late.
+  share *= 1 - 1e-12;
+  if (std::isfinite(mark.time)) {
+    mark.time *= share;
+  } else {
+    mark.step = std::llround(std::ceil(static_cast<double>(mark.step) * share));
+  }
+  return mark;
+}
+
+bool Simulation::has_reached(double share) const { return has_passed(clock(), mark(share)); }
+
+Task<> Simulation::finish() {
+  do {
+    co_await advance_towards(1);
+  } while (!has_reached(1));
+}
+
+Task<> Simulation::advance_towards(double share, std::int64_t last_step) {
+  State& state = *state_;
+  const std::int64_t before = clock().step;
+  if (before != state.steps_seen) check_restored();
+  const std::int64_t energy_check = state.next_energy_check();
+  if (!has_reached(1)) {
+    Clock pause = mark(share);
+    pause.step = std::min({pause.step, before + state.steps_a_moment, energy_check, last_step});
+
+    const auto wall_start = std::chrono::steady_clock::now();
+    const Duration runtime_start = now();
+    const std::vector<Block::Report> reports = co_await state.blocks.run(&Block::advance, pause);
+    state.stepping.runtime += now() - runtime_start;
+    state.stepping.wall += std::chrono::steady_clock::now() - wall_start;
+    state.take(reports);
+    state.steps_seen += clock().step - before;
+  }
+  // In a close pass the energy strays and comes back, so on the way only a gross error counts.
+  if (has_reached(1)) {
+    co_await check_energy(state.model.max_energy_error);
+  } else if (clock().step == energy_check) {
+    co_await check_energy(std::max(1.0, 100 * state.model.max_energy_error));
+  }
+}
+
+Task<> Simulation::check_energy(double limit) const {
+  const Totals present = co_await totals();
+  const double error = energy_error(state_->initial, present);
+  if (error <= limit) co_return;
+  throw ruin_by_energy(error, clock(), state_->roughest, clock().step - state_->steps_seen);
+}
+
+Task<std::vector<Body>> Simulation::bodies() const {
+  std::vector<Task<std::vector<Body>>> asked;
+  asked.reserve(state_->blocks.size());
+  for (int block = 0; block < state_->blocks.size(); ++block) {
+    asked.push_back(state_->blocks[block].ask<Block::GiveBodies>());
+  }
+  std::vector<Body> all;
+  for (Task<std::vector<Body>>& answer : asked) {
+    const std::vector<Body> some = co_await answer;
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  co_return all;
+}
+
+Task<Totals> Simulation::totals() const {
+  State& state = *state_;
+  if (state.latest_step == clock().step) co_return state.latest;
+  const std::vector<Totals> parts = co_await state.blocks.run(&Block::totals);
+  Totals sum;
+  for (const Totals& part : parts) sum += part;
+  if (!std::isfinite(sum.energy())) {
+    throw std::runtime_error(fmt::format(
+        "step {}: the energy does not fit in a double; use smaller numbers, in larger units",
+        clock().step));
+  }
+  state.latest = sum;
+  state.latest_step = clock().step;
+  co_return sum;
+}
+
+}  // namespace orrery::gravity

@@ -1,0 +1,145 @@
+#include "step_check.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace orrery::gravity {
+namespace {
+
+using Cause = RuinedRun::Cause;
+
+const char* advice_for(Cause cause) {
+  if (cause == Cause::collision) return "soften the forces";
+  if (cause == Cause::no_force) return "give the model a dt";
+  return "take a shorter step, let the Hermite integrator choose it, or soften the forces";
+}
+
+std::string moment(Clock clock) {
+  return fmt::format("step {} (time {:g})", clock.step, clock.time);
+}
+
+std::string percent(double share) {
+  return share < 1 ? fmt::format("{:.3g}%", 100 * share) : fmt::format("{:.0f}%", 100 * share);
+}
+
+}  // namespace
+
+RuinedRun::RuinedRun(Cause why, std::size_t which, Clock when, std::string text)
+    : runtime_error(text + "; " + advice_for(why)),
+      cause(why),
+      body(which),
+      clock(when),
+      finding(std::move(text)) {}
+
+RuinedRun ruin_by(const Incident& incident) {
+  const auto ruin = [&](Cause cause, std::string_view what) {
+    return RuinedRun(
+        cause, incident.body, incident.clock,
+        fmt::format("{}: body {} {}", moment(incident.clock), incident.body + 1, what));
+  };
+  switch (incident.kind) {
+    case Incident::Kind::not_finite:
+      return ruin(Cause::collision,
+                  "has come too close to another, and its motion is no longer finite");
+    case Incident::Kind::vanishing_step:
+      return ruin(Cause::collision,
+                  "is colliding with another, and the step has shrunk to nothing");
+    case Incident::Kind::endless_step:
+      return {Cause::no_force, 0, incident.clock,
+              "no body pulls on another, so nothing sets the step"};
+    case Incident::Kind::rough_step:
+      break;
+  }
+  return ruin(Cause::long_step,
+              fmt::format("is in an encounter for which the step is too long, and which puts its "
+                          "orbit off by about {} in one step",
+                          percent(incident.size)));
+}
+
+RuinedRun ruin_by_energy(double error, Clock clock, const Incident& roughest,
+                         std::int64_t first_step) {
+  std::string finding = fmt::format("{}: the energy has changed by {}, so the steps are too long",
+                                    moment(clock), percent(error));
+  if (roughest.size > 0) {
+    finding += fmt::format(", {}most of all for body {} at {}",
+                           first_step > 0 ? fmt::format("and since step {} ", first_step) : "",
+                           roughest.body + 1, moment(roughest.clock));
+  }
+  return {Cause::long_step, static_cast<std::size_t>(roughest.body), roughest.clock, finding};
+}
+
+std::vector<double> reference_speeds(std::span<const Body> bodies, const Model& model) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const Body centre = centre_of_mass(bodies);
+  std::vector<double> speeds(bodies.size(), infinity);
+  if (centre.mass == 0) return speeds;
+
+  double radius = model.softening;
+  for (const Body& body : bodies) {
+    radius += body.mass / centre.mass * length(body.position - centre.position);
+  }
+  std::vector<double> squares;
+  squares.reserve(bodies.size());
+  double energy = 0;
+  for (const Body& body : bodies) {
+    const Vector velocity = body.velocity - centre.velocity;
+    const double distance = radius + length(body.position - centre.position);
+    const double depth = distance > 0 ? model.gravity * (centre.mass - body.mass) / distance : 0;
+    squares.push_back(dot(velocity, velocity) + depth);
+    energy += body.mass * squares.back();
+  }
+  // In a cluster of like stars a rough encounter or two is no ruin, and the total tells of more.
+  const double light = 0.1 * energy / static_cast<double>(bodies.size());
+  for (std::size_t i = 0; i < bodies.size(); ++i) {
+    if (bodies[i].mass * squares[i] <= light && squares[i] > 0) speeds[i] = std::sqrt(squares[i]);
+  }
+  return speeds;
+}
+
+StepCheck::StepCheck(const Model& model, Vector drift, std::int64_t first,
+                     std::vector<double> speeds)
+    : is_hermite_(model.integrator == Integrator::hermite),
+      tolerance_((is_hermite_ ? 1 : 10) * model.max_energy_error),
+      softening_(model.softening),
+      drift_(drift),
+      first_(first),
+      speeds_(std::move(speeds)) {
+  safe_kicks2_.reserve(speeds_.size());
+  const double safe = (is_hermite_ ? std::sqrt(tolerance_) : tolerance_) / 2;
+  for (const double speed : speeds_) safe_kicks2_.push_back(std::pow(safe * speed, 2));
+}
+
+void StepCheck::look_closer(std::size_t i, const Body& body, const Pull<double>& before,
+                            const Pull<double>& after, double dt, Clock clock) {
+  if (!is_finite(after.acceleration)) return report(Incident::Kind::not_finite, i, clock);
+  const Vector change = after.acceleration - before.acceleration;
+  const double kick2 = dot(change * dt, change * dt);
+  if (kick2 * body.mass > roughest_.size) {
+    roughest_ = {Incident::Kind::rough_step, first_ + static_cast<std::int64_t>(i), clock,
+                 kick2 * body.mass};
+  }
+  // Within a softening length the field is smooth, however it turns.
+  if (kick2 <= safe_kicks2_[i] || length((body.velocity - drift_) * dt) < softening_) return;
+  const double share =
+      2 * length(change) / (length(before.acceleration) + length(after.acceleration));
+  const double kick = std::sqrt(kick2) / speeds_[i];
+  const double error = share * kick * (is_hermite_ ? 2 * kick : 1);
+  if (error > tolerance_) report(Incident::Kind::rough_step, i, clock, error);
+}
+
+void StepCheck::inspect_finiteness(std::span<const Body> bodies,
+                                   std::span<const Pull<double>> pulls, Clock clock) {
+  for (std::size_t i = 0; i < bodies.size(); ++i) {
+    if (is_finite(bodies[i].position + bodies[i].velocity + pulls[i].acceleration)) continue;
+    report(Incident::Kind::not_finite, i, clock);
+  }
+}
+
+void StepCheck::report(Incident::Kind kind, std::size_t body, Clock clock, double size) {
+  if (!ruin_) ruin_ = {kind, first_ + static_cast<std::int64_t>(body), clock, size};
+}
+
+}  // namespace orrery::gravity

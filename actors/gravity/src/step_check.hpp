@@ -1,0 +1,82 @@
+#pragma once
+
+// The total energy is blind to light bodies, and tells neither who has gone astray nor when. So
+// every step of every body is looked at too, for the price of a few multiplications.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <orrery/gravity/forces.hpp>
+#include <orrery/gravity/ruined_run.hpp>
+
+namespace orrery::gravity {
+
+/// Something that happened to one body in one step.
+struct Incident {
+  enum class Kind { rough_step, not_finite, vanishing_step, endless_step };
+
+  Kind kind = Kind::rough_step;
+  std::int64_t body = 0;  ///< Its place in the whole system.
+  Clock clock;
+  double size = 0;
+};
+
+RuinedRun ruin_by(const Incident& incident);
+/// `roughest` is the step that is most likely to blame, among those after `first_step`.
+RuinedRun ruin_by_energy(double error, Clock clock, const Incident& roughest,
+                         std::int64_t first_step);
+
+/// For each light body, the speed against which its errors are measured: that of its motion and of
+/// the potential around it, at the start. For one that shows in the total energy it is infinite.
+std::vector<double> reference_speeds(std::span<const Body> bodies, const Model& model);
+
+/// Watches the bodies of one block.
+///
+/// A step takes the acceleration to be linear in time. If it changes by Δa, and by the share s of
+/// itself, the velocity is off by about s Δa dt. That is of third order in a step that follows an
+/// encounter, and the whole of the false kick in one that jumps over it. The symplectic
+/// methods make good most of it as the encounter ends, and so are allowed ten times the limit.
+/// Hermite's error stays, but is of fifth order: the energy is off by about 2 s (Δa dt)².
+class StepCheck {
+ public:
+  StepCheck() = default;
+  /// `drift` is the velocity of the system as a whole.
+  StepCheck(const Model& model, Vector drift, std::int64_t first, std::vector<double> speeds);
+
+  /// Looks at the step of length `dt` that has just led to `clock`.
+  void inspect(std::span<const Body> bodies, std::span<const Pull<double>> before,
+               std::span<const Pull<double>> after, double dt, Clock clock) {
+    for (std::size_t i = 0; i < bodies.size(); ++i) {
+      const Vector kick = (after[i].acceleration - before[i].acceleration) * dt;
+      const double kick2 = dot(kick, kick);
+      const bool is_smooth = kick2 <= safe_kicks2_[i] && kick2 * bodies[i].mass <= roughest_.size;
+      if (!is_smooth) look_closer(i, bodies[i], before[i], after[i], dt, clock);
+    }
+  }
+  void inspect_finiteness(std::span<const Body> bodies, std::span<const Pull<double>> pulls,
+                          Clock clock);
+  /// Only the first is kept.
+  void report(Incident::Kind kind, std::size_t body, Clock clock, double size = 0);
+
+  const std::optional<Incident>& ruin() const { return ruin_; }
+  /// The step with the greatest m (Δa dt)², which is its `size`.
+  const Incident& roughest() const { return roughest_; }
+
+ private:
+  void look_closer(std::size_t i, const Body& body, const Pull<double>& before,
+                   const Pull<double>& after, double dt, Clock clock);
+
+  bool is_hermite_ = false;
+  double tolerance_ = 0;
+  double softening_ = 0;
+  Vector drift_;
+  std::int64_t first_ = 0;
+  std::vector<double> speeds_;
+  std::vector<double> safe_kicks2_;  // The (Δa dt)² that passes, whatever share of a it is.
+  std::optional<Incident> ruin_;
+  Incident roughest_;
+};
+
+}  // namespace orrery::gravity

@@ -1,0 +1,102 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <numeric>
+
+#include "table_layout.hpp"
+
+namespace orrery::io {
+namespace {
+
+struct Heading {
+  std::string name;
+  std::string unit;
+};
+
+Heading parse_heading(std::string_view heading) {
+  const std::size_t bracket = std::min(heading.find_first_of("([/"), heading.find("\uff08"));
+  std::vector<std::string> words = words_of(heading.substr(0, bracket));
+  // The column's number, as in `4:vx`.
+  if (words.size() > 1 && words[0].find_first_not_of("0123456789") == std::string::npos) {
+    words.erase(words.begin());
+  }
+
+  // Units that are written without brackets, as in `vx_km_s`.
+  constexpr std::array units{"au",  "pc", "kpc",  "mpc", "km",    "m",      "cm", "kms",
+                             "kg",  "g",  "msun", "sun", "solar", "masses", "s",  "d",
+                             "day", "yr", "year", "myr", "gyr",   "per",    "in"};
+  std::string unit(heading.substr(std::min(bracket, heading.size())));
+  for (; words.size() > 1 && std::ranges::count(units, words.back()) != 0; words.pop_back()) {
+    if (words.back() != "in") unit.insert(0, words.back() + ' ');
+  }
+  for (const std::string_view wide : {"\uff08", "\uff09"}) {
+    if (const std::size_t at = unit.find(wide); at != std::string::npos)
+      unit.erase(at, wide.size());
+  }
+  unit.erase(0, unit.find_first_not_of("([/ "));
+  unit.erase(unit.find_last_not_of(")] ") + 1);
+  return {std::accumulate(words.begin(), words.end(), std::string()), unit};
+}
+
+}  // namespace
+
+std::vector<std::string> words_of(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  for (const unsigned char letter : text) {
+    const bool belongs = std::isalnum(letter) != 0 || letter >= 0x80;
+    if (belongs && !in_word) words.emplace_back();
+    if (belongs) words.back() += static_cast<char>(std::tolower(letter));
+    in_word = belongs;
+  }
+  return words;
+}
+
+// No heading is as long as this, and prose that is should cost no more than one.
+constexpr std::size_t longest_heading = 200;
+
+std::string plain_name(std::string_view heading) {
+  return parse_heading(heading.substr(0, longest_heading)).name;
+}
+
+std::string unit_in(std::string_view heading) {
+  return parse_heading(heading.substr(0, longest_heading)).unit;
+}
+
+Headings cut_headings(std::string_view text, char separator) {
+  constexpr std::array labels{"columns", "cols", "fields", "format", "header"};
+  const std::size_t colon = text.find(':');
+  if (colon != std::string_view::npos &&
+      std::ranges::count(labels, plain_name(text.substr(0, colon))) != 0) {
+    text.remove_prefix(colon + 1);
+  }
+  RowSplitter splitter(text, separator);
+  splitter.next();
+  Headings headings;
+  bool in_unit = false;
+  for (const std::string_view field : splitter.fields()) {
+    const bool opens = field.starts_with('(') || field.starts_with('[');
+    const bool follows_name = !headings.empty() && headings.back().find_first_of("([") != 0;
+    if (separator == ' ' && (in_unit || (opens && follows_name))) {
+      headings.back() += fmt::format(" {}", field);
+    } else {
+      headings.emplace_back(field);
+    }
+    const std::size_t bracket = field.find_last_of("([)]");
+    if (bracket != std::string_view::npos) in_unit = field[bracket] == '(' || field[bracket] == '[';
+  }
+  while (!headings.empty() && headings.back().empty()) headings.pop_back();
+  return headings;
+}
+
+std::optional<std::size_t> TableFormat::meaning_of(std::string_view heading) const {
+  const std::string name = plain_name(heading);
+  for (std::size_t meaning = 0; meaning < names.size(); ++meaning) {
+    if (std::ranges::count(names[meaning], name) != 0) return meaning;
+  }
+  return std::nullopt;
+}
+
+}  // namespace orrery::io

@@ -1,0 +1,69 @@
+#include "cli/nbody/resume.hpp"
+
+#include <fmt/core.h>
+
+#include <orrery/checkpoint.hpp>
+#include <orrery/io/state_hash.hpp>
+
+namespace nbody {
+namespace {
+
+using orrery::Task;
+using orrery::gravity::Model;
+using orrery::gravity::Simulation;
+using orrery::io::InputError;
+
+/// Release 0.1 also saved after a last step that was cut short. With adaptive steps, the only sign
+/// of that is the `--until` which it saved too.
+Task<bool> was_saved_after_landing(std::filesystem::path directory, double time) {
+  orrery::Checkpoint probe("orrery nbody");
+  probe.require("--until", fmt::format("{}", time));
+  try {
+    co_await probe.restore(directory);
+  } catch (const orrery::CheckpointError&) {
+    co_return false;
+  }
+  co_return true;
+}
+
+}  // namespace
+
+void require_same(const Job& job, cli::Checkpoints& checkpoints) {
+  const Model& model = job.model;
+  orrery::io::StateHash hash;
+  hash.add(std::as_bytes(std::span(job.bodies)));
+  constexpr const char* integrators[] = {"leapfrog", "euler", "hermite"};
+  checkpoints.require("the number of bodies", std::to_string(job.bodies.size()));
+  checkpoints.require("the first bodies' hash", hash.text());
+  checkpoints.require("--integrator", integrators[static_cast<int>(model.integrator)]);
+  checkpoints.require("--precision", model.precision == Precision::f64 ? "f64" : "f32");
+  checkpoints.require("--blocks", std::to_string(model.blocks));
+  checkpoints.require("--schedule", model.tour == orrery::Tour::ring ? "ring" : "cube");
+  for (const auto& [name, number] : {std::pair("--G", model.gravity),
+                                     {"--softening", model.softening},
+                                     {"--dt", model.dt},
+                                     {"--accuracy", model.accuracy}}) {
+    checkpoints.require(name, fmt::format("{}", number));
+  }
+}
+
+Task<> check_resumed(Simulation simulation, Model model, std::filesystem::path directory) {
+  const auto refusal = [&](std::string_view cause) {
+    return InputError(fmt::format("--resume {}: {}", directory.string(), cause));
+  };
+  try {
+    simulation.check_restored();
+  } catch (const orrery::CheckpointError& error) {
+    throw refusal(error.what());
+  }
+  if (model.dt != 0 || simulation.has_reached(1)) co_return;
+  const double time = simulation.clock().time;
+  const bool has_landed = co_await was_saved_after_landing(directory, time);
+  if (!has_landed) co_return;
+  throw refusal(
+      fmt::format("the checkpoint is at time {}, after a step that was cut short to end "
+                  "there, so it cannot be carried on",
+                  time));
+}
+
+}  // namespace nbody

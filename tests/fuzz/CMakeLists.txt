@@ -50,11 +50,12 @@ orrery_add_fuzzer(checkpoint ${io} actors/src/random.cpp actors/src/checkpoint/a
 orrery_add_fuzzer(edge_list ${table} apps/cli/epidemic/network*.cpp apps/cli/epidemic/*_formats.cpp
   apps/cli/epidemic/contact_list.cpp apps/cli/epidemic/look_alikes.cpp actors/src/random.cpp)
 orrery_add_fuzzer(fabric graph/src/fabric.cpp graph/src/topology.cpp)
-orrery_add_fuzzer(grammar graph/src/grammar/*.cpp)
+orrery_add_fuzzer(grammar ${io} graph/src/grammar/*.cpp)
 orrery_add_fuzzer(image ${io} actors/io/src/image_reader.cpp)
-orrery_add_fuzzer(lattice actors/src/lattice/*_reader.cpp actors/src/lattice/geometry.cpp)
+orrery_add_fuzzer(lattice ${io} actors/io/src/n*.cpp actors/io/src/vtk_*.cpp
+  actors/src/lattice/cell_files.cpp actors/src/lattice/geometry.cpp)
 orrery_add_fuzzer(pattern ${table} apps/cli/life/pattern*.cpp apps/cli/life/r*.cpp
   apps/cli/lattice_job.cpp tests/fuzz/no_runtime.cpp)
 orrery_add_fuzzer(table ${table} apps/cli/nbody/read_bodies.cpp apps/cli/nbody/columns.cpp
   apps/cli/nbody/dates.cpp apps/cli/nbody/units.cpp actors/io/src/n*.cpp actors/io/src/vtk_*.cpp)
-orrery_add_fuzzer(trace graph/src/computation/*.cpp)
+orrery_add_fuzzer(trace ${io} graph/src/computation/*.cpp)

@@ -7,6 +7,8 @@
 #include "cli/distinct_files.hpp"
 #include "cli/lattice_job.hpp"
 #include "cli/stereo/belief.hpp"
+#include "cli/stereo/landmarks.hpp"
+#include "cli/stereo/range.hpp"
 
 namespace stereo {
 namespace {
@@ -16,6 +18,7 @@ struct Settings {
   std::string right;
   int labels = 0;
   double scale = 1;
+  bool any_range = false;
   std::filesystem::path out;
   cli::LatticeSettings lattice;
 };
@@ -87,23 +90,30 @@ orrery::Task<cli::Summary> match(const Settings& settings, const View& left, con
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   if (settings.scale * (settings.labels - 1) > 255) {
     throw orrery::io::InputError(fmt::format("--scale {}: disparity {} would be brighter than 255",
-                                       settings.scale, settings.labels - 1));
+                                             settings.scale, settings.labels - 1));
   }
   for (const std::string& view : {settings.left, settings.right}) {
     cli::require_distinct_files({view, settings.out, settings.lattice.picture});
   }
-  const View left = read_view(settings.left);
-  const View right = read_view(settings.right);
+  View left = read_view(settings.left);
+  View right = read_view(settings.right);
   if (left.size.size() != right.size.size()) {
-    throw orrery::io::InputError(fmt::format("{} is {}, but {} is {}", settings.left, left.size.text(),
-                                       settings.right, right.size.text()));
+    throw orrery::io::InputError(fmt::format("{} is {}, but {} is {}", settings.left,
+                                             left.size.text(), settings.right, right.size.text()));
   }
-  return cli::run_lattice_job(invocation, [&] {
+  const std::vector<Landmark> landmarks =
+      find_landmarks(blurred(left), blurred(right), settings.labels);
+  if (!settings.any_range) check_range(landmarks, settings.labels, settings.left, settings.right);
+  const double exposure = equalise_exposure(left, right, landmarks);
+  left = blurred(left);
+  right = blurred(right);
+  cli::Summary summary = cli::run_lattice_job(invocation, [&] {
     if (settings.labels <= 16) return match<16>(settings, left, right);
     if (settings.labels <= 32) return match<32>(settings, left, right);
     if (settings.labels <= 64) return match<64>(settings, left, right);
     return match<256>(settings, left, right);
   });
+  return summary.add("exposure_ratio", exposure);
 }
 
 }  // namespace
@@ -120,7 +130,7 @@ cli::Command command() {
   command.option("RIGHT", settings.right, cli::text(), "The right view, with rows that correspond")
       .required = true;
   command
-      .option("--labels L", settings.labels, cli::small_integer(1, 256),
+      .option("--labels L", settings.labels, cli::small_integer(1, most_labels),
               "Try the disparities from 0 to L - 1")
       .required = true;
   command
@@ -129,6 +139,8 @@ cli::Command command() {
       .required = true;
   command.option("--scale S", settings.scale, cli::positive(),
                  "Grey levels for each pixel of disparity (default 1)");
+  command.flag("--any-range", settings.any_range,
+               "Go on even if the views look swapped, or the labels too few");
   cli::add_lattice_options(command, settings.lattice);
   command.flag("--latest", settings.lattice.options.read_latest,
                "Use each neighbour's newest message; the result then depends on timing");

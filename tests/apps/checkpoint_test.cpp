@@ -247,7 +247,7 @@ TEST_CASE("a disk that fills up loses nothing that was saved") {
   // It has room for one checkpoint, but not for two.
   const char* const script = R"(mount -t tmpfs -o size=512k small "$0" && cd "$0" || exit
     "$@" --steps 30 --checkpoint saved --every 10 --nodes 3
-    echo "status $? with" $(ls -A saved) >&2
+    echo "status $? with" $(ls -A saved | grep -v lock) >&2
     "$@" --steps 30 --resume saved --json)";
   const test::ScratchFolder disk;
   const test::Outcome outcome =
@@ -307,6 +307,33 @@ TEST_CASE("checkpoints that do not suit the command line are refused, and kept")
   const fs::path share = folder / "saved/orrery-checkpoint-1/share-0";
   fs::resize_file(share, fs::file_size(share) / 2);
   check_refused(epidemic.line(20, resume), share.string() + ": it is truncated");
+}
+
+TEST_CASE("a finished run is saved, and goes on to a later --until as an unbroken one would") {
+  for (const std::string steps : {"--dt 0.007", "--integrator hermite"}) {
+    const test::ScratchFolder saved;
+    const std::string line = "nbody --generate figure-eight " + steps;
+    test::orrery_json(line + " --until 1", {"--checkpoint", saved.path()});
+    const auto longer = test::orrery_json(line + " --until 2.5", {"--resume", saved.path()});
+    CHECK(longer.at("resumed_from") > 100);
+    CHECK(longer.at("state_hash") == test::orrery_json(line + " --until 2.5").at("state_hash"));
+  }
+}
+
+TEST_CASE("a run whose output has no reader left is saved, and other ids are refused") {
+  const test::ScratchFolder folder;
+  const std::string saved = folder / "saved";
+  const char* const script = R"({ "$@"; echo "status $?" >&3; } 3>&2 2>&1 | true)";
+  const test::Outcome outcome = test::run(
+      command_of(heat.line(1'000'000'000, "--checkpoint " + saved), {"sh", "-c", script, "sh"}));
+  CHECK(outcome.err == fmt::format("status {}\n", 128 + SIGPIPE));
+  CHECK(progress_in(saved).saved == 1);
+
+  const std::string people = folder / "people";
+  const Demo first{"epidemic", folder.write("first.txt", "1 2\n2 3\n"), "--days"};
+  const Demo other{"epidemic", folder.write("other.txt", "1 20\n20 30\n"), "--days"};
+  test::orrery_json(first.line(1, "--checkpoint " + people));
+  check_refused(other.line(5, "--resume " + people), "the people's ids");
 }
 
 TEST_CASE("each command opens its checkpoint of format 1") {

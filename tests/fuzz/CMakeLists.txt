@@ -8,7 +8,7 @@ orrery_add_tests(fuzz command_epidemic command_life command_nbody)
 target_sources(test_fuzz_replay PRIVATE
   checkpoint.cpp edge_list.cpp fabric.cpp grammar.cpp image.cpp lattice.cpp pattern.cpp table.cpp
   trace.cpp)
-target_include_directories(test_fuzz_replay PRIVATE ${root}/actors/src)
+target_include_directories(test_fuzz_replay PRIVATE ${root}/actors/run/src ${root}/actors/lattice/src)
 
 if(NOT ORRERY_FUZZ)
   return()
@@ -24,7 +24,8 @@ target_compile_options(fuzzing INTERFACE -fsanitize=fuzzer-no-link,address,undef
 # A source may refer to more of Orrery, from functions that no reader calls.
 target_link_options(fuzzing INTERFACE -fsanitize=fuzzer,address,undefined
   -Wl,--gc-sections,-z,start-stop-gc)
-target_include_directories(fuzzing INTERFACE .. ${root}/apps ${root}/actors/src ${root}/graph/src
+target_include_directories(fuzzing INTERFACE .. ${root}/apps ${root}/graph/src
+  ${root}/actors/io/src ${root}/actors/run/src ${root}/actors/lattice/src
   $<TARGET_PROPERTY:orrery::orrery,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(fuzzing INTERFACE
   ORRERY_SOURCE_DIR="${root}" ORRERY_BINARY_DIR="${PROJECT_BINARY_DIR}")
@@ -45,15 +46,18 @@ endfunction()
 
 set(io graph/src/io/*.cpp actors/io/src/state_hash.cpp)
 set(table ${io} actors/io/src/table*.cpp apps/cli/command.cpp)
-orrery_add_fuzzer(checkpoint ${io} actors/src/random.cpp actors/src/checkpoint/archive.cpp
-  actors/src/checkpoint/manifest.cpp actors/src/checkpoint/share_file.cpp tests/fuzz/no_runtime.cpp)
-orrery_add_fuzzer(edge_list ${table} apps/cli/epidemic/network*.cpp actors/src/random.cpp)
+orrery_add_fuzzer(checkpoint ${io} actors/array/src/random.cpp actors/run/src/checkpoint/archive.cpp
+  actors/run/src/checkpoint/manifest.cpp actors/run/src/checkpoint/shard_file.cpp
+  tests/fuzz/no_runtime.cpp)
+orrery_add_fuzzer(edge_list ${table} apps/cli/epidemic/network*.cpp apps/cli/epidemic/*_formats.cpp
+  apps/cli/epidemic/contact_list.cpp apps/cli/epidemic/look_alikes.cpp actors/array/src/random.cpp)
 orrery_add_fuzzer(fabric graph/src/fabric.cpp graph/src/topology.cpp)
 orrery_add_fuzzer(grammar ${io} graph/src/grammar/*.cpp)
 orrery_add_fuzzer(image ${io} actors/io/src/image_reader.cpp)
 orrery_add_fuzzer(lattice ${io} actors/io/src/n*.cpp actors/io/src/vtk_*.cpp
-  actors/src/lattice/cell_files.cpp actors/src/lattice/geometry.cpp)
+  actors/lattice/src/cell_files.cpp actors/domain/src/geometry.cpp)
 orrery_add_fuzzer(pattern ${table} apps/cli/life/pattern*.cpp apps/cli/life/r*.cpp
-  apps/cli/lattice_job.cpp tests/fuzz/no_runtime.cpp)
-orrery_add_fuzzer(table ${table} apps/cli/nbody/read_bodies.cpp)
+  apps/cli/lattice_job.cpp actors/domain/src/geometry.cpp tests/fuzz/no_runtime.cpp)
+orrery_add_fuzzer(table ${table} apps/cli/nbody/read_bodies.cpp apps/cli/nbody/columns.cpp
+  apps/cli/nbody/dates.cpp apps/cli/nbody/units.cpp actors/io/src/n*.cpp actors/io/src/vtk_*.cpp)
 orrery_add_fuzzer(trace ${io} graph/src/computation/*.cpp)

@@ -105,10 +105,10 @@ class RunLoop::State {
       at = co_await take_portion(advance, next_save);
       progress.show(at.share);
       co_await observe(at);
-      const bool due = saver.options().every ? step >= next_save : at.share >= 1;
-      if (due) co_await save();
+      if (step >= next_save) co_await save();
       if (at.share < 1) co_await stop_if_signalled();
     }
+    co_await save_before_end();
     for (const detail::TimeSeries& one : series) one.write();
     co_await saver.close();
   }

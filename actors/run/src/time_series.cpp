@@ -1,7 +1,7 @@
 #include "time_series.hpp"
 
-#include <orrery/io/csv.hpp>
 #include <orrery/io/output_file.hpp>
+#include <orrery/io/table_syntax.hpp>
 
 #include <fmt/format.h>
 

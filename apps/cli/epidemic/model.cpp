@@ -82,30 +82,45 @@ orrery::Task<orrery::Array<Person>> spawn_people(const Network& network, const S
   return orrery::spawn_array<Person>(network.people, world);
 }
 
+/// Takes the days of an outbreak one by one, but for those on which nothing happens.
+struct Course {
+  orrery::Task<orrery::Milestone> run_through(std::int64_t day) {
+    while (days.now() <= static_cast<double>(day) && !std::isinf(next)) {
+      const double busy = std::clamp(next, days.now(), static_cast<double>(day));
+      const orrery::TimelineReport report = co_await days.run_until(busy + 1);
+      next = report.next;
+      if (scenario.balance) migrations += co_await days.balance();
+    }
+    const double done = days.now() - 1;
+    const bool is_over = std::isinf(next) || done >= scenario.last_day;
+    co_return orrery::Milestone{std::llround(done), is_over ? 1 : done / scenario.last_day};
+  }
+
+  orrery::Timeline<Person>& days;
+  const Scenario& scenario;
+  std::uint64_t& migrations;
+  double next = 0;  ///< No event is earlier.
+};
+
 }  // namespace
 
 orrery::Task<Outbreak> simulate(const Network& network, const Scenario& scenario,
-                                cli::Checkpoints& checkpoints,
-                                const std::function<void(double)>& progress) {
+                                orrery::RunLoop& loop) {
   const auto people = co_await spawn_people(network, scenario);
   orrery::Timeline days(people, {.lookahead = 1, .seed = scenario.seed});
   days.schedule(0, scenario.first_case, Expose{});
 
   Outbreak outbreak;
-  const cli::Checkpoints::Contents contents = [&](orrery::Checkpoint& checkpoint) {
-    checkpoint.add<Expose, Recover>("people", days);
-    checkpoint.add_variable("migrations", outbreak.migrations);
-  };
-  co_await checkpoints.resume(contents);
+  loop.checkpoint().add<Expose, Recover>("people", days);
+  loop.checkpoint().add_variable("migrations", outbreak.migrations);
+  co_await loop.resume(scenario.last_day);
 
-  for (double day = days.now(); day <= scenario.last_day;) {
-    const orrery::TimelineReport report = co_await days.run_until(day + 1);
-    if (scenario.balance) outbreak.migrations += co_await days.balance();
-    progress(days.now() / (scenario.last_day + 1));
-    co_await checkpoints.reach(static_cast<std::int64_t>(day), contents);
-    if (std::isinf(report.next)) break;
-    day = std::min(report.next, static_cast<double>(checkpoints.next_pause()));
-  }
+  Course course{days, scenario, outbreak.migrations};
+  const auto advance = [&](orrery::Milestone goal) {
+    return course.run_through(std::min<std::int64_t>(goal.step, scenario.last_day));
+  };
+  const orrery::Milestone start = co_await course.run_through(loop.step());
+  co_await loop.run(start, advance);
   outbreak.cases = co_await people.reduce(&Person::cases, concatenate);
   co_await people.destroy();
   co_return outbreak;

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <orrery/task.hpp>
 #include <vector>
 
-#include "cli/checkpoints.hpp"
+#include <orrery/run_loop.hpp>
+
 #include "cli/epidemic/network.hpp"
 
 namespace epidemic {
@@ -38,9 +37,8 @@ struct Outbreak {
   std::uint64_t migrations = 0;
 };
 
-/// The arguments have to outlive the task. `progress` is told the share of the days that is done.
+/// The arguments have to outlive the task. The loop's step is the last day that is over.
 orrery::Task<Outbreak> simulate(const Network& network, const Scenario& scenario,
-                                cli::Checkpoints& checkpoints,
-                                const std::function<void(double)>& progress);
+                                orrery::RunLoop& loop);
 
 }  // namespace epidemic

@@ -28,8 +28,9 @@ Summary run_loop(orrery::Runtime& runtime, const orrery::RunLoop& loop,
   } catch (const orrery::RunStopped& stopped) {
     std::fputs(fmt::format("orrery: {}\n", stopped.what()).c_str(), stderr);
     const std::string directory = loop.options().checkpoint->string();
-    throw Stopped{reported(Summary().add("stopped_at", stopped.step()).add("checkpoint", directory)),
-                  stopped.status()};
+    throw Stopped{
+        reported(Summary().add("stopped_at", stopped.step()).add("checkpoint", directory)),
+        stopped.status()};
   } catch (const orrery::Exit& refusal) {
     throw orrery::io::InputError(refusal.what());
   }

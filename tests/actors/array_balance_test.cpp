@@ -28,7 +28,8 @@ struct Listener {
   void on(Burst burst) const {
     const Array<Listener> all = this_array<Listener>();
     for (int i = 0; i < 50; ++i) {
-      all[(this_index() + 1) % all.size()].send(Number{static_cast<int>(this_index()), burst.first + i});
+      all[(this_index() + 1) % all.size()].send(
+          Number{static_cast<int>(this_index()), burst.first + i});
     }
   }
   int heard() const {
@@ -71,7 +72,8 @@ TEST_CASE("each sender's order holds while both ends move, busy or not", "[every
       listeners.broadcast(Burst{50 * round});
       listeners[round % 7].send(Nap{});
       std::vector<Migration> moves;
-      for (Index i = 0; i < 7; ++i) moves.push_back({i, static_cast<int>(random.below(node_count()))});
+      for (Index i = 0; i < 7; ++i)
+        moves.push_back({i, static_cast<int>(random.below(node_count()))});
       Task<> moving = listeners.migrate(moves);
       for (Index i = 0; i < 7; ++i) listeners[i].send(Number{-1, round});
       co_await moving;
@@ -86,7 +88,8 @@ TEST_CASE("each sender's order holds while both ends move, busy or not", "[every
   });
 }
 
-TEST_CASE("moves and growth that start together all take place, and a group follows its members", "[everywhere]") {
+TEST_CASE("moves and growth that start together all take place, and a group follows its members",
+          "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto listeners = co_await spawn_array<Listener>(4);
     const auto group = co_await make_group(listeners);
@@ -95,7 +98,8 @@ TEST_CASE("moves and growth that start together all take place, and a group foll
     const std::vector<std::int64_t> totals = co_await group.run(&Listener::add_nodes);
     CHECK(totals == std::vector<std::int64_t>(4, 2 * test::last_node()));
 
-    const auto grown = co_await when_all(listeners.grow(3), listeners.migrate(1, 0), listeners.grow(2));
+    const auto grown =
+        co_await when_all(listeners.grow(3), listeners.migrate(1, 0), listeners.grow(2));
     CHECK((std::get<0>(grown) == 4 && std::get<2>(grown) == 7 && listeners.node_of(1) == 0));
   });
 }
@@ -126,9 +130,12 @@ TEST_CASE("a large shared argument is not copied for the caller's own node") {
     const auto place = reinterpret_cast<std::uintptr_t>(large.data());
     Task<Array<Sized>> spawning = spawn_array<Sized>(6, std::move(large));
     const Array<Sized> all = co_await spawning;
-    const auto whole = co_await all.count([](Sized& one) { return one.data[(2 << 20) - 1] == 'x'; });
+    const auto whole =
+        co_await all.count([](Sized& one) { return one.data[(2 << 20) - 1] == 'x'; });
     const auto in_place = co_await all.count(
-        [](Sized& one, std::uintptr_t first) { return reinterpret_cast<std::uintptr_t>(one.data) == first; },
+        [](Sized& one, std::uintptr_t first) {
+          return reinterpret_cast<std::uintptr_t>(one.data) == first;
+        },
         place);
     CHECK((whole == 6 && std::cmp_equal(in_place, 6 / node_count())));
   });

@@ -100,7 +100,8 @@ std::string labels(Index size, const std::string& suffix = "") {
 
 const World world{"c"};
 
-TEST_CASE("elements are made with their index and shared data, where the layout says", "[everywhere]") {
+TEST_CASE("elements are made with their index and shared data, where the layout says",
+          "[everywhere]") {
   run_everywhere([]() -> Task<> {
     for (const Index size : std::array<Index, 3>{0, 2, 23}) {
       for (const Layout& layout : layouts(size)) {
@@ -126,7 +127,8 @@ TEST_CASE("elements are made with their index and shared data, where the layout 
   });
 }
 
-TEST_CASE("sends, broadcasts and reductions keep their order, also for busy elements", "[everywhere]") {
+TEST_CASE("sends, broadcasts and reductions keep their order, also for busy elements",
+          "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Array<Cell> cells = co_await spawn_array<Cell>(Layout::cyclic(40), world);
     for (Index i = 0; i < 40; ++i) cells[i].send('a');
@@ -162,7 +164,8 @@ double pairwise(Index first, Index count) {
   return pairwise(first, count / 2) + pairwise(first + (count / 2), count / 2);
 }
 
-TEST_CASE("a floating-point reduction has the same bits on any node count and layout", "[everywhere]") {
+TEST_CASE("a floating-point reduction has the same bits on any node count and layout",
+          "[everywhere]") {
   run_everywhere([]() -> Task<> {
     for (const Layout& layout : layouts(512 + 128 + 1)) {
       const Array<Term> terms = co_await spawn_array<Term>(layout);
@@ -273,7 +276,8 @@ struct Flaky {
   int number;
 };
 
-TEST_CASE("a supervisor restarts a child up to its limit, then fails and stops the others", "[everywhere]") {
+TEST_CASE("a supervisor restarts a child up to its limit, then fails and stops the others",
+          "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Supervisor<Flaky> supervisor = spawn_supervisor<Flaky>(node_count() / 2, 2);
     Task<Down> gave_up = supervisor.ended();

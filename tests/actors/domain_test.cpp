@@ -27,7 +27,8 @@ Position step_of(std::uint64_t id, int step) {
 
 std::vector<Grain> first_grains() {
   std::vector<Grain> grains;
-  for (std::uint64_t id = 0; id < 60; ++id) grains.push_back({step_of(id, 99) + Position{1, 1, 1}, id});
+  for (std::uint64_t id = 0; id < 60; ++id)
+    grains.push_back({step_of(id, 99) + Position{1, 1, 1}, id});
   return grains;
 }
 
@@ -44,7 +45,8 @@ std::vector<Grain> serial_walk(int steps) {
     }
     for (Grain& grain : grains) {
       grain.at += step_of(grain.id, step);
-      for (int axis = 0; axis < 3; ++axis) grain.at[axis] -= size[axis] * std::floor(grain.at[axis] / size[axis]);
+      for (int axis = 0; axis < 3; ++axis)
+        grain.at[axis] -= size[axis] * std::floor(grain.at[axis] / size[axis]);
     }
   }
   return grains;
@@ -80,10 +82,12 @@ struct Heap {
   /// Each tile writes to each neighbour a letter whose length tells who wrote it, and to whom.
   Task<std::size_t> greet(const Subdomain& here, std::size_t unit) const {
     const auto letter = [unit](Index from, Point offset) {
-      return std::string(unit * from, static_cast<char>('N' + offset.x + (3 * offset.y) + (9 * offset.z)));
+      return std::string(unit * from,
+                         static_cast<char>('N' + offset.x + (3 * offset.y) + (9 * offset.z)));
     };
     std::vector<std::string> letters;
-    for (const Neighbour& to : here.neighbours()) letters.push_back(letter(here.index(), to.offset));
+    for (const Neighbour& to : here.neighbours())
+      letters.push_back(letter(here.index(), to.offset));
     letters = co_await here.exchange(letters);
     for (std::size_t i = 0; i < letters.size(); ++i) {
       EXPECT(letters[i] == letter(here.neighbours()[i].index, -here.neighbours()[i].offset));
@@ -127,7 +131,8 @@ TEST_CASE("neighbours exchange values of any size, on short periodic axes too", 
   test::run_everywhere([]() -> Task<> {
     const auto walled = co_await spawn_domain<Heap>(Tiling::of_space({1, 1}, {3, 3}));
     const std::vector<std::size_t> counts = co_await walled.run(&Heap::greet, std::size_t{40'000});
-    CHECK(std::multiset(counts.begin(), counts.end()) == std::multiset<std::size_t>{3, 3, 3, 3, 5, 5, 5, 5, 8});
+    CHECK(std::multiset(counts.begin(), counts.end()) ==
+          std::multiset<std::size_t>{3, 3, 3, 3, 5, 5, 5, 5, 8});
 
     const auto torus = co_await spawn_domain<Heap>(Tiling::of_space({1, 1, 1}, {3, 2, 1}, true));
     const std::vector<std::size_t> all = co_await torus.run(&Heap::greet, std::size_t{3});
@@ -146,7 +151,8 @@ TEST_CASE("ghosts and crossings on a balanced domain equal a serial program", "[
     CHECK((moved > 0) == (node_count() > 1));
     const std::vector<std::vector<Grain>> tiles = co_await heaps.run(&Heap::show);
     std::vector<Grain> grains;
-    for (const std::vector<Grain>& tile : tiles) grains.insert(grains.end(), tile.begin(), tile.end());
+    for (const std::vector<Grain>& tile : tiles)
+      grains.insert(grains.end(), tile.begin(), tile.end());
     std::ranges::sort(grains, {}, &Grain::id);
     CHECK((grains == serial_walk(12)));
   });

@@ -31,7 +31,8 @@ struct StrayBy {
 
 template <class Cell, class Rule>
 Task<> check_strays(Rule rule, std::string offset, LatticeOptions options) {
-  const auto field = co_await spawn_lattice<Cell>({90, 50}, Neighbourhood::von_neumann(), {}, options);
+  const auto field =
+      co_await spawn_lattice<Cell>({90, 50}, Neighbourhood::von_neumann(), {}, options);
   co_await field.step(rule, 5);
   const ActorError error = co_await test::error_of(field.step(rule, 40));
   CHECK_THAT(error.what(), Contains("cell (70, 33, 0) reads the offset " + offset));
@@ -58,8 +59,8 @@ struct Lopsided {
     for (int y = 0; y < size.y; ++y) {
       charge(Duration(size.x * (patch.box().begin.y + y < 128 ? 50e-8 : 1e-8)));
       for (int x = 0; x < size.x; ++x) {
-        patch.out().row(y)[x] =
-            test::mix(patch.in().row(y - 1)[x] + patch.in().row(y + 1)[x], patch.in().row(y)[x + 1]);
+        patch.out().row(y)[x] = test::mix(patch.in().row(y - 1)[x] + patch.in().row(y + 1)[x],
+                                          patch.in().row(y)[x + 1]);
       }
     }
   }
@@ -96,9 +97,11 @@ TEST_CASE("distant neighbours can be read, and the gaps between them cannot") {
   Runtime().run([]() -> Task<> {
     for (const int reach : {9, 3000}) {  // The second is too far for a table.
       const Neighbourhood distant = Neighbourhood::of({{reach, 0}, {0, -1}, {0, reach / 3}});
-      const auto field = co_await spawn_lattice<std::uint8_t>({90, 50}, distant, {}, {.steps_per_halo = 1});
+      const auto field =
+          co_await spawn_lattice<std::uint8_t>({90, 50}, distant, {}, {.steps_per_halo = 1});
       co_await field.step(StrayBy{{reach, 0}}, 6);
-      const auto other = co_await spawn_lattice<std::uint8_t>({90, 50}, distant, {}, {.steps_per_halo = 1});
+      const auto other =
+          co_await spawn_lattice<std::uint8_t>({90, 50}, distant, {}, {.steps_per_halo = 1});
       const ActorError error = co_await test::error_of(other.step(StrayBy{{reach - 1, 0}}, 6));
       CHECK_THAT(error.what(), Contains("not in the neighbourhood"));
     }
@@ -108,20 +111,24 @@ TEST_CASE("distant neighbours can be read, and the gaps between them cannot") {
 TEST_CASE("a cell that becomes NaN ends the steps, but one that was given so does not") {
   Runtime({.nodes = GENERATE(1, 2, 3, 5)}).run([]() -> Task<> {
     const auto spoil = [](const View<float>& u) {
-      return u.position().x >= 31 && u.position().y >= 17 && u.step() == 2 ? std::sqrt(u() - 1) : u();
+      return u.position().x >= 31 && u.position().y >= 17 && u.step() == 2 ? std::sqrt(u() - 1)
+                                                                           : u();
     };
     for (const std::uint64_t steps : {3, 70, 5000}) {
       const auto field = co_await spawn_lattice<float>({40, 30}, Neighbourhood::moore());
       const auto error = co_await test::error_of<std::range_error>(field.step(spoil, steps));
-      CHECK_THAT(error.what(), Contains(fmt::format("cell (31, 17, 0) has become NaN by generation {}:",
-                                                    std::min<std::uint64_t>(steps, 1024))));
+      CHECK_THAT(error.what(),
+                 Contains(fmt::format("cell (31, 17, 0) has become NaN by generation {}:",
+                                      std::min<std::uint64_t>(steps, 1024))));
     }
-    const auto meant = co_await spawn_lattice<float>({40, 30}, Neighbourhood::moore(), {}, {.allow_nan = true});
+    const auto meant =
+        co_await spawn_lattice<float>({40, 30}, Neighbourhood::moore(), {}, {.allow_nan = true});
     co_await meant.step(spoil, 9);
     const std::size_t spoilt = co_await meant.count([](float u) { return std::isnan(u); });
     CHECK(spoilt == 9 * 13);
 
-    const auto masked = co_await spawn_lattice<double>({40, 30}, Neighbourhood::moore(), {}, {.balance = true});
+    const auto masked =
+        co_await spawn_lattice<double>({40, 30}, Neighbourhood::moore(), {}, {.balance = true});
     co_await masked.fill([](Point at) { return at == Point{5, 5} ? not_a_number : 1.0; });
     co_await masked.step([](const View<double>& u) { return u() + 1; }, 40);
     const auto spread = co_await test::error_of<std::range_error>(
@@ -153,11 +160,13 @@ TEST_CASE("a cell's streams are those of Random123's Philox, named as the manual
   const std::uint64_t key = mixed(mixed(mixed(42 + 0x63656c6c73000000U) + 1) + 2);
   const auto uniform = [&](std::uint32_t call) {
     const auto words = r123::Philox4x32_R<10>()(
-        {{5, 3, call, 0}}, {{static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32U)}});
+        {{5, 3, call, 0}},
+        {{static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32U)}});
     return static_cast<double>((std::uint64_t{words[1]} << 32U | words[0]) >> 11U) * 0x1p-53;
   };
   const Draws found = Runtime({.nodes = GENERATE(1, 3)}).run([]() -> Task<Draws> {
-    const auto field = co_await spawn_lattice<Draws>({9, 9, 9}, Neighbourhood::moore(), {}, {.seed = 42});
+    const auto field =
+        co_await spawn_lattice<Draws>({9, 9, 9}, Neighbourhood::moore(), {}, {.seed = 42});
     co_await field.step(draw, 2);
     const std::vector<Draws> cell = co_await field.read(Box::at({5, 3, 2}, 1));
     co_return cell.front();
@@ -201,5 +210,6 @@ TEST_CASE("a balanced lattice has the same bits, and takes less virtual time") {
   const auto [even, balanced_hash] = run(emulated, true);
   CHECK(balanced_hash == hash);
   CHECK(uneven / even > 1.6);
-  test::with_every_network([&, &hash = hash](const Options& options) { CHECK(run(options, true).second == hash); });
+  test::with_every_network(
+      [&, &hash = hash](const Options& options) { CHECK(run(options, true).second == hash); });
 }

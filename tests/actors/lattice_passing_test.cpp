@@ -60,7 +60,9 @@ std::vector<Gossip<Neighbours>> passed_serially(const Shape& shape, int steps) {
       const std::size_t i = edge / Neighbours;
       const std::size_t to = edge % Neighbours;
       std::uint64_t digest =
-          mix(mix(CellRandom(shape.options.seed + test::proxel_tag, step, points[i], 0, to)(), points[i]), shape.offsets[to]);
+          mix(mix(CellRandom(shape.options.seed + test::proxel_tag, step, points[i], 0, to)(),
+                  points[i]),
+              shape.offsets[to]);
       digest = mix(mix(digest, old[i].state), step);
       for (std::size_t other = 0; other < Neighbours; ++other) {
         if (other != to) digest = mix(mix(digest, shape.offsets[other]), old[i].from[other]);
@@ -155,7 +157,8 @@ Task<> check_random_shapes(test::ShapeSource& source) {
 
 }  // namespace
 
-TEST_CASE("message passing equals a serial run, whatever the shape, tiles, mode and network", "[everywhere]") {
+TEST_CASE("message passing equals a serial run, whatever the shape, tiles, mode and network",
+          "[everywhere]") {
   test::ShapeSource source(2);
   test::run_everywhere([&] { return check_random_shapes(source); });
 }

@@ -68,7 +68,9 @@ std::vector<Cell> scrambled_serially(const Shape& shape, int steps) {
   for (int step = 0; step < steps; ++step) {
     const std::vector<Cell> old = cells;
     for (std::size_t i = 0; i < points.size(); ++i) {
-      std::uint64_t digest = mix(mix(CellRandom(shape.options.seed + test::cell_tag, step, points[i], 0)(), points[i]), step);
+      std::uint64_t digest =
+          mix(mix(CellRandom(shape.options.seed + test::cell_tag, step, points[i], 0)(), points[i]),
+              step);
       digest = digest_of(digest, old[i], ground_at(points[i]));
       for (const Point offset : shape.offsets) {
         const auto seen = resolve(shape, points[i] + offset);
@@ -170,7 +172,8 @@ TEST_CASE("neighbourhoods have the sizes that geometry gives them") {
   CHECK(Neighbourhood::hexagonal(3).offsets(2).size() == 36);
 }
 
-TEST_CASE("a stencil equals a serial one, whatever the shape, tiles, halos and network", "[everywhere]") {
+TEST_CASE("a stencil equals a serial one, whatever the shape, tiles, halos and network",
+          "[everywhere]") {
   test::ShapeSource source(1);
   test::run_everywhere(
       [&]() -> Task<> {  // NOLINT(*-capturing-lambda-coroutines): it outlives the run.

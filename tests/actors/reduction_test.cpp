@@ -21,7 +21,9 @@ struct Moments {
   double first = 0;
   double second = 0;
 
-  friend Moments operator+(Moments a, Moments b) { return {a.first + b.first, a.second + b.second}; }
+  friend Moments operator+(Moments a, Moments b) {
+    return {a.first + b.first, a.second + b.second};
+  }
   bool operator==(const Moments&) const = default;
 };
 
@@ -75,7 +77,8 @@ TEST_CASE("a sum over an array widens, and throws only if its total does not fit
     const auto bytes = co_await all.reduce([](Nobody&) { return std::uint8_t{3}; }, sum);
     const auto large = co_await all.reduce([](Nobody&) { return 2'000'000'000; }, sum);
     const auto floats = co_await all.reduce([](Nobody&) { return 0x1p127F; }, sum);
-    CHECK((truths == 700 && bytes == 2100 && large == 1'400'000'000'000 && floats == 700 * 0x1p127));
+    CHECK(
+        (truths == 700 && bytes == 2100 && large == 1'400'000'000'000 && floats == 700 * 0x1p127));
 
     const auto halves = [](Nobody&) { return this_index() < 350 ? most : -most; };
     const auto cancelled = co_await all.reduce(halves, sum);
@@ -86,7 +89,8 @@ TEST_CASE("a sum over an array widens, and throws only if its total does not fit
     const auto wrapped = co_await all.reduce([](Nobody&) { return UINT64_MAX; }, std::plus<>());
     CHECK(wrapped == UINT64_MAX - 699);
 
-    const auto multiples = co_await all.count([](Nobody&, int n) { return this_index() % n == 0; }, 7);
+    const auto multiples =
+        co_await all.count([](Nobody&, int n) { return this_index() % n == 0; }, 7);
     CHECK(multiples == 100);
   });
 }
@@ -114,23 +118,28 @@ TEST_CASE("a lattice's reductions widen, keep NaN, and do not depend on the tile
   Runtime({.nodes = GENERATE(1, 2, 3, 5)}).run([]() -> Task<> {
     const Extent extent(37, 11, 5);
     std::vector<Moments> moments;
-    for_each_point(Box::at({}, extent),
-                   [&](Point at) { moments.push_back({noise_at(at), noise_at(at) * noise_at(at)}); });
+    for_each_point(Box::at({}, extent), [&](Point at) {
+      moments.push_back({noise_at(at), noise_at(at) * noise_at(at)});
+    });
     const Moments expected = along_tree(moments);
 
     const std::array<std::optional<Extent>, 3> tiles{{{}, Extent(9, 4, 2), Extent(1)}};
     for (const std::optional<Extent>& tile : tiles) {
-      const auto field = co_await spawn_lattice<double>(extent, Neighbourhood::moore(), {}, {.tile = tile});
+      const auto field =
+          co_await spawn_lattice<double>(extent, Neighbourhood::moore(), {}, {.tile = tile});
       co_await field.fill(noise_at);
       const Moments found = co_await field.reduce([](double u) { return Moments{u, u * u}; }, sum);
       CHECK(found == expected);
-      const auto complex = co_await field.reduce([](double u) { return std::complex(u, u * u); }, sum);
+      const auto complex =
+          co_await field.reduce([](double u) { return std::complex(u, u * u); }, sum);
       CHECK(complex == std::complex(expected.first, expected.second));
 
       const auto bytes = co_await field.reduce([](double) { return std::uint8_t{200}; }, sum);
       const auto column = co_await field.count([](double, Point at) { return at.x == 4; });
       CHECK((bytes == 200 * extent.cells() && column == 55));
-      const auto spoilt = [](double u, Point at) { return at == Point{20, 6, 3} ? not_a_number : u; };
+      const auto spoilt = [](double u, Point at) {
+        return at == Point{20, 6, 3} ? not_a_number : u;
+      };
       const double greatest = co_await field.reduce(spoilt, maximum);
       CHECK(std::isnan(greatest));
     }

@@ -70,18 +70,21 @@ Task<std::string> chronicle(RunOptions options, fs::path file, int signal) {
   const auto half = [&] { return 0.5 * static_cast<double>(loop.step()); };
   loop.record(file, 25, "digest, \"whole\"", digest, "half", half);
   loop.frames(7, [&] { ++village.frames; });
-  loop.every(10, [&] { return village.people.migrate(1, static_cast<int>(loop.step() % node_count())); });
+  loop.every(
+      10, [&] { return village.people.migrate(1, static_cast<int>(loop.step() % node_count())); });
   loop.every(40, [&] {
     const auto raise = [](Hoarder&, int number) {
       if (number != 0 && this_index() == 5) std::raise(number);
     };
     return village.people.for_each(raise, loop.step() == 40 ? signal : 0);
   });
-  co_await loop.run(100, [&](std::int64_t steps) { return village.people.for_each(&Hoarder::live, steps); });
+  co_await loop.run(
+      100, [&](std::int64_t steps) { return village.people.for_each(&Hoarder::live, steps); });
   co_return std::to_string(village.frames) + " frames\n" + test::read_file(file);
 }
 
-std::string run(const Options& runtime, const RunOptions& options, const fs::path& file, int signal = 0) {
+std::string run(const Options& runtime, const RunOptions& options, const fs::path& file,
+                int signal = 0) {
   return Runtime(runtime).run([&] { return chronicle(options, file, signal); });
 }
 
@@ -97,8 +100,10 @@ Task<> save_number(fs::path directory) {
   co_await checkpoint.save(directory);
 }
 
-Task<> with_lattice(fs::path directory, Boundaries<float> boundaries, LatticeOptions options, bool save) {
-  const auto field = co_await spawn_lattice<float>({9, 9}, Neighbourhood::moore(), boundaries, options);
+Task<> with_lattice(fs::path directory, Boundaries<float> boundaries, LatticeOptions options,
+                    bool save) {
+  const auto field =
+      co_await spawn_lattice<float>({9, 9}, Neighbourhood::moore(), boundaries, options);
   Checkpoint checkpoint("field");
   checkpoint.add("field", field);
   Task<> operation = save ? checkpoint.save(directory) : checkpoint.restore(directory);
@@ -107,11 +112,13 @@ Task<> with_lattice(fs::path directory, Boundaries<float> boundaries, LatticeOpt
 
 }  // namespace
 
-TEST_CASE("a loop that any signal stops, on any node, resumes to the time series of an unbroken one") {
+TEST_CASE(
+    "a loop that any signal stops, on any node, resumes to the time series of an unbroken one") {
   const test::ScratchFolder folder;
   const std::string whole = run({}, {}, folder / "whole.csv");
-  CHECK_THAT(whole, Catch::StartsWith("8 frames\nstep,\"digest, \"\"whole\"\"\",half\n0,0,0\n25,") &&
-                        Catch::EndsWith(",50\n"));
+  CHECK_THAT(whole,
+             Catch::StartsWith("8 frames\nstep,\"digest, \"\"whole\"\"\",half\n0,0,0\n25,") &&
+                 Catch::EndsWith(",50\n"));
   int round = 0;
   for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU, SIGPIPE}) {
     INFO("signal " << signal);
@@ -120,7 +127,8 @@ TEST_CASE("a loop that any signal stops, on any node, resumes to the time series
     const RunOptions options{.checkpoint = saved, .resume = saved};
     const std::array nodes{1, 2, 3, 5};
     try {
-      run({.nodes = nodes[round++ % 4], .transport = Transport::shm}, options, folder / "part.csv", signal);
+      run({.nodes = nodes[round++ % 4], .transport = Transport::shm}, options, folder / "part.csv",
+          signal);
       FAIL("it did not stop");
     } catch (const RunStopped& stopped) {
       CHECK((stopped.step() == 40 && stopped.status() == 128 + signal));
@@ -132,7 +140,8 @@ TEST_CASE("a loop that any signal stops, on any node, resumes to the time series
 }
 
 TEST_CASE("a loop's flags are read among a program's own") {
-  const std::vector<std::string> words{"--size", "3", "--checkpoint=a", "--every", "20", "--resume", "b"};
+  const std::vector<std::string> words{"--size",   "3", "--checkpoint=a", "--every", "20",
+                                       "--resume", "b"};
   const RunOptions options = RunOptions::parse(words);
   CHECK((options.checkpoint == "a" && options.every == 20 && options.resume == "b"));
   CHECK_THROWS_WITH(RunOptions::parse(std::span(words).first(4)), "--every needs a value");
@@ -147,8 +156,9 @@ TEST_CASE("a job keeps its checkpoint's directory to itself until it ends") {
     Runtime first;
     first.run(save);
     CHECK_THROWS_WITH(Runtime().run(save), Contains("another run is saving to"));
-    CHECK_THROWS_WITH(run({}, {.checkpoint = folder.path(), .resume = folder.path()}, folder / "x.csv"),
-                      Contains("another run is saving to"));
+    CHECK_THROWS_WITH(
+        run({}, {.checkpoint = folder.path(), .resume = folder.path()}, folder / "x.csv"),
+        Contains("another run is saving to"));
     first.run(save);
   }
   Runtime().run(save);
@@ -165,8 +175,11 @@ TEST_CASE("a save refuses a value that has yet to be received, and a lattice who
     const std::string unreceived = co_await refusal_of(posted.save(directory));
     CHECK_THAT(unreceived, Contains("people[5]: it has yet to receive the double"));
 
-    const auto field = co_await spawn_lattice<int>({40, 40}, Neighbourhood::moore(), {}, {.tile = Extent(8, 8)});
-    const auto rule = [](const View<int>& u) { return u.step() == 3 && u.position() == Point{} ? u(2, 2) : 1; };
+    const auto field =
+        co_await spawn_lattice<int>({40, 40}, Neighbourhood::moore(), {}, {.tile = Extent(8, 8)});
+    const auto rule = [](const View<int>& u) {
+      return u.step() == 3 && u.position() == Point{} ? u(2, 2) : 1;
+    };
     co_await test::error_of(field.step(rule, 50));
     Checkpoint broken("broken");
     broken.add("field", field);
@@ -179,13 +192,15 @@ TEST_CASE("a save refuses a value that has yet to be received, and a lattice who
 
 TEST_CASE("a restore names a lattice's other boundary or seed") {
   const test::ScratchFolder folder;
-  const auto attempt = [&](const Boundaries<float>& boundaries, std::uint64_t seed, bool save = false) {
+  const auto attempt = [&](const Boundaries<float>& boundaries, std::uint64_t seed,
+                           bool save = false) {
     Runtime().run([&] { return with_lattice(folder.path(), boundaries, {.seed = seed}, save); });
   };
   attempt({.top = fixed(0.1F)}, 1, true);
   attempt({.top = fixed(0.1F)}, 1);
-  CHECK_THROWS_WITH(attempt({.top = fixed(0.2F)}, 1),
-                    Contains("the top boundary of field: it was fixed(0.1) when saved, and is fixed(0.2)"));
+  CHECK_THROWS_WITH(
+      attempt({.top = fixed(0.2F)}, 1),
+      Contains("the top boundary of field: it was fixed(0.1) when saved, and is fixed(0.2)"));
   CHECK_THROWS_WITH(attempt(periodic, 1), Contains("left boundary") && Contains("is periodic now"));
   CHECK_THROWS_WITH(attempt({.top = fixed(0.1F)}, 2), Contains("the seed of field: it was 1"));
 }

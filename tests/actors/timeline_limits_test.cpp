@@ -1,4 +1,5 @@
-// Timelines at the edges of their rules: rounding, growth, and runs much shorter than the lookahead.
+// Timelines at the edges of their rules: rounding, growth, and runs much shorter than the
+// lookahead.
 
 #include <orrery/actor.hpp>
 #include <orrery/timeline.hpp>
@@ -52,7 +53,8 @@ TEST_CASE("ticks at multiples of 0.1 keep a lookahead of 0.1") {
   });
 }
 
-TEST_CASE("an array grows and migrates between its timeline's runs, and not during one", "[everywhere]") {
+TEST_CASE("an array grows and migrates between its timeline's runs, and not during one",
+          "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto clocks = co_await spawn_array<Clock>(6);
     Timeline time(clocks, {.lookahead = 0.1});

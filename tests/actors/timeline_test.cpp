@@ -230,7 +230,8 @@ TEST_CASE("the distributions are what they claim to be") {
   CHECK_THROWS_AS(random.below(0), std::invalid_argument);
 }
 
-TEST_CASE("a timeline gives the sequential result on every network, balanced or not", "[everywhere]") {
+TEST_CASE("a timeline gives the sequential result on every network, balanced or not",
+          "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     co_await compare_with_reference(few, false);
     co_await compare_with_reference(few, true);
@@ -328,7 +329,8 @@ TEST_CASE("a timeline refuses what it cannot do, and goes on") {
   });
 }
 
-TEST_CASE("events wait for a busy element, pass over one that has stopped, and reach a new one", "[everywhere]") {
+TEST_CASE("events wait for a busy element, pass over one that has stopped, and reach a new one",
+          "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto array = co_await orrery::spawn_array<Ticker>(6);
     Timeline timeline(array, {.lookahead = 1});

@@ -16,11 +16,21 @@ using namespace std::chrono_literals;
 
 std::vector<std::string> ants(const fs::path& saved, const char* nodes, const char* transport) {
   return {test::in_build_tree("bin/examples/ants"),
-          "--nodes", nodes, "--transport", transport, "--checkpoint", saved, "--every", "150", "--resume", saved};
+          "--nodes",
+          nodes,
+          "--transport",
+          transport,
+          "--checkpoint",
+          saved,
+          "--every",
+          "150",
+          "--resume",
+          saved};
 }
 
 /// Starts a run, and gives it a signal once it has saved anew.
-test::Outcome interrupt(const std::vector<std::string>& command, const fs::path& awaited, int signal) {
+test::Outcome interrupt(const std::vector<std::string>& command, const fs::path& awaited,
+                        int signal) {
   test::Process process(command);
   const auto deadline = std::chrono::steady_clock::now() + 60s;
   while (!fs::exists(awaited) && std::chrono::steady_clock::now() < deadline) {
@@ -35,10 +45,12 @@ test::Outcome interrupt(const std::vector<std::string>& command, const fs::path&
 TEST_CASE("the ants are stopped, killed, resume on other node counts, and end in the same bits") {
   const test::ScratchFolder folder;
   const fs::path saved = folder / "saved";
-  const test::Outcome stopped = interrupt(ants(saved, "2", "shm"), saved / "orrery-checkpoint-1", SIGUSR1);
+  const test::Outcome stopped =
+      interrupt(ants(saved, "2", "shm"), saved / "orrery-checkpoint-1", SIGUSR1);
   CHECK(stopped.status == 128 + SIGUSR1);
   CHECK_THAT(stopped.err, Catch::Contains("stopped by SIGUSR1; carry on with --resume"));
-  CHECK(interrupt(ants(saved, "5", "threads"), saved / "orrery-checkpoint-4", SIGKILL).status == 128 + SIGKILL);
+  CHECK(interrupt(ants(saved, "5", "threads"), saved / "orrery-checkpoint-4", SIGKILL).status ==
+        128 + SIGKILL);
 
   const test::Outcome resumed = test::run(ants(saved, "3", "shm"));
   CHECK(resumed.status == 0);
@@ -47,5 +59,6 @@ TEST_CASE("the ants are stopped, killed, resume on other node counts, and end in
 }
 
 TEST_CASE("the ants take at most 60 lines") {
-  CHECK(std::ranges::count(test::read_file(test::in_source_tree("apps/examples/ants.cpp")), '\n') <= 60);
+  CHECK(std::ranges::count(test::read_file(test::in_source_tree("apps/examples/ants.cpp")), '\n') <=
+        60);
 }

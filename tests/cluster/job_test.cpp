@@ -144,7 +144,8 @@ TEST_CASE("the actor suites pass under mpirun") {
                "actors_grammar_run", "actors_domain", "actors_timeline", "actors_migration",
                "actors_lattice_stencil", "actors_lattice_passing", "actors_checkpoint");
   CAPTURE(suite);
-  const Outcome outcome = on_this_host(mpis().front(), 3, {in_build_tree("tests/test_" + suite), "[everywhere]"});
+  const Outcome outcome =
+      on_this_host(mpis().front(), 3, {in_build_tree("tests/test_" + suite), "[everywhere]"});
   check_success(outcome);
   CHECK(count("All tests passed", outcome.out) == 1);
 }

@@ -48,7 +48,10 @@ Grammar defined() {
   grammar.actor("Player", {graph::acquaintance("partner")});
   grammar.actor("Done");
   grammar.on("Player", "Count", {"k"})
-      .when(k > 0).let("next", k - 1).emit(k).send("partner", "Count", {"next"});
+      .when(k > 0)
+      .let("next", k - 1)
+      .emit(k)
+      .send("partner", "Count", {"next"});
   grammar.on("Player", "Count", {"_"}).become("Done");
   grammar.start.create("a", "Player", {"b"}).create("b", "Player", {"a"}).send("a", "Count", {n});
   return Grammar(grammar);

@@ -42,7 +42,6 @@ Task<> fail() {
   co_return;
 }
 
-
 void expect_every_flag(const orrery::Options& options) {
   expect(options.nodes == 4 && options.workers == 2 && options.memory_cap == 2 << 20);
   expect(options.transport == Transport::emulated_switch && options.host_timeout == 30s);

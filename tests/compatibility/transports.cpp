@@ -76,7 +76,6 @@ void messages(net::Endpoint& endpoint) {
   expect(endpoint.backlog() == 0 && endpoint.backlog(1) == 0);
 }
 
-
 using Handles = std::array<net::RemoteRegion, 4>;
 
 void lend_regions(net::Port& port, net::CompletionQueue& queue) {

@@ -1,7 +1,7 @@
 // The input is a .npy or a .vti for a lattice of 3x2 cells.
 
-#include "fuzz/targets.hpp"
 #include "cell_files.hpp"
+#include "fuzz/targets.hpp"
 
 namespace {
 

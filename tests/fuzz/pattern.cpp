@@ -1,6 +1,6 @@
+#include <orrery/io/input_error.hpp>
 #include "cli/life/pattern_file.hpp"
 #include "fuzz/targets.hpp"
-#include <orrery/io/input_error.hpp>
 
 bool fuzz::pattern(std::string_view input) {
   life::PatternFile file;

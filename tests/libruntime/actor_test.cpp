@@ -78,7 +78,8 @@ TEST_CASE("an actor is spawned on any node, with its arguments", "[everywhere]")
   });
 }
 
-TEST_CASE("sends and asks arrive once and in order, and wait while a coroutine handler does", "[everywhere]") {
+TEST_CASE("sends and asks arrive once and in order, and wait while a coroutine handler does",
+          "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Log> log = spawn<Log>(last_node());
     std::vector<int> expected;
@@ -121,7 +122,8 @@ TEST_CASE("a message that overtakes its actor's spawn waits for it") {
   }
 }
 
-TEST_CASE("an exception reaches the asker with its text, actor and node, and the actor lives on", "[everywhere]") {
+TEST_CASE("an exception reaches the asker with its text, actor and node, and the actor lives on",
+          "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Log> log = spawn<Log>(last_node());
     const ActorError error = co_await error_of(log.ask(Throw{}));

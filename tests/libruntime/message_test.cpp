@@ -112,7 +112,8 @@ Everything everything(Ref<Echo> echo) {
           .duration = std::chrono::milliseconds(40)};
 }
 
-TEST_CASE("containers, variants, refs and classes with a serialize member arrive whole", "[everywhere]") {
+TEST_CASE("containers, variants, refs and classes with a serialize member arrive whole",
+          "[everywhere]") {
   run_everywhere([]() -> Task<> {
     const Ref<Echo> echo = spawn<Echo>(last_node());
     const Everything sent = everything(echo);

@@ -89,7 +89,8 @@ TEST_CASE("a library includes only itself and the public headers of those below 
         if (include.name.starts_with("orrery/")) {
           const Library& owner = owner_of(include.name);
           CHECK((&owner == &own || owner.layer < own.layer));
-          CHECK((library.starts_with("actors") || !std::string(owner.folder).starts_with("actors")));
+          CHECK(
+              (library.starts_with("actors") || !std::string(owner.folder).starts_with("actors")));
         }
         if (include.name.starts_with("caf/") && !include.quoted) CHECK(library == "libruntime");
       }

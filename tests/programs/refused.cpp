@@ -38,7 +38,9 @@ struct Slow {};
 
 struct Actor {
 #ifdef SWAPPED_TARGET
-  void on(Slow /*message*/, orrery::Event<Actor>& event) { event.after(event.index(), 1.5, Slow{}); }
+  void on(Slow /*message*/, orrery::Event<Actor>& event) {
+    event.after(event.index(), 1.5, Slow{});
+  }
 #endif
   void on(const Greet& /*message*/) {}
   void on(const Pointing& /*message*/) {}

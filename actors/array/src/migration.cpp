@@ -183,7 +183,8 @@ Task<Moves> move_idle_elements(HostId array, Moves moves, ElementCodec codec) {
   ChangeTurn turn(array, "migrate");
   co_await turn;
   const ArrayShard& head = shard_of(array);
-  std::erase_if(moves, [&](const Migration& move) { return head.node_of(move.index) == move.node; });
+  std::erase_if(moves,
+                [&](const Migration& move) { return head.node_of(move.index) == move.node; });
   if (moves.empty()) co_return moves;
   std::ranges::sort(moves, {}, &Migration::index);
   std::map<int, Moves> by_node;
@@ -219,7 +220,8 @@ struct Migrate {
     while (!self.moves.empty()) {
       Task<Moves> moving = move_idle_elements(self.array, std::move(self.moves), self.codec);
       self.moves = co_await moving;
-      // Not sooner: a busy element may be waiting for one whose messages were held, or for a change.
+      // Not sooner: a busy element may be waiting for one whose messages were held, or for a
+      // change.
       for (const Migration& move : self.moves) {
         co_await wait_for_turn({self.array, static_cast<std::uint32_t>(move.index),
                                 shard_of(self.array).placement().node_of(move.index)});
@@ -236,8 +238,9 @@ struct Migrate {
 
 Task<> wait_for_turn(Address element) {
   try {
-    Task<> turn = element.node == this_node() ? request_now<void>(element, turn_handler, Turn{})
-                                              : request<void>(element, turn_handler, forever, Turn{});
+    Task<> turn = element.node == this_node()
+                      ? request_now<void>(element, turn_handler, Turn{})
+                      : request<void>(element, turn_handler, forever, Turn{});
     co_await turn;
   } catch (const ActorError&) {  // NOLINT(bugprone-empty-catch): its end is as good as its answer.
   }

@@ -212,8 +212,8 @@ std::string Tiling::text() const {
   for (int axis = 0; axis < 3; ++axis) {
     if (is_periodic(axis)) wrapping += "xyz"[axis];
   }
-  return fmt::format("a size of {} in {} cells, in tiles of {}{}, periodic along {}", text_of(size_),
-                     cells_.text(), text_of(tile_), by_rows_ ? " by rows" : "",
+  return fmt::format("a size of {} in {} cells, in tiles of {}{}, periodic along {}",
+                     text_of(size_), cells_.text(), text_of(tile_), by_rows_ ? " by rows" : "",
                      wrapping.empty() ? "no axis" : wrapping);
 }
 

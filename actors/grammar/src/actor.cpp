@@ -106,8 +106,8 @@ class Actor::Sending {
     const Ref<Actor> to = actor_at(stage_, destination);
     if (stage_.traces_letters || draft.stencil.field_count > 4) {
       to.send(TracedLetter{letter<graph::max_fields>(draft, is_birth),
-                     {this_node(), stage_.events_recorded, ordinal_++},
-                     time_if(stage_.recording)});
+                           {this_node(), stage_.events_recorded, ordinal_++},
+                           time_if(stage_.recording)});
     } else if (draft.stencil.field_count > 2) {
       to.send(letter<4>(draft, is_birth));
     } else {
@@ -235,7 +235,8 @@ void Actor::put_off() {
   if (!std::exchange(put_off_, true)) stage_.put_off.push_back(id_);
 }
 
-void Actor::record(const TracedLetter& cause, std::uint32_t message_name, std::int64_t start) const {
+void Actor::record(const TracedLetter& cause, std::uint32_t message_name,
+                   std::int64_t start) const {
   ++stage_.events_recorded;
   stage_.diary.events.push_back(
       {.actor_type = state_,

@@ -99,8 +99,8 @@ struct Stage {
   bool recording = false;
 
   std::optional<graph::detail::Machine> machine;
-  /// Whether every message and birth travels as a `TracedLetter`. They do under --trace too, so that a
-  /// replay has the same events whether or not it records a history.
+  /// Whether every message and birth travels as a `TracedLetter`. They do under --trace too, so
+  /// that a replay has the same events whether or not it records a history.
   bool traces_letters = false;
   HostId array = 0;
   ArrayShard* share = nullptr;
@@ -157,7 +157,7 @@ class Actor {
   bool put_off_ = false;
   std::uint32_t state_ = 0;
   Clock clock_ = 0;
-  std::int64_t* fields_ = nullptr;              ///< The stage's `state_width` of them.
+  std::int64_t* fields_ = nullptr;                    ///< The stage's `state_width` of them.
   std::unique_ptr<std::list<TracedLetter>> waiting_;  ///< Null if none does.
 };
 

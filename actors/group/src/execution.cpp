@@ -37,8 +37,8 @@ bool is_credit(const Action& awaited) { return awaited.kind == Action::Kind::sen
 
 Arrival::Arrival(ScheduleExecution& execution, const Action& action, std::size_t size,
                  std::size_t offset)
-    : KeyedWaiter(key_for(execution.operation_ ^ (is_credit(action) ? credit_flag : 0),
-                          action.peer, action),
+    : KeyedWaiter(key_for(execution.operation_ ^ (is_credit(action) ? credit_flag : 0), action.peer,
+                          action),
                   keyed_handler<RawBytes>, name_of(execution.signature_.verb())),
       execution_(execution),
       transfer_{&action, size, offset} {}
@@ -47,7 +47,8 @@ void Arrival::accept(Bytes message) {
   if (!is_credit(*transfer_.action)) execution_.take_chunk(transfer_, message);
 }
 
-ScheduleExecution::ScheduleExecution(Membership& membership, std::uint64_t operation, Signature signature)
+ScheduleExecution::ScheduleExecution(Membership& membership, std::uint64_t operation,
+                                     Signature signature)
     : membership_(&membership), operation_(operation), signature_(signature) {
   workspace_.swap(membership.spare_workspaces());
   if (workspace_) [[likely]] {

@@ -166,11 +166,12 @@ void check_ranges(const Intent& intent, const PlainBlocks& blocks, std::size_t b
 
 /// Reads `intent` and `blocks` only before its first wait.
 Task<> run_part(Membership& membership, std::uint64_t operation, Verb verb, const Intent& intent,
-               const PlainBlocks& blocks, std::size_t block_bytes) {
+                const PlainBlocks& blocks, std::size_t block_bytes) {
   const RolePointer role = membership.role_in(intent, block_bytes, false);
   check_ranges(intent, blocks, block_bytes, role->part);
 
-  ScheduleExecution execution(membership, operation, {verb, block_bytes, stir(role->tag, intent.type)});
+  ScheduleExecution execution(membership, operation,
+                              {verb, block_bytes, stir(role->tag, intent.type)});
   PlainMemory memory(blocks, block_bytes, role->part, execution.workspace());
   execution.begin(role->part, memory);
   while (Arrival* arrival = execution.advance()) co_await *arrival;
@@ -184,10 +185,10 @@ Task<> execute_with_pause(Task<> collective, Membership& membership, std::uint64
 
 }  // namespace
 
-Task<> execute_phase(Membership& membership, std::uint64_t operation, Verb verb, const Intent& intent,
-                  const PlainBlocks& blocks) {
+Task<> execute_phase(Membership& membership, std::uint64_t operation, Verb verb,
+                     const Intent& intent, const PlainBlocks& blocks) {
   return run_part(membership, operation, verb, intent, blocks,
-                 block_bytes_of(intent.collective, blocks, membership.size()));
+                  block_bytes_of(intent.collective, blocks, membership.size()));
 }
 
 Task<> execute_barrier(Membership& membership, std::uint64_t operation) {
@@ -195,15 +196,16 @@ Task<> execute_barrier(Membership& membership, std::uint64_t operation) {
   const Fold nothing{
       [](const void*, std::byte*, const std::byte*, const std::byte*, std::size_t) {}};
   return execute_phase(membership, operation, Verb::barrier, {Collective::all_reduce},
-                    {.fold = nothing});
+                       {.fold = nothing});
 }
 
-Task<> execute(const MembershipPointer& membership, const Intent& intent, const PlainBlocks& blocks) {
+Task<> execute(const MembershipPointer& membership, const Intent& intent,
+               const PlainBlocks& blocks) {
   const std::uint64_t operation = membership->next_operation();
   const std::size_t block_bytes = block_bytes_of(intent.collective, blocks, membership->size());
   const auto start = [&] {
     return run_part(*membership, operation, verb_for(intent.collective), intent, blocks,
-                   block_bytes);
+                    block_bytes);
   };
   if (!membership->is_due_to_pause(intent.collective, block_bytes)) return start();
   return execute_with_pause(start(), *membership, operation);

@@ -5,8 +5,8 @@
 namespace orrery::detail {
 
 /// Executes a collective as one phase of another call.
-Task<> execute_phase(Membership& membership, std::uint64_t operation, Verb verb, const Intent& intent,
-                  const PlainBlocks& blocks);
+Task<> execute_phase(Membership& membership, std::uint64_t operation, Verb verb,
+                     const Intent& intent, const PlainBlocks& blocks);
 
 Task<> execute_barrier(Membership& membership, std::uint64_t operation);
 

@@ -90,7 +90,7 @@ GroupRun::Alarm::Alarm(const Key& key, Waiter& sleeper)
 GroupRun::GroupRun(const GroupNodes& nodes, std::uint64_t run)
     : nodes_(nodes),
       membership_(GroupNodeState::here(nodes).membership_of(static_cast<int>(this_index()),
-                                                        nodes.handle().id)),
+                                                            nodes.handle().id)),
       key_{membership_->begin_run(run)},
       alarm_(key_, *this) {
   alarm_.start();

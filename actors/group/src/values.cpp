@@ -77,7 +77,7 @@ class ValueMemory final : public Memory {
 };
 
 Task<> run_part(Membership& membership, std::uint64_t operation, Signature signature,
-               const Part& part, Values& values) {
+                const Part& part, Values& values) {
   ScheduleExecution execution(membership, operation, signature);
   ValueMemory memory(values, part);
   execution.begin(part, memory);
@@ -97,7 +97,7 @@ Task<std::size_t> mean_size(MembershipPointer membership, std::uint64_t operatio
   const PlainBlocks blocks{bytes, bytes, sizeof total, fold_with<std::size_t>(plus)};
   const Intent intent{Collective::all_reduce};
   co_await execute_phase(*membership, operation, verb_for(Collective::complete_exchange), intent,
-                      blocks);
+                         blocks);
   co_return total / membership->size() / membership->size();
 }
 
@@ -127,7 +127,8 @@ Part sparse_part(int rank, std::span<const int> destinations, std::span<const in
 
 }  // namespace
 
-Task<> execute(MembershipPointer membership, Intent intent, Values& values, std::size_t value_size) {
+Task<> execute(MembershipPointer membership, Intent intent, Values& values,
+               std::size_t value_size) {
   const std::uint64_t operation = membership->next_operation();
   Task<> pause = pause_if_due(*membership, operation, intent.collective, value_size);
   if (intent.collective == Collective::complete_exchange && intent.schedule == nullptr &&
@@ -145,8 +146,8 @@ Task<> execute(MembershipPointer membership, Intent intent, Values& values, std:
   co_await pause;
 }
 
-Task<std::vector<int>> execute_sparse(MembershipPointer membership, std::size_t type, Values& values,
-                                   std::vector<int> destinations) {
+Task<std::vector<int>> execute_sparse(MembershipPointer membership, std::size_t type,
+                                      Values& values, std::vector<int> destinations) {
   const std::uint64_t operation = membership->next_operation();
   const int members = membership->size();
   std::vector<std::byte> to(members);

@@ -104,10 +104,12 @@ int best_depth(const Blueprint& plan) {
 void check_memory(const Blueprint& plan, int nodes) {
   constexpr double bytes_an_actor = 2000;  // With its links and coroutines, during a step.
   const auto product = [](Point sides) { return 1.0 * sides.x * sides.y * sides.z; };
-  const double cells = product(plan.world.extent.size()) * (plan.passes_messages() ? 1 : growth(plan, 1));
+  const double cells =
+      product(plan.world.extent.size()) * (plan.passes_messages() ? 1 : growth(plan, 1));
   const auto bytes_a_cell = static_cast<double>((2 * plan.cell.size()) + plan.terrain.size());
   const double tiles = product(plan.tiling.counts());
-  const double share_here = std::min(1.0, current_endpoint().nodes_on_host() / std::min<double>(nodes, tiles));
+  const double share_here =
+      std::min(1.0, current_endpoint().nodes_on_host() / std::min<double>(nodes, tiles));
   const double needed = ((cells * bytes_a_cell) + (tiles * bytes_an_actor)) * share_here;
   const auto usable = static_cast<double>(net::detail::usable_memory());
   require(needed <= usable,
@@ -117,7 +119,9 @@ void check_memory(const Blueprint& plan, int nodes) {
 }
 
 Tiling tiling_of(const Description& description, int nodes) {
-  const auto wraps = [&](int axis) { return description.faces[2 * axis] == BoundaryKind::periodic; };
+  const auto wraps = [&](int axis) {
+    return description.faces[2 * axis] == BoundaryKind::periodic;
+  };
   const Periodicity periodicity(wraps(0), wraps(1), wraps(2));
   const Extent extent = description.extent;
   const LatticeOptions& options = description.options;
@@ -158,7 +162,8 @@ int Blueprint::face_of(const Region& outside) const {
   int found = -1;
   for (int axis = 2; axis >= 0; --axis) {
     const int face = (2 * axis) + (outside.beyond[axis] > 0 ? 1 : 0);
-    if (outside.beyond[axis] != 0 && (found < 0 || faces[face] == BoundaryKind::fixed)) found = face;
+    if (outside.beyond[axis] != 0 && (found < 0 || faces[face] == BoundaryKind::fixed))
+      found = face;
   }
   return found;
 }

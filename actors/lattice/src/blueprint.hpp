@@ -11,7 +11,7 @@ struct Blueprint {
   World world;
   Tiling tiling;
   std::array<BoundaryKind, 6> faces{};  ///< The low and the high one of each axis.
-  Point reach;    ///< Of the neighbourhood, along each axis.
+  Point reach;                          ///< Of the neighbourhood, along each axis.
   int depth = 1;  ///< The steps that a stencil takes on one exchange of halos.
   std::array<Packed, 6> face_values;
   Format cell;

@@ -42,7 +42,8 @@ std::string boundary_of(const Blueprint& plan, int face) {
   std::vector<std::string> values;
   const std::byte* next = plan.face_values[face].data();
   for (const Field& field : plan.cell.fields) {
-    values.push_back(io::with_type(type_of(field), [&]<class T>(T) { return fmt::to_string(unpack<T>(next)); }));
+    values.push_back(
+        io::with_type(type_of(field), [&]<class T>(T) { return fmt::to_string(unpack<T>(next)); }));
     next += field.size;
   }
   return fmt::format("fixed({})", fmt::join(values, ", "));
@@ -61,14 +62,15 @@ struct Cells {
   }
 
   Task<> save_tile(Index tile, Layer layer, checkpoint::RecordWriter& writer) const {
-    const std::vector<Box> parts =
-        bands(lattice.domain.tiling().box_of(tile), lattice.size_of(layer), checkpoint::chunk_bytes);
+    const std::vector<Box> parts = bands(lattice.domain.tiling().box_of(tile),
+                                         lattice.size_of(layer), checkpoint::chunk_bytes);
     for (const Box& band : parts) {
       const Packed cells = co_await read(lattice, layer, band);
-      writer.add(section, layer == Layer::cells ? cells_table : terrain_table, [&](Encoder& encoder) {
-        encoder(band.begin.x, band.begin.y, band.begin.z, band.end.x, band.end.y, band.end.z);
-        encoder.put_bytes({reinterpret_cast<const char*>(cells.data()), cells.size()});
-      });
+      writer.add(
+          section, layer == Layer::cells ? cells_table : terrain_table, [&](Encoder& encoder) {
+            encoder(band.begin.x, band.begin.y, band.begin.z, band.end.x, band.end.y, band.end.z);
+            encoder.put_bytes({reinterpret_cast<const char*>(cells.data()), cells.size()});
+          });
     }
   }
 
@@ -112,7 +114,8 @@ class LatticePart final : public checkpoint::Part {
   Task<> describe(Encoder& encoder) override {
     const TileStatus status = co_await status_of(lattice_);
     if (status.broken) {
-      throw std::runtime_error("a step failed part of the way, and left its tiles at different steps");
+      throw std::runtime_error(
+          "a step failed part of the way, and left its tiles at different steps");
     }
     own_.generation = status.counts.generation;
     encoder(own_);
@@ -146,8 +149,8 @@ class LatticePart final : public checkpoint::Part {
 }  // namespace
 
 void add_to(Checkpoint& checkpoint, const std::string& name, const Handle& lattice) {
-  const auto& shard = static_cast<const TypedShard<Tile, Blueprint>&>(
-      shard_of(lattice.domain.tiles().handle().id));
+  const auto& shard =
+      static_cast<const TypedShard<Tile, Blueprint>&>(shard_of(lattice.domain.tiles().handle().id));
   const Blueprint& plan = std::get<0>(shard.shared());
   checkpoint.add_part(name, std::make_shared<LatticePart>(lattice, plan));
 

@@ -23,12 +23,12 @@ Box within(const Handle& lattice, Box box) {
   for (int axis = lattice.extent.dimensions(); axis < 3; ++axis) {
     if (is_left_out(axis)) box.end[axis] = 1;
   }
-  const bool too_flat = box.size().x > 0 && (is_left_out(1) || (box.size().y > 0 && is_left_out(2)));
+  const bool too_flat =
+      box.size().x > 0 && (is_left_out(1) || (box.size().y > 0 && is_left_out(2)));
   if (too_flat || (!box.empty() && (box & lattice.whole()) != box)) {
-    throw std::out_of_range(fmt::format("the box from {} to {} {} a lattice of {}",
-                                        text_of(box.begin), text_of(box.end),
-                                        too_flat ? "leaves out an axis of" : "is not within",
-                                        lattice.extent.text()));
+    throw std::out_of_range(fmt::format(
+        "the box from {} to {} {} a lattice of {}", text_of(box.begin), text_of(box.end),
+        too_flat ? "leaves out an axis of" : "is not within", lattice.extent.text()));
   }
   return box;
 }
@@ -61,7 +61,8 @@ std::uint64_t next_balancing(std::uint64_t steps_taken) {
 [[noreturn]] void refuse_nan(const Extent& extent, std::vector<std::optional<Point>> firsts,
                              std::uint64_t generation) {
   std::erase(firsts, std::nullopt);
-  const Point cell = *std::ranges::min(firsts, {}, [&](auto first) { return extent.index_of(*first); });
+  const Point cell =
+      *std::ranges::min(firsts, {}, [&](auto first) { return extent.index_of(*first); });
   throw std::range_error(fmt::format(
       "cell {} has become NaN by generation {}: the rule is unstable, or divides 0 by 0. If NaN is "
       "meant, make the lattice with .allow_nan = true",
@@ -101,16 +102,17 @@ Task<Handle> spawn_tiles(Description description) {
   Task<Domain<Tile>> spawning = domain_when_spawned(
       spawn_group<Tile>(tile_count_of(plan.tiling), plan), plan.tiling, balances);
   const Domain<Tile> domain = co_await spawning;
-  co_return Handle{domain,   plan.world.extent,
+  co_return Handle{domain,           plan.world.extent,
                    plan.cell.size(), plan.terrain.size(),
-                   balances, has_reals && !options.allow_nan};
+                   balances,         has_reals && !options.allow_nan};
 }
 
 Task<> destroy_tiles(Handle lattice) { co_await lattice.domain.destroy(); }
 
 Task<> step(Handle lattice, AnyRule rule, std::uint64_t steps) {
   while (steps > 0) {
-    const std::uint64_t portion = lattice.refuses_nan ? std::min(steps, steps_between_watches) : steps;
+    const std::uint64_t portion =
+        lattice.refuses_nan ? std::min(steps, steps_between_watches) : steps;
     co_await take_steps(lattice, rule, portion, lattice.refuses_nan);
     steps -= portion;
   }

@@ -35,7 +35,8 @@ bool any_nan_plainly(std::span<const std::byte> numbers, std::size_t size) {
 bool may_hold_nan(std::span<const std::byte> cells, const Format& format) {
   const Field& first = format.fields.front();
   const auto is_first = [&](const Field& field) { return field == first; };
-  if (std::ranges::all_of(format.fields, is_first)) return first.kind == 'f' && holds_nan(cells, first);
+  if (std::ranges::all_of(format.fields, is_first))
+    return first.kind == 'f' && holds_nan(cells, first);
   return std::ranges::count(format.fields, 'f', &Field::kind) != 0;
 }
 

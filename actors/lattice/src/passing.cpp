@@ -156,7 +156,8 @@ class Passing {
       bundle_.resize(before + (out.proxels.cells() * plan_.message_size));
       compute(out, channel.sent, &bundle_[before], packed_strides(out.proxels, plan_.message_size));
     }
-    channel.link->post(Link::Topic::first, tile_.counts.generation + channel.sent + 1, bundle_.size(),
+    channel.link->post(Link::Topic::first, tile_.counts.generation + channel.sent + 1,
+                       bundle_.size(),
                        [&](std::span<std::byte> out) { std::ranges::copy(bundle_, out.begin()); });
     ++tile_.counts.tile_messages;
   }

@@ -190,8 +190,6 @@ void Store::prefetch(const Box& part) const {
   });
 }
 
-void Store::copy_from(const Store& other) {
-  std::ranges::copy(other.bytes(), rows_.row);
-}
+void Store::copy_from(const Store& other) { std::ranges::copy(other.bytes(), rows_.row); }
 
 }  // namespace orrery::detail::lattice

@@ -14,8 +14,8 @@ class Store {
   Store() = default;
 
   /// `field_sizes` has to outlive this. Where rows are long, the column `aligned_x` starts a cache
-  /// line. The cells start `stagger` bytes into a page. Up to `margin` cells beyond the box, reading
-  /// gives nonsense but does no harm.
+  /// line. The cells start `stagger` bytes into a page. Up to `margin` cells beyond the box,
+  /// reading gives nonsense but does no harm.
   Store(const Box& box, std::span<const std::size_t> field_sizes, int aligned_x,
         std::size_t stagger, int margin = 0);
 

@@ -41,7 +41,8 @@ TileState make_state(Index index, const Blueprint& plan) {
 
 Link link_to(const TileState& tile, const Region& neighbour) {
   const Point size = tile.plan.tiling.tile();
-  const Point place{tile.box.begin.x / size.x, tile.box.begin.y / size.y, tile.box.begin.z / size.z};
+  const Point place{tile.box.begin.x / size.x, tile.box.begin.y / size.y,
+                    tile.box.begin.z / size.z};
   return {neighbour.tile, neighbour.place - place, tile.plan.pace()};
 }
 

@@ -28,7 +28,9 @@ struct Observer {
   bool again_on_resume = false;
   Milestone next;
 
-  bool is_due(Milestone at) const { return period > 0 ? at.step >= next.step : at.share >= next.share; }
+  bool is_due(Milestone at) const {
+    return period > 0 ? at.step >= next.step : at.share >= next.share;
+  }
 
   void move_past(Milestone at) {
     if (period > 0) {
@@ -138,8 +140,8 @@ class RunLoop::State {
 
   bool saves_where_it_resumed() const {
     std::error_code absent;
-    return saver.is_saving() &&
-           std::filesystem::equivalent(*saver.options().checkpoint, *saver.options().resume, absent);
+    return saver.is_saving() && std::filesystem::equivalent(*saver.options().checkpoint,
+                                                            *saver.options().resume, absent);
   }
 
   Task<Milestone> take_portion(const Advance& advance, std::int64_t next_save) {
@@ -213,13 +215,15 @@ void RunLoop::frames(int count, LoopAction action, bool again_on_resume) {
 }
 
 void RunLoop::add_series(const std::filesystem::path& file, std::int64_t steps,
-                     std::vector<detail::Column> columns) {
+                         std::vector<detail::Column> columns) {
   detail::TimeSeries& series = state_->series.emplace_back(file, std::move(columns));
   series.add_to(state_->checkpoint, state_->series.size());
   every(steps, [&series, &step = state_->step] { return series.add_row(step); });
 }
 
-void RunLoop::set_portion(std::int64_t steps) { state_->portion = std::max<std::int64_t>(steps, 1); }
+void RunLoop::set_portion(std::int64_t steps) {
+  state_->portion = std::max<std::int64_t>(steps, 1);
+}
 
 Task<bool> RunLoop::will_resume() {
   co_await state_->saver.open();
@@ -233,7 +237,8 @@ Task<> RunLoop::resume(std::int64_t last_step) {
 }
 
 Task<> RunLoop::run(std::int64_t last_step, std::function<Task<>(std::int64_t)> advance) {
-  if (last_step < 0) throw std::invalid_argument(fmt::format("a run cannot have {} steps", last_step));
+  if (last_step < 0)
+    throw std::invalid_argument(fmt::format("a run cannot have {} steps", last_step));
   co_await resume(last_step);
   const auto milestone = [last_step](std::int64_t step) {
     const double share = static_cast<double>(step) / static_cast<double>(last_step);

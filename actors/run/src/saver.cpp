@@ -45,7 +45,8 @@ Task<> Saver::claim_directory() {
     co_await checkpoint::lock_for_job(fs::absolute(directory));
     io::check_writable(directory / "trial");
   } catch (const std::system_error& error) {
-    throw Exit(2, fmt::format("--checkpoint {}: cannot be written: {}", name, error.code().message()));
+    throw Exit(2,
+               fmt::format("--checkpoint {}: cannot be written: {}", name, error.code().message()));
   } catch (const std::runtime_error& error) {
     throw Exit(2, fmt::format("--checkpoint {}: {}", name, error.what()));
   }
@@ -55,7 +56,8 @@ Task<> Saver::claim_directory() {
     resuming_ = has_checkpoint(directory);
     if (resuming_) co_return;
     const std::string warning = fmt::format(
-        "orrery: warning: {} holds no checkpoint yet, so the run starts from the beginning\n", name);
+        "orrery: warning: {} holds no checkpoint yet, so the run starts from the beginning\n",
+        name);
     std::fputs(warning.c_str(), stderr);
   } else if (has_checkpoint(directory)) {
     throw Exit(2, fmt::format("--checkpoint {0}: it holds a checkpoint, which this run would "

@@ -124,7 +124,8 @@ class Calendar {
   double ticks_per_unit_;
   std::uint64_t cursor_ = 0;
   std::size_t size_ = 0;
-  std::size_t waste_ = 0;  ///< Events put back, beyond the drop through the levels that each is due.
+  std::size_t waste_ =
+      0;  ///< Events put back, beyond the drop through the levels that each is due.
   unsigned levels_in_use_ = 0;
   std::array<std::uint64_t, levels> digits_in_use_{};
   std::array<std::array<Bucket, radix>, levels> buckets_{};

@@ -116,7 +116,8 @@ class TimelinePart final : public checkpoint::ArrayPart {
   }
 
   void check(Decoder description) const override {
-    if (state_->nodes) throw std::runtime_error("the timeline has been used; restore into a new one");
+    if (state_->nodes)
+      throw std::runtime_error("the timeline has been used; restore into a new one");
     ArrayPart::check(description);
     const std::uint64_t seed = seed_in(description);
     if (seed == state_->options.seed) return;

@@ -15,8 +15,8 @@ struct EventCounters {
   double load = 0;  ///< Since the last balancing.
 };
 
-/// Finds the elements of a timeline's array quickly, and keeps the counters of those that live here.
-/// Every node knows of every move, so an event goes straight to its element.
+/// Finds the elements of a timeline's array quickly, and keeps the counters of those that live
+/// here. Every node knows of every move, so an event goes straight to its element.
 class Residents {
  public:
   explicit Residents(const ArrayHandle& array);
@@ -47,8 +47,8 @@ class Residents {
            shard_->locations().are_all_at_home();
   }
   bool is_here(std::uint32_t index) const {
-    const bool is_plain =
-        shard_->locations().are_all_at_home() && block_size_ == counters_.size() && index < array_.size;
+    const bool is_plain = shard_->locations().are_all_at_home() &&
+                          block_size_ == counters_.size() && index < array_.size;
     return is_plain ? in_block(index) : node_of(index) == node_;
   }
 

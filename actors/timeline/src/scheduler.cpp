@@ -28,7 +28,8 @@ Scheduler::Scheduler(const ArrayHandle& array, const TimelineOptions& options)
       node_(this_node()),
       residents_(array),
       calendar_(pool_, options.lookahead) {
-  if (!residents_.shard().attach(*this)) throw std::logic_error("this array has a timeline already");
+  if (!residents_.shard().attach(*this))
+    throw std::logic_error("this array has a timeline already");
 }
 
 // A model that reckons its times as k * 0.1 keeps a lookahead of 0.1 only up to rounding. This
@@ -70,7 +71,7 @@ inline void Scheduler::keep(Pending event, Bytes box) {
 }
 
 void EventContext::schedule(double due, Index target, HandlerId handler,
-                        std::uint64_t small_payload) const {
+                            std::uint64_t small_payload) const {
   scheduler.schedule(*this, due, target, handler, false, small_payload, {});
 }
 
@@ -81,7 +82,7 @@ void EventContext::schedule(double due, Index target, HandlerId handler, Bytes p
 void Scheduler::refuse(const EventContext& context, double time, Index target,
                        HandlerId handler) const {
   const std::string cause =
-      std::isnan(time)       ? "which is not a number"
+      std::isnan(time)      ? "which is not a number"
       : time < context.time ? "which is in the past"
       : time < horizon_of(context.time)
           ? fmt::format(
@@ -174,7 +175,8 @@ void Scheduler::open_window(double start, double limit) {
   // hard on another, or where there is no other node to wait for.
   const double tick_end = calendar_.end_of_tick(start);
   const bool in_step = start < end_ + (options_.lookahead / 4) || residents_.are_all_here();
-  if (in_step && tick_end > start && calendar_.tick() == options_.lookahead) end = std::min(end, tick_end);
+  if (in_step && tick_end > start && calendar_.tick() == options_.lookahead)
+    end = std::min(end, tick_end);
   end_ = std::min(limit, end);
   ++report_.windows;
   agenda_.open(calendar_, end_, residents_.array_size());
@@ -190,8 +192,8 @@ void Scheduler::open_window(double start, double limit) {
   const Address address = residents_.address_of(event.target);
   acting.become({address, event.handler()});
   EventContext context{*this,        element,
-                    event.time,   event.target,
-                    event.sender, Random(options_.seed, event.target, counters_->handled++)};
+                       event.time,   event.target,
+                       event.sender, Random(options_.seed, event.target, counters_->handled++)};
   const Bytes payload =
       event.boxed() ? boxes_.at(event.payload) : std::as_bytes(std::span(&event.payload, 1));
   std::optional<TracedEvent> traced;

@@ -66,8 +66,8 @@ class Scheduler final : public ShardAttachment {
   static constexpr int events_between_pauses = 2048;
 
   /// The message is in `box` if it is `boxed`, and else in `word`.
-  void schedule(const EventContext& context, double time, Index target, HandlerId handler, bool boxed,
-                std::uint64_t word, Bytes box);
+  void schedule(const EventContext& context, double time, Index target, HandlerId handler,
+                bool boxed, std::uint64_t word, Bytes box);
   [[noreturn]] void refuse(const EventContext& context, double time, Index target,
                            HandlerId handler) const;
   /// The earliest that an event at `time` may schedule one for another element.

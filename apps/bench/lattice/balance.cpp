@@ -52,8 +52,9 @@ void measure_balance(Report& report) {
     if (hash != first_hash) throw std::runtime_error("balancing has changed the result");
     return seconds;
   };
-  report.add(compare(name, 1.6, [&] { return whole_job(true); },
-                     {{"not balanced", [&] { return whole_job(false); }}}, 5));
+  report.add(compare(
+      name, 1.6, [&] { return whole_job(true); },
+      {{"not balanced", [&] { return whole_job(false); }}}, 5));
 }
 
 }  // namespace bench::lattice

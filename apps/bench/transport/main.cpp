@@ -9,9 +9,9 @@
 #include <map>
 #include <string_view>
 
+#include <orrery/io/line_plot.hpp>
 #include "contestant.hpp"
 #include "harness/report.hpp"
-#include <orrery/io/line_plot.hpp>
 #include "scale.hpp"
 
 namespace bench::transport {

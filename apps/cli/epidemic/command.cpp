@@ -128,7 +128,7 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   require_same(population, scenario, loop.checkpoint());
   cli::Summary summary = cli::run_job(invocation, [&](orrery::Runtime& runtime) {
     return cli::run_loop(runtime, loop,
-                           [&] { return perform(settings, population, scenario, loop); });
+                         [&] { return perform(settings, population, scenario, loop); });
   });
   if (!file.format.empty()) summary.add("format", file.format);
   if (!file.columns.empty()) summary.add("columns", file.columns);

@@ -17,7 +17,8 @@ cli::Command command() {
 void Source::add_options(cli::Command& command) {
   const cli::Reader<std::pair<std::string, std::int64_t>> assignment = [](const std::string& word) {
     const std::size_t equals = word.find('=');
-    if (equals == std::string::npos) throw orrery::io::InputError("expected NAME=VALUE, such as n=10");
+    if (equals == std::string::npos)
+      throw orrery::io::InputError("expected NAME=VALUE, such as n=10");
     return std::pair(word.substr(0, equals), cli::integer(INT64_MIN)(word.substr(equals + 1)));
   };
   command.option("FILE", file, cli::text(), "The grammar").required = true;

@@ -78,7 +78,8 @@ orrery::Task<cli::Summary> simulate(const Settings& settings, orrery::Extent siz
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   const orrery::Extent size = settings.from.size(settings.size);
   orrery::RunLoop loop("orrery heat", settings.checkpoints);
-  loop.checkpoint().require("--size", size.text() + (settings.from.is_given() ? ", with --from" : ""));
+  loop.checkpoint().require("--size",
+                            size.text() + (settings.from.is_given() ? ", with --from" : ""));
   const auto root = [&] {
     return size.dimensions() == 2 ? simulate<FivePoint>(settings, size, loop)
                                   : simulate<SevenPoint>(settings, size, loop);

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/mpiexec/shell.hpp"
 #include <orrery/io/input_error.hpp>
+#include "cli/mpiexec/shell.hpp"
 
 namespace mpiexec {
 namespace {

@@ -13,8 +13,8 @@ using orrery::gravity::Model;
 using orrery::gravity::Simulation;
 using orrery::io::InputError;
 
-/// A checkpoint of format 1 may follow a last step that was cut short. With adaptive steps, the only sign
-/// of that is the `--until` which it saved too.
+/// A checkpoint of format 1 may follow a last step that was cut short. With adaptive steps, the
+/// only sign of that is the `--until` which it saved too.
 Task<bool> was_saved_after_landing(std::filesystem::path directory, double time) {
   orrery::Checkpoint probe("orrery nbody");
   probe.require("--until", fmt::format("{}", time));

@@ -7,9 +7,9 @@
 
 #include <cmath>
 
+#include <orrery/progress.hpp>
 #include "cli/plan/crossovers.hpp"
 #include "cli/plan/emulation.hpp"
-#include <orrery/progress.hpp>
 
 namespace plan {
 namespace {

@@ -32,8 +32,8 @@ std::vector<Crossover> find_crossovers(std::span<const graph::Candidate> candida
   return crossovers;
 }
 
-orrery::io::LinePlot plot_times(std::span<const graph::Candidate> candidates, const graph::Speed& speed,
-                          std::size_t bytes) {
+orrery::io::LinePlot plot_times(std::span<const graph::Candidate> candidates,
+                                const graph::Speed& speed, std::size_t bytes) {
   orrery::io::LinePlot plot{.x = {"bytes a block", true}, .y = {"predicted seconds", true}};
   std::size_t widest = std::max<std::size_t>(bytes, 64);
   for (const Crossover& crossover : find_crossovers(candidates, speed)) {
@@ -44,7 +44,7 @@ orrery::io::LinePlot plot_times(std::span<const graph::Candidate> candidates, co
   for (const graph::Candidate& candidate : candidates) {
     constexpr std::size_t colours = 7;
     orrery::io::LinePlot::Curve curve{.name = candidate.schedule.name(),
-                                .dashed = plot.curves.size() >= colours};
+                                      .dashed = plot.curves.size() >= colours};
     for (std::size_t size = 1; size <= 16 * widest; size += size / 8 + 1) {
       curve.points.push_back(
           {static_cast<double>(size), predict_seconds(candidate.counts, speed, size)});

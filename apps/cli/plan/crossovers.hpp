@@ -21,6 +21,6 @@ std::vector<Crossover> find_crossovers(std::span<const orrery::graph::Candidate>
 
 /// Predicted time against block size, up to well past `bytes` and the last crossover.
 orrery::io::LinePlot plot_times(std::span<const orrery::graph::Candidate> candidates,
-                          const orrery::graph::Speed& speed, std::size_t bytes);
+                                const orrery::graph::Speed& speed, std::size_t bytes);
 
 }  // namespace plan

@@ -45,7 +45,7 @@ class DisparityFile {
 
 template <std::size_t Room>
 orrery::Task<cli::Summary> match(const Settings& settings, const View& left, const View& right,
- orrery::RunLoop& loop) {
+                                 orrery::RunLoop& loop) {
   const orrery::Extent size = left.size;
   const auto pixels = co_await orrery::spawn_lattice<Pixel<Room>>(
       size, orrery::Neighbourhood::von_neumann(), {}, settings.lattice.options);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <orrery/detail/array/shard.hpp>
 #include <orrery/detail/array/map_reduce.hpp>
+#include <orrery/detail/array/shard.hpp>
 #include <orrery/layout.hpp>
 #include <orrery/migration.hpp>
 #include <orrery/operations.hpp>

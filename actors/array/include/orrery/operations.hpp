@@ -86,10 +86,10 @@ inline constexpr Maximum maximum{};
 /// `std::uint64_t` for unsigned integers, `std::int64_t` for the others and for `bool`, `double`
 /// for `float`, and any other type itself.
 template <class T>
-using SumOf = std::conditional_t<
-    std::integral<T>,
-    std::conditional_t<std::is_unsigned_v<T> && !std::same_as<T, bool>, std::uint64_t, std::int64_t>,
-    std::conditional_t<std::same_as<T, float>, double, T>>;
+using SumOf = std::conditional_t<std::integral<T>,
+                                 std::conditional_t<std::is_unsigned_v<T> && !std::same_as<T, bool>,
+                                                    std::uint64_t, std::int64_t>,
+                                 std::conditional_t<std::same_as<T, float>, double, T>>;
 
 namespace detail {
 

@@ -45,8 +45,8 @@ class Domain {
   /// Runs the coroutine `function(tile, subdomain, arguments...)` on every tile, as `Group::run`
   /// does, and gives their results by index, if they have any.
   template <class Function, class... Arguments>
-    requires detail::IsTask<std::invoke_result_t<Function, T&, const Subdomain&,
-                                                 const detail::Carried<Arguments>&...>>
+    requires detail::IsTask<
+        std::invoke_result_t<Function, T&, const Subdomain&, const detail::Carried<Arguments>&...>>
   [[nodiscard]] auto run(Function function, Arguments&&... arguments) const {
     static_assert(detail::must_be_portable<Function>());
     return tiles_.run(

@@ -34,9 +34,9 @@ class Group {
         std::invoke_result_t<Function, T&, Member, const detail::Carried<Arguments>&...>>;
     static_assert(detail::must_be_portable<Function>());
     const detail::RunMember<Function, R> run_member{detail::Portable<Function>(std::move(function)),
-                                             nodes_, detail::number_next_run(nodes_)};
-    return detail::conclude_run<R>(
-        members_.reduce(run_member, detail::MergeOutcomes{}, std::forward<Arguments>(arguments)...));
+                                                    nodes_, detail::number_next_run(nodes_)};
+    return detail::conclude_run<R>(members_.reduce(run_member, detail::MergeOutcomes{},
+                                                   std::forward<Arguments>(arguments)...));
   }
 
   /// Destroys the members, and frees all that the group has kept.

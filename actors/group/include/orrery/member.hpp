@@ -70,7 +70,8 @@ class Member {
   template <detail::PlainRange Items, detail::Callback<Visitor<ElementOf<Items>>> See>
   Task<> visit(Items&& items, See&& see, Tour tour = Tour::ring) const {
     detail::refuse_unsafe_function<See>();
-    return detail::execute_visit<ElementOf<Items>>(membership_, tour, items, std::forward<See>(see));
+    return detail::execute_visit<ElementOf<Items>>(membership_, tour, items,
+                                                   std::forward<See>(see));
   }
 
   /// Has each pair of items in the group meet once, and adds what each is given to its entry in
@@ -114,8 +115,8 @@ class Member {
       destinations.push_back(destination);
       values.add(std::move(value));
     }
-    const std::vector<int> senders = co_await detail::execute_sparse(membership_, detail::type_tag<V>,
-                                                                  values, std::move(destinations));
+    const std::vector<int> senders = co_await detail::execute_sparse(
+        membership_, detail::type_tag<V>, values, std::move(destinations));
     std::map<int, V> incoming;
     std::size_t slot = outgoing.size();
     for (const int sender : senders) incoming.emplace(sender, values.take(slot++));
@@ -129,9 +130,9 @@ class Member {
   }
   template <class V>
   Task<Value<V>> broadcast(V&& value, int root, const Choice& schedule = {}) const {
-    return detail::execute_value<Value<V>, detail::Reduction<Value<V>, detail::NoOperator>>(membership_,
-                                        intent<Value<V>>(Collective::broadcast, root, schedule),
-                                        true, accept(std::forward<V>(value)));
+    return detail::execute_value<Value<V>, detail::Reduction<Value<V>, detail::NoOperator>>(
+        membership_, intent<Value<V>>(Collective::broadcast, root, schedule), true,
+        accept(std::forward<V>(value)));
   }
 
   template <detail::PlainRange In, detail::OutputFor<In> Out>
@@ -165,9 +166,9 @@ class Member {
   }
   template <class V, detail::Operator<Value<V>> Op>
   Task<std::optional<Folded<V, Op>>> reduce(V&& value, Op&& op, int root,
-                                       const Choice& schedule = {}) const {
+                                            const Choice& schedule = {}) const {
     return fold_value<std::optional<Folded<V, Op>>>(Collective::reduce, std::forward<V>(value),
-                                               std::forward<Op>(op), root, schedule);
+                                                    std::forward<Op>(op), root, schedule);
   }
 
   template <detail::PlainRange In, detail::PlainRange Out, detail::Operator<ElementOf<In>> Op>
@@ -178,7 +179,7 @@ class Member {
   template <class V, detail::Operator<Value<V>> Op>
   Task<Folded<V, Op>> all_reduce(V&& value, Op&& op, const Choice& schedule = {}) const {
     return fold_value<Folded<V, Op>>(Collective::all_reduce, std::forward<V>(value),
-                                std::forward<Op>(op), 0, schedule);
+                                     std::forward<Op>(op), 0, schedule);
   }
 
   /// Gives each member the fold over the ranks up to and including its own.
@@ -189,8 +190,8 @@ class Member {
   }
   template <class V, detail::Operator<Value<V>> Op>
   Task<Folded<V, Op>> scan(V&& value, Op&& op, const Choice& schedule = {}) const {
-    return fold_value<Folded<V, Op>>(Collective::scan, std::forward<V>(value), std::forward<Op>(op), 0,
-                                schedule);
+    return fold_value<Folded<V, Op>>(Collective::scan, std::forward<V>(value), std::forward<Op>(op),
+                                     0, schedule);
   }
 
   /// The sum of all members' terms, rounded once: the same however they are shared out.
@@ -230,14 +231,14 @@ class Member {
   Task<> move_blocks(Collective collective, In& in, Out& out, int root,
                      const Choice& schedule) const {
     return detail::execute(membership_, intent<ElementOf<In>>(collective, root, schedule),
-                        plain(in, out));
+                           plain(in, out));
   }
 
   template <class V>
   Task<std::vector<V>> move_values(Collective collective, std::vector<V> values, int root,
                                    const Choice& schedule) const {
     return detail::execute_values(membership_, intent<V>(collective, root, schedule),
-                               std::move(values));
+                                  std::move(values));
   }
 
   template <class In, class Out, class Op>

@@ -22,10 +22,9 @@ class Checkpoint;
 /// other such parts, under names that start with `name`. Timelines, domains and lattices are such.
 template <class T, class... Options>
 concept CheckpointPart =
-    (sizeof...(Options) == 0 &&
-     requires(T& part, Checkpoint& checkpoint, const std::string& name) {
-       part.add_to(checkpoint, name);
-     }) || requires(T& part, Checkpoint& checkpoint, const std::string& name) {
+    (sizeof...(Options) == 0 && requires(T& part, Checkpoint& checkpoint, const std::string& name) {
+      part.add_to(checkpoint, name);
+    }) || requires(T& part, Checkpoint& checkpoint, const std::string& name) {
       part.template add_to<Options...>(checkpoint, name);
     };
 
@@ -45,9 +44,8 @@ class Checkpoint {
   /// run.
   template <Serializable T>
   void add(std::string name, const Array<T>& array) {
-    add_part(std::move(name),
-             std::make_shared<detail::checkpoint::ArrayPart>(array.handle(),
-                                                             detail::checkpoint::Codec::of<T>()));
+    add_part(std::move(name), std::make_shared<detail::checkpoint::ArrayPart>(
+                                  array.handle(), detail::checkpoint::Codec::of<T>()));
   }
 
   /// `Options` go to its `add_to`. Whatever that adds has to outlive every `save` and `restore`.

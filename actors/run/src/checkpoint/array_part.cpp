@@ -88,7 +88,8 @@ Task<> Elements::save(RecordWriter& writer) const {
   if (const std::optional<UnreceivedValue> posted = unreceived_value(array.id)) {
     throw std::runtime_error(fmt::format(
         "{}[{}]: it has yet to receive the {} that was posted to it with the key ({}, {}, {}), "
-        "which a later run would wait for in vain. Receive it before saving, or send it as a message",
+        "which a later run would wait for in vain. Receive it before saving, or send it as a "
+        "message",
         name, posted->index, name_of(*handler_table()[posted->handler].message),
         posted->key.operation, posted->key.source, posted->key.step));
   }

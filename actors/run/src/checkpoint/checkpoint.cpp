@@ -170,7 +170,8 @@ std::shared_ptr<Part> variable_part(void* variable, const Codec& codec) {
 using detail::checkpoint::Operation;
 
 void Checkpoint::require(std::string name, std::string value) {
-  add_part(std::move(name), std::make_shared<detail::checkpoint::SettingPart>(std::move(value), false));
+  add_part(std::move(name),
+           std::make_shared<detail::checkpoint::SettingPart>(std::move(value), false));
 }
 
 void Checkpoint::require_if_saved(std::string name, std::string value) {

@@ -62,9 +62,9 @@ void lock_here(const fs::path& directory) {
   if (own != held.end()) return held.splice(held.begin(), held, own);
   if (!held.emplace_front(file).take()) {
     held.pop_front();
-    throw std::runtime_error(fmt::format(
-        "another run is saving to {}; wait for its end, or name another directory",
-        directory.string()));
+    throw std::runtime_error(
+        fmt::format("another run is saving to {}; wait for its end, or name another directory",
+                    directory.string()));
   }
   if (held.size() > most_locks) held.pop_back();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// The list of what a checkpoint holds. The members of these structs, in their order, are the format.
+// The list of what a checkpoint holds. The members of these structs, in their order, are the
+// format.
 
 #include <orrery/detail/checkpoint/part.hpp>
 

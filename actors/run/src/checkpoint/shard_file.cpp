@@ -12,7 +12,7 @@ std::filesystem::path path_of(const std::filesystem::path& folder, int node) {
 }  // namespace
 
 ShardFileWriter::ShardFileWriter(const std::filesystem::path& folder, int node,
-                         std::span<const KnownArray> arrays)
+                                 std::span<const KnownArray> arrays)
     : path_(path_of(folder, node)), encoder_(arrays), index_{.node = node} {}
 
 Encoder& ShardFileWriter::encoder_for(std::uint32_t section, Table table) {

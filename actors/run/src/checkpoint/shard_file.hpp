@@ -6,14 +6,15 @@
 
 #include <optional>
 
-#include "checkpoint/manifest.hpp"
 #include <orrery/io/input_file.hpp>
+#include "checkpoint/manifest.hpp"
 
 namespace orrery::detail::checkpoint {
 
 class ShardFileWriter final : public RecordWriter {
  public:
-  ShardFileWriter(const std::filesystem::path& folder, int node, std::span<const KnownArray> arrays);
+  ShardFileWriter(const std::filesystem::path& folder, int node,
+                  std::span<const KnownArray> arrays);
 
   /// Puts the file on disk. A node without records has none.
   ShardIndex finish();

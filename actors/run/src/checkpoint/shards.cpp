@@ -120,8 +120,8 @@ Task<> verify_shards(const std::filesystem::path& folder, const std::vector<Shar
 
 Task<> restore_shards(const std::filesystem::path& folder, const std::vector<ShardIndex>& shards,
                       const Plan& plan) {
-  return after_all(
-      ask_writers([&](int node) { return ShardWriter::Restore{folder, read_by(node, shards), plan}; }));
+  return after_all(ask_writers(
+      [&](int node) { return ShardWriter::Restore{folder, read_by(node, shards), plan}; }));
 }
 
 }  // namespace orrery::detail::checkpoint

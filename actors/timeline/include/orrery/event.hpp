@@ -97,7 +97,7 @@ class Event {
       context_.schedule(time, target, detail::event_handler<T, M>, word);
     } else if constexpr (detail::Bitwise<M>) {
       context_.schedule(time, target, detail::event_handler<T, M>,
-                         std::as_bytes(std::span(&message, 1)));
+                        std::as_bytes(std::span(&message, 1)));
     } else {
       context_.schedule(time, target, detail::event_handler<T, M>, detail::encoded(message));
     }

@@ -43,7 +43,8 @@ inline std::uint64_t philox(std::array<std::uint32_t, 4> counter, std::uint64_t 
 }  // namespace detail::lattice
 
 /// Random numbers for one cell and step, with the members of a `Random`. All but `normal` are
-/// vectorised with the rule that draws them. docs/lattices.md gives their bits, which are a promise.
+/// vectorised with the rule that draws them. docs/lattices.md gives their bits, which are a
+/// promise.
 class CellRandom {
  public:
   /// For the library. `call` counts the streams that this cell has asked for in this step.

@@ -2,9 +2,9 @@
 
 // Calls a function on every element of an array, and combines the results in a fixed order.
 
-#include <orrery/detail/portable.hpp>
 #include <orrery/detail/array/shard.hpp>
 #include <orrery/detail/array/tree_fold.hpp>
+#include <orrery/detail/portable.hpp>
 #include <orrery/operations.hpp>
 #include <orrery/when_all.hpp>
 

@@ -163,8 +163,8 @@ class TypedShard final : public ArrayShard {
  public:
   TypedShard(const Placement& placement, Index size, Shared... shared)
       : ArrayShard(placement, size,
-              {sizeof(T), alignof(T), element_construction<T>,
-               [](void* element) { std::destroy_at(static_cast<T*>(element)); }}),
+                   {sizeof(T), alignof(T), element_construction<T>,
+                    [](void* element) { std::destroy_at(static_cast<T*>(element)); }}),
         shared_(std::move(shared)...) {}
   ~TypedShard() override { destroy_all(); }
 

@@ -32,9 +32,10 @@ concept OutputFor =
 
 /// Where a reduction can put them.
 template <class Input, class Output, class Op>
-concept FoldsInto = OutputFor<Output, Input> ||
-                    (std::same_as<std::decay_t<Op>, Sum> &&
-                     std::same_as<std::ranges::range_reference_t<Output>, SumOf<ElementOf<Input>>&>);
+concept FoldsInto =
+    OutputFor<Output, Input> ||
+    (std::same_as<std::decay_t<Op>, Sum> &&
+     std::same_as<std::ranges::range_reference_t<Output>, SumOf<ElementOf<Input>>&>);
 
 /// Combines two `V`s. It has to be associative, but need not be commutative.
 template <class Op, class V>
@@ -89,7 +90,8 @@ struct PlainBlocks {
   Fold fold;
 };
 
-Task<> execute(const MembershipPointer& membership, const Intent& intent, const PlainBlocks& blocks);
+Task<> execute(const MembershipPointer& membership, const Intent& intent,
+               const PlainBlocks& blocks);
 
 /// Blocks that are values of any size, in numbered slots. The inputs come first, then the outputs.
 class Values {
@@ -146,12 +148,12 @@ Task<> execute(MembershipPointer membership, Intent intent, Values& values, std:
 
 /// Sends each of `values` to its entry in `destinations`, and appends what arrives. Gives the
 /// senders, in ascending order.
-Task<std::vector<int>> execute_sparse(MembershipPointer membership, std::size_t type, Values& values,
-                                   std::vector<int> destinations);
+Task<std::vector<int>> execute_sparse(MembershipPointer membership, std::size_t type,
+                                      Values& values, std::vector<int> destinations);
 
 template <class V, class Op = NoOperator>
-Task<std::vector<V>> execute_values(MembershipPointer membership, Intent intent, std::vector<V> inputs,
-                                 Op op = {}) {
+Task<std::vector<V>> execute_values(MembershipPointer membership, Intent intent,
+                                    std::vector<V> inputs, Op op = {}) {
   ValuesOf<V, Op> values(std::move(op));
   for (auto&& input : inputs) values.add(std::move(input));
   co_await execute(std::move(membership), intent, values, Bitwise<V> ? sizeof(V) : 0);
@@ -166,7 +168,7 @@ Task<std::vector<V>> execute_values(MembershipPointer membership, Intent intent,
 /// A broadcast or a reduction of one value. A member that is due no result gets an empty one.
 template <class Result, class Steps, class V, class Op = NoOperator>
 Task<Result> execute_value(MembershipPointer membership, Intent intent, bool due, V value,
-                        Op op = {}) {
+                           Op op = {}) {
   if constexpr (Bitwise<V>) {
     const std::span bytes = std::as_writable_bytes(std::span(&value, 1));
     PlainBlocks blocks{bytes, bytes, sizeof(V)};
@@ -183,13 +185,14 @@ Task<Result> execute_value(MembershipPointer membership, Intent intent, bool due
 
 template <class T, class Op>
 Task<> execute_keeping_operator(MembershipPointer membership, Intent intent, PlainBlocks blocks,
-                             Op op) {
+                                Op op) {
   blocks.fold = fold_with<T>(op);
   co_await execute(membership, intent, blocks);
 }
 
 template <class T, class Op>
-Task<> execute_folding(const MembershipPointer& membership, Intent intent, PlainBlocks blocks, Op op) {
+Task<> execute_folding(const MembershipPointer& membership, Intent intent, PlainBlocks blocks,
+                       Op op) {
   if constexpr (std::is_empty_v<Op> && std::is_trivially_default_constructible_v<Op>) {
     static constexpr Op stateless{};
     blocks.fold = fold_with<T>(stateless);

@@ -110,7 +110,7 @@ class MeetingReception final : public Reception {
 
 template <class Item, class See>
 Task<> execute_visit(MembershipPointer membership, graph::Tour tour, std::span<const Item> items,
-                  See see) {
+                     See see) {
   VisitorReception<Item, See> reception(see);
   const Traveller traveller{.tour = tour,
                             .items = std::as_bytes(items),
@@ -121,7 +121,7 @@ Task<> execute_visit(MembershipPointer membership, graph::Tour tour, std::span<c
 
 template <class Item, class Sum, class Meet>
 Task<> execute_symmetric_visit(MembershipPointer membership, graph::Tour tour,
-                            std::span<const Item> items, std::span<Sum> sums, Meet meet) {
+                               std::span<const Item> items, std::span<Sum> sums, Meet meet) {
   MeetingReception<Item, Sum, Meet> reception(items, sums, meet);
   const Traveller traveller{tour,         std::as_bytes(items),
                             sizeof(Item), std::as_writable_bytes(sums),

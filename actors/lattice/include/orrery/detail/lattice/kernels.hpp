@@ -209,7 +209,8 @@ struct FoldLoop {
 
   Packed operator()(const Extent& extent, const BandSource& for_each_band) const {
     Fold fold(operation);
-    for_each_band([&](const Box& band, Bytes cells) { add_band(fold, extent, band, cells.data()); });
+    for_each_band(
+        [&](const Box& band, Bytes cells) { add_band(fold, extent, band, cells.data()); });
     return encoded(fold.take());
   }
 
@@ -239,7 +240,8 @@ struct FoldLoop {
   static Task<typename Steps::Result> finish(Task<std::vector<Packed>> folding, Operation combine) {
     const std::vector<Packed> tiles = co_await folding;
     Trees trees;
-    for (const Packed& tile : tiles) std::ranges::move(decode<Trees>(tile), std::back_inserter(trees));
+    for (const Packed& tile : tiles)
+      std::ranges::move(decode<Trees>(tile), std::back_inserter(trees));
     co_return Steps::end(Fold(combine).finish(std::move(trees)));
   }
 };

@@ -36,7 +36,8 @@ struct ReadCheck {
     const auto place = [](int way, int most) -> std::size_t {
       return std::min<unsigned>(static_cast<unsigned>(way) + most, (2 * most) + 1);
     };
-    const std::size_t row = (place(offset.z, reach.z) * (2 * reach.y + 2)) + place(offset.y, reach.y);
+    const std::size_t row =
+        (place(offset.z, reach.z) * (2 * reach.y + 2)) + place(offset.y, reach.y);
     return (row * (2 * reach.x + 2)) + place(offset.x, reach.x);
   }
 

@@ -48,8 +48,7 @@ orrery::Task<> react() {
   }
   if (film) film->commit();
 
-  const int spotted =
-      co_await dish.reduce([](Cell cell) { return cell.v > 0.2F ? 1 : 0; }, orrery::sum);
+  const std::size_t spotted = co_await dish.count([](Cell cell) { return cell.v > 0.2F; });
   std::cout << "spots cover " << 100 * spotted / size.cells() << "% of the dish\n";
 }
 

@@ -30,26 +30,25 @@ struct Villager {
   }
 };
 
-orrery::Task<int> replicate(int node, double eagerness, std::uint64_t seed) {
+orrery::Task<std::size_t> replicate(int node, double eagerness, std::uint64_t seed) {
   const auto village = co_await orrery::spawn_array<Villager>(orrery::Layout::on(node, villagers));
   orrery::Timeline days(village, {.lookahead = 1, .seed = seed});
   days.schedule(0, 0, Rumour{eagerness});
   co_await days.run();
-  const int reached =
-      co_await village.reduce([](Villager& v) { return int{v.knows}; }, orrery::sum);
+  const std::size_t reached = co_await village.count(&Villager::knows);
   co_await village.destroy();
   co_return reached;
 }
 
 struct Sweep {
   int next = 0;
-  std::array<int, settings> reached{};
+  std::array<double, settings> reached{};
 
   orrery::Task<> work_on(int node) {
     while (next < settings * replicates) {
       const int run = next++;
-      const int count = co_await replicate(node, eagerness_of(run % settings), run);
-      reached[run % settings] += count;
+      const std::size_t count = co_await replicate(node, eagerness_of(run % settings), run);
+      reached[run % settings] += static_cast<double>(count);
     }
   }
 };

@@ -28,7 +28,7 @@ class Tree {
     }
   }
 
-  int burnt() const { return burnt_ ? 1 : 0; }
+  bool burnt() const { return burnt_; }
 
  private:
   static std::array<orrery::Index, 4> neighbours_of(orrery::Index tree) {
@@ -42,20 +42,20 @@ class Tree {
   bool burnt_ = false;
 };
 
-orrery::Task<int> burn(Weather weather) {
+orrery::Task<std::size_t> burn(Weather weather) {
   const orrery::Array<Tree> forest = co_await orrery::spawn_array<Tree>(side * side, weather);
   orrery::Timeline minutes(forest, {.lookahead = 1, .seed = 1});
   for (orrery::Index y = 0; y < side; ++y) minutes.schedule(0, y * side, Spark{});
   co_await minutes.run();
 
-  const int burnt = co_await forest.reduce(&Tree::burnt, orrery::sum);
+  const std::size_t burnt = co_await forest.count(&Tree::burnt);
   co_await forest.destroy();
   co_return burnt;
 }
 
 orrery::Task<> compare() {
   for (const double dryness : {0.45, 0.5, 0.55}) {
-    const int burnt = co_await burn({dryness});
+    const std::size_t burnt = co_await burn({dryness});
     std::cout << "dryness " << dryness << ": " << burnt << " trees burn\n";
   }
 }

@@ -109,9 +109,7 @@ class RecordQueue {
     Bytes rest = bytes();
     const Envelope envelope = take_record(rest, node, node);
     keep_only(rest);
-    if (envelope.buffer_bytes != 0) [[unlikely]] {
-      buffer_bytes_ -= envelope.buffer_bytes;
-    }
+    buffer_bytes_ -= envelope.buffer_bytes;
     return envelope;
   }
 

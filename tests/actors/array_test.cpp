@@ -149,7 +149,7 @@ TEST_CASE("a busy element does not hold up the others of its node", "[everywhere
     const Array<Cell> cells = co_await spawn_array<Cell>(10, world);
     int expected = 0;
     for (Index i = 1; i < 10; ++i) expected += cells[i].node();
-    const int total = co_await cells.reduce(&Cell::neighbours_node, sum, Index{1});
+    const std::int64_t total = co_await cells.reduce(&Cell::neighbours_node, sum, Index{1});
     CHECK(total == expected);
   });
 }
@@ -222,7 +222,7 @@ Task<> check_cascades() {
   for (int round = 1; round <= 4; ++round) {
     cells[round].send(Cascade{++seed, 7});
     co_await quiescence();
-    const int visits = co_await cells.reduce(&Cell::visits, sum);
+    const std::int64_t visits = co_await cells.reduce(&Cell::visits, sum);
     CHECK(visits == round * 255);
   }
 }

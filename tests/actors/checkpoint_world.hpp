@@ -5,7 +5,9 @@
 
 #include <orrery/actor.hpp>
 #include <orrery/checkpoint.hpp>
+#include <orrery/lattice.hpp>
 #include <orrery/runtime.hpp>
+#include <orrery/timeline.hpp>
 
 #include <bit>
 #include <filesystem>

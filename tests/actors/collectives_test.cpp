@@ -190,7 +190,7 @@ Task<> check_split(Member me) {
   }
   // Both are under way at once.
   Task<std::vector<int>> few = third.all_gather(me.rank());
-  Task<int> all = me.all_reduce(1, sum);
+  Task<std::int64_t> all = me.all_reduce(1, sum);
   EXPECT(co_await all == me.size());
   EXPECT(co_await few == ranks);
   EXPECT(ranks.at(third.rank()) == me.rank());

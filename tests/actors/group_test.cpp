@@ -25,7 +25,7 @@ class Counter {
   int on(Ask /*ask*/) const { return count_; }
 
   Task<std::array<int, 3>> add_all(Member me, int extra) {
-    count_ = co_await me.all_reduce(count_ + extra, sum);
+    count_ = co_await me.all_reduce(count_ + extra, std::plus<>());
     co_return std::array{me.row(), me.column(), this_node()};
   }
 

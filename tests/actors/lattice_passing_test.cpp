@@ -136,7 +136,7 @@ Task<> count_a_chain(LatticeOptions options) {
   const auto knows_all = [](const Gossip<2>& proxel) {
     return proxel.from[0] + proxel.from[1] == 49 ? 1 : 0;
   };
-  const int knowing = co_await chain.reduce(knows_all, sum);
+  const std::int64_t knowing = co_await chain.reduce(knows_all, sum);
   CHECK(knowing == 50);
 }
 

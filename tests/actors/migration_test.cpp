@@ -139,9 +139,9 @@ Task<> move_under_traffic() {
     CHECK(places == expected);
   }
   co_await orrery::quiescence();
-  const int notes = co_await rovers.reduce(&Rover::notes, orrery::sum);
+  const std::int64_t notes = co_await rovers.reduce(&Rover::notes, orrery::sum);
   CHECK(notes == (4 * sent) + (4 * 3 * sent / 2));
-  const int visits = co_await rovers.reduce(&Rover::visits, orrery::sum);
+  const std::int64_t visits = co_await rovers.reduce(&Rover::visits, orrery::sum);
   CHECK(visits == rounds);
   rovers.broadcast(Note{-1, sent});
   co_await rovers.destroy();

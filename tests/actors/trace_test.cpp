@@ -100,7 +100,7 @@ Task<Log> race(int notes) {
 Task<Log> rummage() {
   const Ref<Scribe> scribe = spawn<Scribe>(test::last_node());
   const Array<Racer> racers = co_await spawn_array<Racer>(Layout::cyclic(5));
-  scribe.send(Note{co_await racers.reduce(&Racer::rummage, sum, scribe)});
+  scribe.send(Note{co_await racers.reduce(&Racer::rummage, std::plus<>(), scribe)});
   std::jthread outsider([portal = Portal(scribe)] { portal.send(Note{600}); });
   co_await quiescence();
   co_await offload([] {});

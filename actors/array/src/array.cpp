@@ -154,7 +154,9 @@ Task<> destroy_shards(HostId array) {
     shard_on(array, node).stop();
     ends.push_back(shard_on(array, node).ended());
   }
-  co_await when_all(std::move(ends));
+  const std::vector<Down> downs = co_await when_all(std::move(ends));
+  const auto failed = std::ranges::find(downs, true, &Down::failed);
+  if (failed != downs.end()) throw std::runtime_error(failed->reason);
 }
 
 void broadcast_to_shards(HostId array, HandlerId handler, Bytes payload) {

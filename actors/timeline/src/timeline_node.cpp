@@ -20,7 +20,8 @@ void TimelineNode::on(const Introduce& introduce) {
   monitor(self<TimelineNode>(), shard_on(array_, this_node()));
 }
 
-void TimelineNode::on(const Down& /*array*/) const {
+void TimelineNode::on(const Down& array) const {
+  if (array.failed) throw std::runtime_error(array.reason);  // Or this would count as handling it.
   // The group's handle is copied into the coroutine, which outlives this member.
   detach([](Group<TimelineNode> group) -> Task<> { co_await group.destroy(); }(group_));
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <orrery/io/words.hpp>
+
 namespace nbody {
 namespace {
 
@@ -70,11 +72,12 @@ void RepeatCheck::see(double mass) {
 void RepeatCheck::refuse_repeats() const {
   if (other_line_ != 0) {
     const std::string heading = orrery::io::plain_name(table_.columns()[*date_].heading);
-    table_.fail(repeat_.empty() ? other_line_ : repeat_line_,
-                fmt::format("{}{}the table holds several dates, such as {} and {}; pick one with "
-                            "--where '{}={}', or skip that column with --columns",
-                            repeat_, repeat_.empty() ? "" : ", and ", first_date_, other_date_,
-                            heading, first_date_));
+    const std::string pick = orrery::io::shell_word(fmt::format("{}={}", heading, first_date_));
+    table_.fail(
+        repeat_.empty() ? other_line_ : repeat_line_,
+        fmt::format("{}the table holds several dates, such as {} and {}; pick one with "
+                    "--where {}, or skip that column with --columns",
+                    repeat_.empty() ? "" : repeat_ + ", and ", first_date_, other_date_, pick));
   }
   // Kinds of body repeat too, but hardly each as often as the others, and with one mass.
   const auto is_as_often = [&](const auto& entry) {

@@ -38,7 +38,7 @@ void require_same(const Job& job, orrery::Checkpoint& checkpoint) {
   checkpoint.require("--integrator", integrators[static_cast<int>(model.integrator)]);
   checkpoint.require("--precision", model.precision == Precision::f64 ? "f64" : "f32");
   checkpoint.require("--blocks", std::to_string(model.blocks));
-  checkpoint.require("--schedule", model.tour == orrery::Tour::ring ? "ring" : "cube");
+  checkpoint.require("--schedule", model.tour == orrery::graph::Tour::ring ? "ring" : "cube");
   for (const auto& [name, number] : {std::pair("--G", model.gravity),
                                      {"--softening", model.softening},
                                      {"--dt", model.dt},

@@ -1,7 +1,8 @@
 #include "cli/plan/emulation.hpp"
 
 #include <orrery/graph/repertoire.hpp>
-#include <orrery/orrery.hpp>
+#include <orrery/group.hpp>
+#include <orrery/runtime.hpp>
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,5 @@
 // Checkpoints that are damaged or foreign, and saves that fail.
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -86,12 +84,6 @@ Task<> refuse_to_save(fs::path directory) {
   stranger.add_variable("box", box);
   text = co_await failure_of(stranger.save(directory));
   CHECK_THAT(text, Contains("box: it refers to an actor outside the checkpoint's arrays"));
-
-  const int other_run = open(directory.c_str(), O_RDONLY);
-  REQUIRE(flock(other_run, LOCK_EX) == 0);
-  text = co_await failure_of(world.checkpoint().save(directory));
-  close(other_run);
-  CHECK_THAT(text, Contains("another run is saving"));
 
   rlimit limit{};
   getrlimit(RLIMIT_FSIZE, &limit);

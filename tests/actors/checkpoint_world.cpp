@@ -27,7 +27,8 @@ Assortment assortment() {
 struct Stir {
   Cell operator()(const orrery::View<Cell, int>& cell) const {
     const std::uint64_t sum = cell(0, 1).small + (3 * cell(1, 0).small) + cell.terrain();
-    return {static_cast<std::uint8_t>(sum + cell.random()()), cell(-1, 0).odd};
+    orrery::Random random(1, cell.position().x + (9 * cell.position().y), cell.step());
+    return {static_cast<std::uint8_t>(sum + random()), cell(-1, 0).odd};
   }
 };
 

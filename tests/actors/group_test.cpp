@@ -107,7 +107,7 @@ Task<> add(const Member& me, Ints in, Ints out) {
   return me.all_reduce(in.first(Length), out.first(Length), sum);
 }
 Task<> add_floats(const Member& me, Ints /*in*/, Ints /*out*/) {
-  co_await me.all_reduce(1.0F, sum);
+  co_await me.all_reduce(1.0F, std::plus<>());
 }
 template <int Root>
 Task<> announce(const Member& me, Ints in, Ints /*out*/) {

@@ -131,9 +131,10 @@ TEST_CASE("a cell that becomes NaN ends the steps, but one that was given so doe
         co_await spawn_lattice<double>({40, 30}, Neighbourhood::moore(), {}, {.balance = true});
     co_await masked.fill([](Point at) { return at == Point{5, 5} ? not_a_number : 1.0; });
     co_await masked.step([](const View<double>& u) { return u() + 1; }, 40);
+    co_await masked.step([](const View<double>& u) { return u(0, -1); }, 20);
     const auto spread = co_await test::error_of<std::range_error>(
         masked.step([](const View<double>& u) { return u() + u(-1, 0); }));
-    CHECK_THAT(spread.what(), Contains("cell (6, 5, 0)"));
+    CHECK_THAT(spread.what(), Contains("cell (5, 25, 0)"));
   });
 }
 

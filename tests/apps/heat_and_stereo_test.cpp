@@ -177,7 +177,7 @@ TEST_CASE("stereo names swapped views and too few labels") {
 TEST_CASE("heat and stereo refuse bad input") {
   CHECK_THAT(refusal_of("heat --size 64 --steps 1"), Contains("expected WxH or WxHxD"));
   CHECK_THAT(refusal_of("heat --size 8x8 --steps 1 --tile 0"), Contains("--tile"));
-  CHECK_THAT(refusal_of("heat --size 9999999x9999999 --steps 1"), Contains("GB on each node"));
+  CHECK_THAT(refusal_of("heat --size 9999999x9999999 --steps 1"), Contains("GB on this host"));
   CHECK_THAT(refusal_of("heat --size 65536x65536 --steps 1 --tile 1"),
              Contains("in 4294967296 tiles needs"));
 

@@ -58,15 +58,18 @@ std::uint64_t next_balancing(std::uint64_t steps_taken) {
   return next >= steps_taken ? next : (steps_taken + period - 1) / period * period;
 }
 
-[[noreturn]] void refuse_nan(const Extent& extent, std::vector<std::optional<Point>> firsts,
-                             std::uint64_t generation) {
-  std::erase(firsts, std::nullopt);
-  const Point cell =
-      *std::ranges::min(firsts, {}, [&](auto first) { return extent.index_of(*first); });
-  throw std::range_error(fmt::format(
-      "cell {} has become NaN by generation {}: the rule is unstable, or divides 0 by 0. If NaN is "
-      "meant, make the lattice with .allow_nan = true",
-      text_of(cell), generation));
+/// The first cell with a new NaN, if there are more than the lattice was given.
+std::optional<Point> first_made(const Extent& extent, std::span<const NanTally> tiles) {
+  NanTally all;
+  for (const NanTally& tile : tiles) {
+    all.given += tile.given;
+    all.present += tile.present;
+    if (tile.first_new &&
+        (!all.first_new || extent.index_of(*tile.first_new) < extent.index_of(*all.first_new))) {
+      all.first_new = tile.first_new;
+    }
+  }
+  return all.present > all.given ? all.first_new : std::nullopt;
 }
 
 /// Takes some steps, and balances before any that is due.
@@ -84,11 +87,15 @@ Task<> take_steps(Handle lattice, const AnyRule& rule, std::uint64_t steps, bool
     }
     steps -= portion;
     taken += portion;
-    const std::vector<std::optional<Point>> firsts =
+    const std::vector<NanTally> tallies =
         co_await lattice.domain.run(&Tile::step, rule, portion, watch && steps == 0);
-    if (std::ranges::none_of(firsts, &std::optional<Point>::has_value)) continue;
+    const std::optional<Point> spoilt = first_made(lattice.extent, tallies);
+    if (!spoilt) continue;
     const TileStatus status = co_await status_of(lattice);
-    refuse_nan(lattice.extent, firsts, status.counts.generation);
+    throw std::range_error(fmt::format(
+        "cell {} has become NaN by generation {}: the rule is unstable, or divides 0 by 0. If NaN "
+        "is meant, make the lattice with .allow_nan = true",
+        text_of(*spoilt), status.counts.generation));
   }
 }
 

@@ -72,19 +72,20 @@ void NanWatch::note_given(const Box& tile, const Box& part, std::span<const std:
   if (given.empty() && !may_hold_nan(cells, format)) return;
   for_each_real(tile, part, cells.data(), format, [&](Point, std::size_t number, bool is_nan) {
     if (is_nan && given.empty()) given.resize(tile.cells() * format.fields.size());
-    if (!given.empty()) given[number] = is_nan;
+    if (given.empty() || given[number] == is_nan) return;
+    given[number] = is_nan;
+    is_nan ? ++given_count : --given_count;
   });
 }
 
-std::optional<Point> NanWatch::first_made(const Box& tile, const Box& part,
-                                          std::span<const std::byte> cells,
-                                          const Format& format) const {
-  std::optional<Point> first;
-  if (!may_hold_nan(cells, format)) return first;
+void NanWatch::look_at(const Box& tile, const Box& part, std::span<const std::byte> cells,
+                       const Format& format, NanTally& tally) const {
+  if (!may_hold_nan(cells, format)) return;
   for_each_real(tile, part, cells.data(), format, [&](Point cell, std::size_t number, bool is_nan) {
-    if (is_nan && !first && (given.empty() || !given[number])) first = cell;
+    if (!is_nan) return;
+    ++tally.present;
+    if (!tally.first_new && (given.empty() || !given[number])) tally.first_new = cell;
   });
-  return first;
 }
 
 }  // namespace orrery::detail::lattice

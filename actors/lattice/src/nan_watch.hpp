@@ -10,16 +10,24 @@ namespace orrery::detail::lattice {
 /// Of floating-point numbers of one type, side by side.
 bool holds_nan(std::span<const std::byte> numbers, const Field& type);
 
-/// Tells the NaNs that a rule has made in a tile from those that it was given, such as a mask.
+/// The fields of some cells that are NaN.
+struct NanTally {
+  std::uint64_t given = 0;    ///< By `fill` and `write`, as for a mask.
+  std::uint64_t present = 0;  ///< Those may have moved since, but must not have multiplied.
+  std::optional<Point> first_new;  ///< The first cell with one that was not given there.
+};
+
+/// Remembers the NaNs that a tile was given.
 struct NanWatch {
   /// For packed cells that are written to `part` of `tile`.
   void note_given(const Box& tile, const Box& part, std::span<const std::byte> cells,
                   const Format& format);
-  /// The first of such cells with a field that is NaN, and was not given so.
-  std::optional<Point> first_made(const Box& tile, const Box& part,
-                                  std::span<const std::byte> cells, const Format& format) const;
+  /// Adds those that are present in such cells.
+  void look_at(const Box& tile, const Box& part, std::span<const std::byte> cells,
+               const Format& format, NanTally& tally) const;
 
   std::vector<bool> given;  ///< By cell and field. Empty until there has been one.
+  std::uint64_t given_count = 0;
 };
 
 }  // namespace orrery::detail::lattice

@@ -53,6 +53,7 @@ Tile::Tile(Index index, const Blueprint& plan) : state_(make_state(index, plan))
   for (std::size_t cell = 0; !blank.given.empty() && cell < state_.box.cells(); ++cell) {
     nan_watch_.given.insert(nan_watch_.given.end(), blank.given.begin(), blank.given.end());
   }
+  nan_watch_.given_count = blank.given_count * state_.box.cells();
 }
 
 std::size_t Tile::size_of(Layer layer) const {
@@ -81,7 +82,7 @@ void Tile::for_each_band(const std::function<void(const Box&, Bytes)>& see) cons
   }
 }
 
-Task<std::optional<Point>> Tile::step(const Subdomain& here, const AnyRule& rule,
+Task<NanTally> Tile::step(const Subdomain& here, const AnyRule& rule,
                                       std::uint64_t steps, bool watch) {
   if (std::exchange(stepping_, true)) {
     throw std::logic_error("an earlier step failed part of the way: make a new lattice");
@@ -95,12 +96,12 @@ Task<std::optional<Point>> Tile::step(const Subdomain& here, const AnyRule& rule
   stepping_ = false;
   steps_taken_ += steps;
 
-  std::optional<Point> first;
-  if (!watch) co_return first;
+  NanTally tally{nan_watch_.given_count};
+  if (!watch) co_return tally;
   for_each_band([&](const Box& band, Bytes cells) {
-    if (!first) first = nan_watch_.first_made(state_.box, band, cells, state_.plan.cell);
+    nan_watch_.look_at(state_.box, band, cells, state_.plan.cell, tally);
   });
-  co_return first;
+  co_return tally;
 }
 
 void Tile::fill(Layer layer, const PackedKernel<FillKernel>& function) {

@@ -56,8 +56,8 @@ class Tile {
   Packed on(const Read& read);
   void on(const Write& order);
 
-  /// With `watch`, gives the first cell in which the rule has made a NaN.
-  Task<std::optional<Point>> step(const Subdomain& here, const AnyRule& rule, std::uint64_t steps,
+  /// With `watch`, looks for NaNs afterwards.
+  Task<NanTally> step(const Subdomain& here, const AnyRule& rule, std::uint64_t steps,
                                   bool watch);
 
   void fill(Layer layer, const PackedKernel<FillKernel>& function);

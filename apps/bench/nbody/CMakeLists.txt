@@ -6,5 +6,5 @@ configure_file(rebound_peer.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/rebound_peer.py
 
 # Its largest machines take minutes to emulate, so it is a program of its own.
 add_executable(nbody_scaling scaling.cpp)
-target_link_libraries(nbody_scaling PRIVATE cli)
+target_link_libraries(nbody_scaling PRIVATE cli orrery::gravity)
 add_dependencies(bench_nbody nbody_scaling)

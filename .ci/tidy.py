@@ -32,10 +32,18 @@ def digest(path: str) -> bytes:
     return hashlib.sha256(Path(path).read_bytes()).digest()
 
 
-def fingerprint(compilation: Compilation, version: bytes) -> str:
+def command_of(compilation: Compilation) -> list[str]:
+    """Without its output, and without the precompiled header, which only g++ can read."""
     words = shlex.split(compilation["command"])
-    output = words.index("-o")
-    del words[output : output + 2]
+    for flag in ("-o", "-include"):
+        if flag in words:
+            place = words.index(flag)
+            del words[place : place + 2]
+    return words
+
+
+def fingerprint(compilation: Compilation, version: bytes) -> str:
+    words = command_of(compilation)
     rule = subprocess.run(
         [*words, "-M"], cwd=compilation["directory"], capture_output=True, text=True, check=True
     ).stdout
@@ -51,8 +59,10 @@ def passes(compilation: Compilation, version: bytes) -> bool:
     if record.exists():
         return True
     # The flags are g++'s, and its warnings are checked by the build.
+    flags = [word for word in command_of(compilation)[1:] if word != compilation["file"]]
     result = subprocess.run(
-        [TIDY, "--quiet", "-p", ROOT / "build", "--extra-arg=-w", compilation["file"]],
+        [TIDY, "--quiet", compilation["file"], "--", *flags, "-w"],
+        cwd=compilation["directory"],
         capture_output=True,
         text=True,
         check=False,

@@ -52,14 +52,14 @@ auto detail::lattice::ReadCheck::of(std::span<const Point> offsets, Point reach,
   ReadCheck check{.reach = reach};
   const double marks = 8.0 * (reach.x + 1) * (reach.y + 1) * (reach.z + 1);
   if (marks > most_marks) return check;
-  check.near_outside.fill(UINT64_MAX);
+  check.near_outside.fill(UINT16_MAX);
   far.assign(static_cast<std::size_t>(marks), Mark::outside);
   check.far = far.data();
   const auto allow = [&](Point offset) {
     far[check.far_index(offset)] = Mark::inside;
     if (!is_near(offset)) return;
-    const unsigned index = near_index(offset);
-    check.near_outside[index / 64] &= ~(std::uint64_t{1} << (index % 64));
+    check.near_outside[near_row(offset)] &=
+        static_cast<std::uint16_t>(~(1U << near_place(offset.x)));
   };
   allow({});
   std::ranges::for_each(offsets, allow);

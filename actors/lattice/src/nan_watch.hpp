@@ -12,8 +12,8 @@ bool holds_nan(std::span<const std::byte> numbers, const Field& type);
 
 /// The fields of some cells that are NaN.
 struct NanTally {
-  std::uint64_t given = 0;    ///< By `fill` and `write`, as for a mask.
-  std::uint64_t present = 0;  ///< Those may have moved since, but must not have multiplied.
+  std::uint64_t given = 0;         ///< By `fill` and `write`, as for a mask.
+  std::uint64_t present = 0;       ///< Those may have moved since, but must not have multiplied.
   std::optional<Point> first_new;  ///< The first cell with one that was not given there.
 };
 

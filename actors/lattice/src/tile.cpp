@@ -82,8 +82,8 @@ void Tile::for_each_band(const std::function<void(const Box&, Bytes)>& see) cons
   }
 }
 
-Task<NanTally> Tile::step(const Subdomain& here, const AnyRule& rule,
-                                      std::uint64_t steps, bool watch) {
+Task<NanTally> Tile::step(const Subdomain& here, const AnyRule& rule, std::uint64_t steps,
+                          bool watch) {
   if (std::exchange(stepping_, true)) {
     throw std::logic_error("an earlier step failed part of the way: make a new lattice");
   }

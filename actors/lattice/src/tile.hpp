@@ -57,8 +57,7 @@ class Tile {
   void on(const Write& order);
 
   /// With `watch`, looks for NaNs afterwards.
-  Task<NanTally> step(const Subdomain& here, const AnyRule& rule, std::uint64_t steps,
-                                  bool watch);
+  Task<NanTally> step(const Subdomain& here, const AnyRule& rule, std::uint64_t steps, bool watch);
 
   void fill(Layer layer, const PackedKernel<FillKernel>& function);
   std::vector<Packed> fold(const PackedKernel<FoldKernel>& function) const;

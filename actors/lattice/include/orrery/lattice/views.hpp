@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <ranges>
 
 namespace orrery {
 
@@ -47,16 +48,30 @@ struct StencilWork {
   bool checked = false;  ///< Whether a read that strays throws at once, which is slow.
 };
 
-/// What a rule has done for one cell. The flag is as wide as the fields, to share their vectors.
+/// What a rule has done for one cell. A flag as wide as the fields shares their vectors.
 template <class Cell>
 struct CellNotes {
-  using Flag = std::conditional_t<
-      alignof(Cell) >= 8, std::uint64_t,
-      std::conditional_t<alignof(Cell) == 4, std::uint32_t,
-                         std::conditional_t<alignof(Cell) == 2, std::uint16_t, std::uint8_t>>>;
+  using Flag = std::conditional_t<alignof(Cell) >= 8, std::uint64_t, std::uint32_t>;
 
   Flag strayed = 0;
   std::uint32_t random_calls = 0;
+  Point last_listed;  ///< The offset that the rule has last taken from `View::offsets`.
+};
+
+struct NoteListed {
+  const Point& operator()(const Point& offset) const {
+    *last = offset;
+    return offset;
+  }
+  Point* last;
+};
+
+/// A neighbourhood that notes each offset as it is taken. The compiler then sees that a read at
+/// that offset needs no check.
+struct ListedOffsets : std::ranges::transform_view<std::span<const Point>, NoteListed> {
+  ListedOffsets(std::span<const Point> offsets, Point& last)
+      : transform_view(offsets, NoteListed{&last}) {}
+  operator std::span<const Point>() const { return base(); }
 };
 
 }  // namespace detail::lattice
@@ -83,8 +98,10 @@ class View {
   Terrain terrain(int x = 0, int y = 0, int z = 0) const { return terrain(Point{x, y, z}); }
   Terrain terrain(Point offset) const { return at<Terrain>(terrain_, offset); }
 
-  /// The neighbourhood, for a rule that suits any.
-  std::span<const Point> offsets() const { return work_->world->offsets; }
+  /// The neighbourhood, for a rule that suits any: a range of `Point`s, which converts to a span.
+  detail::lattice::ListedOffsets offsets() const {
+    return {work_->world->offsets, notes_->last_listed};
+  }
 
   Point position() const { return position_; }
   /// The generation of the cells in view, from 0.
@@ -97,12 +114,19 @@ class View {
  private:
   template <class T>
   T at(const detail::lattice::Rows& rows, Point offset) const {
-    if (checked_) {
-      work_->world->check_read(position_, offset);
-    } else {
-      notes_->strayed |= work_->reads.strays(offset);
+    const auto read = [&rows](Point way) {
+      return rows.moved(way.x, way.y, way.z).template load<T>();
+    };
+    if (checked_) work_->world->check_read(position_, offset);
+    if (checked_ || offset == notes_->last_listed) return read(offset);
+    const detail::lattice::ReadCheck& check = work_->reads;
+    if (check.is_near(offset)) [[likely]] {
+      notes_->strayed |= check.near_strays(offset);
+      return read(offset);
     }
-    return rows.moved(offset.x, offset.y, offset.z).template load<T>();
+    const bool strays = check.far_strays(offset);
+    notes_->strayed |= strays;
+    return read(offset * (strays ? 0 : 1));
   }
 
   detail::lattice::Rows cells_;

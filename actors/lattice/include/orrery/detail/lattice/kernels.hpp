@@ -74,13 +74,16 @@ struct StencilLoop {
         for (; y + 1 < size.y; y += 2) strayed |= run_two_rows(apply, work, y, z);
       }
       for (; y < size.y; ++y) {
+        // Counted, not ORed: g++ takes a sum of one constant out of the loop, but not that.
+        Flag in_row = 0;
         ORRERY_INDEPENDENT_CELLS
         for (int x = 0; x < size.x; ++x) {
           Notes notes;
           const Cell cell = apply(View<Cell, Terrain>(work, {x, y, z}, Checked, notes));
           work.out.moved(x, y, z).store(cell);
-          strayed |= notes.strayed;
+          in_row += notes.strayed;
         }
+        strayed |= in_row;
       }
     }
     return strayed == 0;
@@ -102,7 +105,7 @@ struct StencilLoop {
       const Cell lower = apply(View<Cell, Terrain>(work, {x, 1, 0}, false, below));
       work.out.moved(x, 0, 0).store(upper);
       work.out.moved(x, 1, 0).store(lower);
-      strayed |= above.strayed | below.strayed;
+      strayed += above.strayed | below.strayed;
     }
     return strayed;
   }

@@ -9,11 +9,12 @@
 
 namespace orrery::detail::lattice {
 
-/// Tells whether a stencil's read has strayed from the neighbourhood, without a branch. For a
-/// constant offset all of it is done once, outside the loop over the cells.
+/// Tells whether a stencil's read has strayed from the neighbourhood. For a constant offset no
+/// branch is left of it, and the rest is done once, outside the loop over the cells.
 struct ReadCheck {
   /// A read of at most so many cells away stays within a store's memory, whatever its halo.
   static constexpr int near = 4;
+  static constexpr unsigned near_side = (2 * near) + 1;
 
   /// No cell is of this type, so the compiler knows that no store changes one.
   enum class Mark : std::uint8_t { inside, outside };
@@ -21,14 +22,19 @@ struct ReadCheck {
   /// Fills `far`, which has to outlive this. It stays empty if it would be too large.
   static ReadCheck of(std::span<const Point> offsets, Point reach, std::vector<Mark>& far);
 
-  static bool is_near(Point offset) {
-    const auto fits = [](int way) { return static_cast<unsigned>(way) + near <= 2 * near; };
-    return fits(offset.x) && fits(offset.y) && fits(offset.z);
+  static unsigned near_place(int way) { return static_cast<unsigned>(way) + near; }
+  static unsigned near_row(Point offset) {
+    return (near_place(offset.z) * near_side) + near_place(offset.y);
   }
 
-  static unsigned near_index(Point offset) {
-    constexpr int side = (2 * near) + 1;
-    return (((offset.z + near) * side + offset.y + near) * side) + offset.x + near;
+  /// x comes last, as that is what an inner loop varies.
+  static bool is_near(Point offset) {
+    return near_place(offset.z) < near_side && near_place(offset.y) < near_side &&
+           near_place(offset.x) < near_side;
+  }
+
+  unsigned near_strays(Point offset) const {
+    return near_outside[near_row(offset)] >> near_place(offset.x) & 1U;
   }
 
   /// The table has one more place along each axis, for all that is beyond the reach.
@@ -41,18 +47,9 @@ struct ReadCheck {
     return (row * (2 * reach.x + 2)) + place(offset.x, reach.x);
   }
 
-  /// Replaces an offset that it is not safe to read by 0.
-  bool strays(Point& offset) const {
-    if (is_near(offset)) {
-      const unsigned index = near_index(offset);
-      return (near_outside[index / 64] >> (index % 64) & 1U) != 0;
-    }
-    const bool outside = far[far_index(offset)] == Mark::outside;
-    offset = offset * (outside ? 0 : 1);
-    return outside;
-  }
+  bool far_strays(Point offset) const { return far[far_index(offset)] == Mark::outside; }
 
-  std::array<std::uint64_t, 12> near_outside{};
+  std::array<std::uint16_t, near_side * near_side> near_outside{};  ///< A bit for each x.
   Point reach;
   const Mark* far = nullptr;
 };

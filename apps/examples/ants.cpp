@@ -43,7 +43,7 @@ struct Meadow {
 };
 
 orrery::Task<> simulate() {
-  const auto tiling = orrery::Tiling::of_space({64, 64}, {8, 8}, /*periodic=*/true);
+  const auto tiling = orrery::Tiling::of_space({64, 64}, {8, 8}, /*periodicity=*/true);
   const auto meadow = co_await orrery::spawn_domain<Meadow>(tiling);
 
   orrery::RunLoop loop("ants");

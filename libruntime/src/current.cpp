@@ -1,6 +1,7 @@
 // The functions by which headers reach the current node.
 
 #include <orrery/actor.hpp>
+#include <orrery/detail/tracing.hpp>
 #include <orrery/node.hpp>
 
 #include <fmt/core.h>
@@ -32,6 +33,7 @@ void charge(Duration duration) {
 namespace detail {
 
 net::Endpoint& current_endpoint() { return Node::current().endpoint; }
+const Options& current_options() { return Node::current().options; }
 const Context& current_context() { return Node::current().running; }
 
 net::RawBuffer allocate_buffer(std::size_t count, std::size_t element_size) {

@@ -25,6 +25,10 @@ inline void call(const Handler& handler, void* object, const Envelope& envelope)
   }
 }
 
+void tell_pauser(ActorState& state) {
+  if (state.pauser != Request::none) answer(std::exchange(state.pauser, Request::none), Nothing{});
+}
+
 }  // namespace
 
 inline Directory::Entry* Directory::find(HostId id) {
@@ -197,6 +201,10 @@ bool Directory::settle_one() {
   if (!state->handler.done()) return true;
   state->handler = {};
   state->asker = Request::none;
+  if (state->pausing && !state->stopping) [[unlikely]] {
+    tell_pauser(*state);
+    return true;
+  }
   state->occupied = false;
   if (state->stopping) {
     end(actor, std::nullopt);
@@ -270,6 +278,26 @@ void Directory::occupy_running(Task<> handler, Request asker) {
 
 void Directory::handler_ended() { unsettled_.push_back(node_.running.actor); }
 
+void Directory::pause(const Address& element, Request request) {
+  ActorState& state = state_of(element);
+  tell_pauser(state);
+  state.pausing = state.occupied = true;
+  state.pauser = request;
+  unsettled_.push_back(element);
+}
+
+void Directory::resume(const Address& element) {
+  ActorState* const state = find_state(*find(element.host), element.index);
+  if (state != nullptr && std::exchange(state->pausing, false)) unsettled_.push_back(element);
+}
+
+bool Directory::is_between_handlers(const Address& element) {
+  const ActorState* const state = find_state(*find(element.host), element.index);
+  if (state == nullptr) return true;
+  return !state->stopping && !state->failure &&
+         (state->pausing ? state->handler.done() : !state->busy());
+}
+
 void Directory::stop_running() {
   state_of(node_.running.actor).stopping = true;
   unsettled_.push_back(node_.running.actor);
@@ -316,6 +344,7 @@ void Directory::bury(const Address& actor, const std::optional<std::string>& fai
   if (state.busy()) {
     cancel_work(actor, state, failure ? "it failed: " + *failure : "it ended before it answered");
   }
+  tell_pauser(state);
   const Request killer = state.killer;
   if (actor.is_element()) {
     if (!node_.locations.is_away(actor)) entry.host->destroy_element(actor.index);

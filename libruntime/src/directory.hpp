@@ -23,6 +23,7 @@ struct ActorState {
 
   bool occupied = false;  ///< A coroutine handler is under way, or the spawn has yet to come.
   bool stopping = false;
+  bool pausing = false;           ///< It stays occupied after `handler`, so that it can migrate.
   HandlerId last_handler = 0;     ///< Of `handler`.
   Request asker = Request::none;  ///< Who waits for `handler`.
   Task<> handler;
@@ -30,6 +31,7 @@ struct ActorState {
   std::optional<std::string> failure;  ///< Set when it has failed, and is about to end.
   CafIdentity* caf_identity = nullptr;
   Request killer = Request::none;  ///< Who waits to learn whether its failure was heard.
+  Request pauser = Request::none;  ///< Who waits for it to pause.
 };
 
 /// The actors of one node. Every message for one of them passes through `deliver`.
@@ -67,6 +69,10 @@ class Directory {
 
   void occupy_running(Task<> handler, Request asker);
   void handler_ended();
+  /// For a living element. `pause` answers `request` once no handler is under way.
+  void pause(const Address& element, Request request);
+  void resume(const Address& element);
+  bool is_between_handlers(const Address& element);
   void stop_running();
   void fail_running(std::string cause);
 

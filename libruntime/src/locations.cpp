@@ -78,11 +78,17 @@ void Locations::redirect(const Address& element, int node) {
     const Envelope envelope = node_.flow.release(*held);
     if (node != node_.id) {
       pass_on(envelope);
-    } else if (handlers[envelope.handler].route == Route::node) {
-      node_.keyed.arrive(envelope);
     } else {
-      node_.directory.deliver_soon(envelope);
+      deliver_here(envelope);
     }
+  }
+}
+
+void Locations::deliver_here(const Envelope& envelope) {
+  if (handlers[envelope.handler].route == Route::node) {
+    node_.keyed.arrive(envelope);
+  } else {
+    node_.directory.deliver_soon(envelope);
   }
 }
 
@@ -144,19 +150,56 @@ void redirect(const Address& element, int node) {
   Node::current().locations.redirect(element, node);
 }
 
+namespace {
+
+void receive_pause(void* /*object*/, const Envelope& envelope) {
+  Directory& directory = Node::current().directory;
+  const auto request = decode<Request>(envelope.payload);
+  if (directory.has_ended(envelope.to)) return answer(request, Nothing{});
+  directory.pause(envelope.to, request);
+}
+
+struct Pause {};
+
+const HandlerId pause_handler = register_handler(
+    {.run = receive_pause, .message = &typeid(Pause), .route = Route::urgent, .asks = true});
+
+struct Resume {
+  static constexpr Route route = Route::urgent;
+
+  void arrive(Node& node, const Envelope& envelope) const {
+    if (!node.directory.has_ended(envelope.to)) node.directory.resume(envelope.to);
+  }
+};
+
+}  // namespace
+
+Task<> pause(Address element) { return request<void>(element, pause_handler, forever, Pause{}); }
+void resume(const Address& element) { tell(element, Resume{}); }
+
+bool is_between_handlers(const Address& element) {
+  return Node::current().directory.is_between_handlers(element);
+}
+
 std::vector<std::byte> check_out(const Address& element) {
   Node& node = Node::current();
   RecordQueue values;
-  node.keyed.take_early(element, [&](const Envelope& envelope) {
+  const auto take = [&](const Envelope& envelope) {
     with_buffers_inside(envelope, [&](const Envelope& whole) { values.push(whole); });
-  });
+  };
+  node.keyed.take_early(element, take);
+  if (node.directory.is_busy(element)) {
+    Mailbox& mailbox = node.directory.state_of(element).mailbox;
+    while (!mailbox.records.empty()) take(node.flow.release(mailbox));
+    node.directory.resume(element);
+  }
   node.locations.check_out(element);
   return {values.bytes().begin(), values.bytes().end()};
 }
 
-void check_in(const Address& element, int home, Bytes keyed_values) {
+void check_in(const Address& element, int home, Bytes waiting) {
   Node& node = Node::current();
-  while (!keyed_values.empty()) node.keyed.arrive(take_record(keyed_values, node.id, node.id));
+  while (!waiting.empty()) node.locations.deliver_here(take_record(waiting, node.id, node.id));
   node.locations.check_in(element, home);
 }
 

@@ -26,6 +26,9 @@ class Locations {
   /// Takes a message for an element that is away.
   void pass_on(const Envelope& envelope);
 
+  /// Takes one that has waited for an element which now lives here.
+  void deliver_here(const Envelope& envelope);
+
   void hold_messages(const Address& element);
   void redirect(const Address& element, int node);
   void check_out(const Address& element);

@@ -15,6 +15,7 @@ constexpr std::size_t local_messages_a_turn = 128;
 constexpr int outside_actions_a_turn = 256;
 /// A node that is never idle sends its batches this often.
 constexpr unsigned turns_between_flushes = 16;
+constexpr net::Time patience_after_exit = std::chrono::seconds(2);
 constexpr std::size_t queue_memory_kept = std::size_t{1} << 20U;
 
 }  // namespace
@@ -66,8 +67,11 @@ std::exception_ptr Node::lead(const std::function<Task<>()>& root) {
   }
   root_ = {};
   termination.root_ended();
+  // A root task that leaves early has not stopped its actors, which may never fall silent.
+  const net::Time last = exit ? endpoint.now() + patience_after_exit : forever;
   while (!termination.run_over()) {
-    if (!turn()) rest();
+    if (exit && endpoint.now() >= last) std::rethrow_exception(exit);
+    if (!turn()) rest(last);
   }
   return exit;
 }
@@ -205,14 +209,14 @@ bool Node::run_other_sources() {
   return actions > 0;
 }
 
-void Node::rest() {
+void Node::rest(net::Time latest) {
   const std::optional<net::Time> caf_due = caf_ ? caf_->next_due() : std::nullopt;
   const bool timed = !timers.empty() && !(tracer && tracer->is_replaying());
   const bool passive = !timed && !caf_due && !(inbox_ && inbox_->held());
   const net::Time deadline =
       passive ? termination.idle()
               : std::min(timed ? timers.next_due() : forever, caf_due.value_or(forever));
-  if (deadline > net::Time::zero()) endpoint.wait(deadline);
+  if (deadline > net::Time::zero()) endpoint.wait(std::min(deadline, latest));
   regain_thread();
 }
 

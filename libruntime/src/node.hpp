@@ -151,7 +151,7 @@ class Node final : net::Receiver {
   bool turn();
   bool run_local_messages();
   bool run_other_sources();
-  void rest();
+  void rest(net::Time latest = forever);
   void regain_thread();
   net::Time restart_stopwatch();
 

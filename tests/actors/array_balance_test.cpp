@@ -57,6 +57,25 @@ struct Worker {
   }
 };
 
+struct Spin {};
+struct Halt {};
+
+/// Its mailbox is never empty.
+struct Spinner {
+  int spins = 0;
+  bool halted = false;
+
+  Task<> on(Spin spin) {
+    co_await sleep_for(std::chrono::microseconds(50));
+    ++spins;
+    if (!halted) self<Spinner>().send(spin);
+  }
+  int on(Halt /*halt*/) {
+    halted = true;
+    return spins;
+  }
+};
+
 struct Sized {
   explicit Sized(const std::vector<char>& given) : data(given.data()) {}
   const char* data;
@@ -101,6 +120,23 @@ TEST_CASE("moves and growth that start together all take place, and a group foll
     const auto grown =
         co_await when_all(listeners.grow(3), listeners.migrate(1, 0), listeners.grow(2));
     CHECK((std::get<0>(grown) == 4 && std::get<2>(grown) == 7 && listeners.node_of(1) == 0));
+  });
+}
+
+TEST_CASE("an element that is never idle moves, with its mailbox", "[everywhere]") {
+  test::run_everywhere([]() -> Task<> {
+    const auto spinners = co_await spawn_array<Spinner>(2);
+    for (int i = 0; i < 3; ++i) spinners.broadcast(Spin{});
+    for (int node = 0; node < 2 * node_count(); ++node) {
+      const std::vector<Migration> moves{{0, node % node_count()}, {1, (node + 1) % node_count()}};
+      co_await spinners.migrate(moves);
+      CHECK(spinners.node_of(0) == node % node_count());
+    }
+    const int when_halted = co_await spinners[0].ask(Halt{});
+    spinners[1].send(Halt{});
+    co_await quiescence();
+    const int at_last = co_await spinners[0].ask(Halt{});
+    CHECK(at_last == when_halted + 3);
   });
 }
 

@@ -93,6 +93,20 @@ TEST_CASE("a stray read on a rare branch is an error that names cell and offset,
   });
 }
 
+TEST_CASE("a search that leaves the neighbourhood ends, as an error") {
+  Runtime().run([]() -> Task<> {
+    const auto row = co_await spawn_lattice<int>(256, Neighbourhood::moore(5), periodic);
+    co_await row.fill([](Point at) { return at.x < 128 ? 1 : 0; });
+    const auto distance = [](const View<int>& at) {
+      int way = 0;
+      while (at(-way) == 0) ++way;
+      return way;
+    };
+    const ActorError error = co_await test::error_of(row.step(distance));
+    CHECK_THAT(error.what(), Contains("cell (133, 0, 0) reads the offset (-6, 0, 0)"));
+  });
+}
+
 TEST_CASE("distant neighbours can be read, and the gaps between them cannot") {
   Runtime().run([]() -> Task<> {
     for (const int reach : {9, 3000}) {  // The second is too far for a table.
@@ -132,6 +146,9 @@ TEST_CASE("a cell that becomes NaN ends the steps, but one that was given so doe
     co_await masked.fill([](Point at) { return at == Point{5, 5} ? not_a_number : 1.0; });
     co_await masked.step([](const View<double>& u) { return u() + 1; }, 40);
     co_await masked.step([](const View<double>& u) { return u(0, -1); }, 20);
+    const std::vector<double> number{2.0};
+    co_await masked.write(Box::at({5, 5}, 1), number);
+    co_await masked.step([](const View<double>& u) { return u(); });
     const auto spread = co_await test::error_of<std::range_error>(
         masked.step([](const View<double>& u) { return u() + u(-1, 0); }));
     CHECK_THAT(spread.what(), Contains("cell (5, 25, 0)"));

@@ -149,6 +149,58 @@ TEST_CASE("a loop's flags are read among a program's own") {
                     "--every 2x: expected a whole number");
 }
 
+TEST_CASE("a restore replaces what a hash table held") {
+  const test::ScratchFolder folder;
+  const auto root = [](fs::path directory) -> Task<std::unordered_set<int>> {
+    std::unordered_set<int> numbers{5, 6};
+    Checkpoint checkpoint("numbers");
+    checkpoint.add_variable("numbers", numbers);
+    co_await checkpoint.save(directory);
+    numbers.insert(7);
+    co_await checkpoint.restore(directory);
+    co_return numbers;
+  };
+  CHECK(Runtime().run([&] { return root(folder.path()); }) == std::unordered_set{5, 6});
+}
+
+TEST_CASE("each loop of a program has its own checkpoint, and runs once") {
+  const test::ScratchFolder folder;
+  const auto sweep = []() -> Task<std::int64_t> {
+    std::int64_t digits = 0;
+    for (int rate = 1; rate <= 3; ++rate) {
+      std::int64_t total = 0;
+      RunLoop loop("sweep");
+      loop.checkpoint().add_variable("total", total);
+      const auto advance = [&](std::int64_t steps) {
+        total += rate * steps;
+        return Task<>();
+      };
+      co_await loop.run(100, advance);
+      digits = (1000 * digits) + total;
+      const auto again = co_await test::error_of<std::logic_error>(loop.run(200, advance));
+      CHECK_THAT(again.what(), Contains("runs once"));
+    }
+    co_return digits;
+  };
+  const Options options{.arguments = {"--checkpoint", folder.path(), "--resume", folder.path()}};
+  for (int round = 0; round < 2; ++round) CHECK(Runtime(options).run(sweep) == 100'200'300);
+}
+
+TEST_CASE("a loop's refusal ends a job whose actors never fall silent") {
+  struct Beat {};
+  struct Heart {
+    void on(Beat beat) const { self<Heart>().send_after(std::chrono::milliseconds(100), beat); }
+  };
+  const auto root = []() -> Task<> {
+    spawn<Heart>(test::last_node()).send(Beat{});
+    RunLoop loop("twice");
+    for (int i = 0; i < 2; ++i) loop.record("series.csv", 1, "one", [] { return 1; });
+    co_return;
+  };
+  CHECK_THROWS_WITH(Runtime({.nodes = 2, .transport = Transport::emulated_switch}).run(root),
+                    Contains("series.csv is named twice"));
+}
+
 TEST_CASE("a job keeps its checkpoint's directory to itself until it ends") {
   const test::ScratchFolder folder;
   const auto save = [&] { return save_number(folder.path()); };

@@ -73,6 +73,7 @@ void exploring() {
   const graph::Exploration all = graph::explore(grammar);
   expect(all.configurations == 7 && all.terminal() == 2 && all.stuck() == 1 && !all.confluent());
   expect(graph::explore(defined()).confluent());
+  expect(graph::run_sequentially(defined()).last.output() == Output{3, 2, 1});
 }
 
 void on_actors(const Path& folder) {

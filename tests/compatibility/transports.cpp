@@ -128,6 +128,26 @@ void use_regions(net::Port& port, net::CompletionQueue& queue) {
   port.wait(queue);
 }
 
+void buffers(net::Endpoint& endpoint) {
+  Letterbox box(endpoint);
+  net::BufferTicket ticket;
+  const auto ticket_bytes = std::as_writable_bytes(std::span(&ticket, 1));
+  if (endpoint.node() == 0) {
+    net::Buffer<int> numbers(endpoint.allocate(2 * sizeof(int)));
+    numbers[0] = 6;
+    numbers.data()[1] = 7;
+    expect(endpoint.can_hand_over(numbers.raw(), 1));
+    ticket = endpoint.hand_over(std::move(numbers.raw()));
+    endpoint.send(1, ticket_bytes);
+    return;
+  }
+  std::ranges::copy(bytes_in(box.next()), ticket_bytes.begin());
+  const std::byte* const address = endpoint.reach(0, ticket);
+  const net::Buffer<int> numbers(endpoint.take_over(ticket));
+  expect(numbers.raw().data() == address && numbers.size() == 2 && !numbers.empty());
+  expect(*numbers.begin() == 6 && numbers[1] == 7 && numbers.end() == numbers.data() + 2);
+}
+
 void ports(net::Endpoint& endpoint) {
   net::CompletionQueue queue;
   net::Port port(endpoint);
@@ -142,6 +162,7 @@ void on(net::Transport transport) {
   if (emulated) options.shuffle = 1;
   net::launch(options, messages);
   net::launch(options, ports);
+  if (!emulated) net::launch(options, buffers);
 
   const net::NodeMain give_up = [&](net::Endpoint& endpoint) {
     if (endpoint.node() == 1) endpoint.fail("given up");

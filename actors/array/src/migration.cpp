@@ -1,7 +1,6 @@
 // The head takes every node through three steps: hold, depart and settle. Messages for an element
 // go by way of its home, which keeps them back meanwhile, so each sender's stay in order.
 
-#include <orrery/detail/array/turn.hpp>
 #include <orrery/detail/location.hpp>
 #include <orrery/migration.hpp>
 
@@ -16,15 +15,6 @@ namespace {
 
 using Moves = std::vector<Migration>;
 
-/// A question that any element answers, when it has dealt with what came before.
-struct Turn {};
-
-const HandlerId turn_handler = register_handler(
-    {.run = [](void* /*element*/,
-               const Envelope& envelope) { answer(decode<Request>(envelope.payload), Nothing{}); },
-     .message = &typeid(Turn),
-     .asks = true});
-
 Address address_here(HostId array, const Migration& move) {
   return {array, static_cast<std::uint32_t>(move.index), this_node()};
 }
@@ -35,7 +25,7 @@ struct Migrant {
   double load = 0;
   std::vector<std::byte> state;
   std::vector<std::byte> attached;
-  std::vector<std::byte> keyed_values;
+  std::vector<std::byte> waiting;  ///< Messages and keyed values.
 };
 
 /// An element that is half way cannot be put back, so an exception from its code fails the job.
@@ -57,7 +47,7 @@ std::vector<std::byte> state_of(const void* element, const ElementCodec& codec) 
   return state;
 }
 
-/// Turns elements of this node into migrants, and destroys them. They are alive and not busy.
+/// Turns elements of this node into migrants, and destroys them. They are between handlers.
 std::vector<Migrant> pack(HostId array, const Moves& moves, const ElementCodec& codec) {
   ArrayShard& shard = shard_of(array);
   std::vector<std::uint32_t> indices;
@@ -73,7 +63,7 @@ std::vector<Migrant> pack(HostId array, const Moves& moves, const ElementCodec& 
     migrant.attached = std::move(attached[i]);
     while_moving(migrant.index,
                  [&] { migrant.state = state_of(shard.element(migrant.index), codec); });
-    migrant.keyed_values = check_out(address_here(array, moves[i]));
+    migrant.waiting = check_out(address_here(array, moves[i]));
     shard.destroy_element(migrant.index);
   }
   return migrants;
@@ -92,7 +82,7 @@ struct Arrive {
       if (!migrant.attached.empty()) shard.attachment()->unpack(migrant.index, migrant.attached);
       shard.load_of(migrant.index) = migrant.load;
       check_in({array, migrant.index, this_node()}, shard.placement().node_of(migrant.index),
-               migrant.keyed_values);
+               migrant.waiting);
     }
   }
 
@@ -137,7 +127,7 @@ struct Depart {
     for (const Migration& move : self.moves) {
       const Address element = address_here(self.array, move);
       if (shard_of(self.array).element(element.index) == nullptr) continue;
-      (is_busy(element) ? departures.busy : departures.made).push_back(move);
+      (is_between_handlers(element) ? departures.made : departures.busy).push_back(move);
     }
     std::map<int, std::vector<Migrant>> outgoing;
     auto move = departures.made.begin();
@@ -211,22 +201,48 @@ Task<Moves> move_idle_elements(HostId array, Moves moves, ElementCodec codec) {
   co_return busy;
 }
 
+Address address_of_resident(HostId array, const Migration& move) {
+  return {array, static_cast<std::uint32_t>(move.index), shard_of(array).node_of(move.index)};
+}
+
+Task<> pause_and_wake(Address element, Waiter& waiter) {
+  co_await pause(element);
+  waiter.wake();
+}
+
+/// Has busy elements pause after their handlers, so that even one that is never idle can move. It
+/// ends with the first: another may be waiting for that one.
+Task<> pause_any(HostId array, const Moves& busy) {
+  Waiter first;
+  std::vector<Task<>> pausing;
+  pausing.reserve(busy.size());
+  for (const Migration& move : busy) {
+    pausing.push_back(pause_and_wake(address_of_resident(array, move), first));
+  }
+  co_await first;
+}
+
 struct Migrate {
   using Kind = Call;
 
   Task<> apply_to(ShardActor& /*head*/) { return run(std::move(*this)); }
 
   static Task<> run(Migrate self) {
-    while (!self.moves.empty()) {
-      Task<Moves> moving = move_idle_elements(self.array, std::move(self.moves), self.codec);
-      self.moves = co_await moving;
-      // Not sooner: a busy element may be waiting for one whose messages were held, or for a
-      // change.
-      for (const Migration& move : self.moves) {
-        co_await wait_for_turn({self.array, static_cast<std::uint32_t>(move.index),
-                                shard_of(self.array).placement().node_of(move.index)});
+    const HostId array = self.array;
+    Moves busy = co_await move_idle_elements(array, self.moves, self.codec);
+    const Moves paused = busy;
+    std::exception_ptr refusal;
+    try {
+      while (!busy.empty()) {
+        co_await pause_any(array, busy);
+        busy = co_await move_idle_elements(array, busy, self.codec);
       }
+    } catch (const std::logic_error&) {
+      refusal = std::current_exception();
     }
+    // Any that has stayed after all goes on where it is.
+    for (const Migration& move : paused) resume(address_of_resident(array, move));
+    if (refusal) std::rethrow_exception(refusal);
   }
 
   HostId array = 0;
@@ -235,16 +251,6 @@ struct Migrate {
 };
 
 }  // namespace
-
-Task<> wait_for_turn(Address element) {
-  try {
-    Task<> turn = element.node == this_node()
-                      ? request_now<void>(element, turn_handler, Turn{})
-                      : request<void>(element, turn_handler, forever, Turn{});
-    co_await turn;
-  } catch (const ActorError&) {  // NOLINT(bugprone-empty-catch): its end is as good as its answer.
-  }
-}
 
 void check_moves(HostId array, Moves moves) {
   const Index size = shard_of(array).size();

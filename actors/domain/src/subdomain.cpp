@@ -63,7 +63,7 @@ std::vector<Bounds> Subdomain::edges(double reach) const {
     for (int axis = 0; axis < 3; ++axis) {
       if (neighbour.offset[axis] == 0) continue;
       const double side = last.high[axis] - last.low[axis];
-      if (!(reach >= 0 && reach <= side * (1 + 1e-12))) {
+      if (std::isnan(reach) || reach < 0 || reach > side * (1 + 1e-12)) {
         throw std::invalid_argument(fmt::format(
             "ghosts: a reach is from 0 to the side of a tile, {}, and not {}", side, reach));
       }

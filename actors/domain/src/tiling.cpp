@@ -167,7 +167,7 @@ Point Tiling::place_at(Position position) const {
   Point place;
   for (int axis = 0; axis < cells_.dimensions(); ++axis) {
     const double value = position[axis];
-    if (!(value >= 0 && value < size_[axis])) {
+    if (std::isnan(value) || value < 0 || value >= size_[axis]) {
       throw std::out_of_range(fmt::format("the position {} is not within a domain of the size {}",
                                           text_of(position), text_of(size_)));
     }

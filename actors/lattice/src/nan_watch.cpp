@@ -72,9 +72,8 @@ void NanWatch::note_given(const Box& tile, const Box& part, std::span<const std:
   if (given.empty() && !may_hold_nan(cells, format)) return;
   for_each_real(tile, part, cells.data(), format, [&](Point, std::size_t number, bool is_nan) {
     if (is_nan && given.empty()) given.resize(tile.cells() * format.fields.size());
-    if (given.empty() || given[number] == is_nan) return;
-    given[number] = is_nan;
-    is_nan ? ++given_count : --given_count;
+    if (!given.empty()) given[number] = is_nan;
+    if (is_nan) ++given_count;
   });
 }
 

@@ -53,7 +53,7 @@ Tile::Tile(Index index, const Blueprint& plan) : state_(make_state(index, plan))
   for (std::size_t cell = 0; !blank.given.empty() && cell < state_.box.cells(); ++cell) {
     nan_watch_.given.insert(nan_watch_.given.end(), blank.given.begin(), blank.given.end());
   }
-  nan_watch_.given_count = blank.given_count * state_.box.cells();
+  nan_watch_.given_count = blank.given_count * static_cast<std::int64_t>(state_.box.cells());
 }
 
 std::size_t Tile::size_of(Layer layer) const {
@@ -69,6 +69,13 @@ Packed Tile::on(const Read& read) {
 void Tile::on(const Write& order) { write(order.layer, order.box, order.cells); }
 
 void Tile::write(Layer layer, const Box& box, Bytes cells) {
+  if (layer == Layer::cells && !nan_watch_.given.empty()) {
+    Packed before(cells.size());
+    state_.cells.read(box, before.data());
+    NanTally overwritten;
+    nan_watch_.look_at(state_.box, box, before, state_.plan.cell, overwritten);
+    nan_watch_.given_count -= overwritten.present;
+  }
   store_of(layer).write(box, cells.data());
   if (layer == Layer::cells) nan_watch_.note_given(state_.box, box, cells, state_.plan.cell);
 }

@@ -19,8 +19,8 @@ std::string clock_time(double seconds) {
 
 }  // namespace
 
-Progress::Progress(std::string label)
-    : label_(std::move(label)), terminal_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(std::string label, double done)
+    : label_(std::move(label)), done_before_(done), terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   if (terminal_ && drawn_ >= 0) std::fputc('\n', stderr);
@@ -42,7 +42,9 @@ void Progress::show(double done) {
   std::string line = fmt::format("{} [{:-<{}}] {:3.0f}%  {}", label_,
                                  std::string(static_cast<std::size_t>(done * width), '#'), width,
                                  std::floor(done * 100), clock_time(elapsed));
-  if (done > 0 && done < 1) line += fmt::format(", {} left", clock_time(elapsed / done - elapsed));
+  if (done > done_before_ && done < 1) {
+    line += fmt::format(", {} left", clock_time(elapsed * (1 - done) / (done - done_before_)));
+  }
   std::fputs((terminal_ ? '\r' + line + "\033[K" : line + '\n').c_str(), stderr);
 }
 

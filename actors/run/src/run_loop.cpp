@@ -1,3 +1,6 @@
+#include <orrery/detail/tracing.hpp>
+#include <orrery/io/output_file.hpp>
+#include <orrery/options.hpp>
 #include <orrery/progress.hpp>
 #include <orrery/run_loop.hpp>
 
@@ -63,6 +66,20 @@ class Stride {
   std::int64_t steps_ = 1;
 };
 
+/// Those of the command line. A program's later loops each have a directory within the first's.
+RunOptions options_of_next_loop() {
+  struct Loops {
+    int made = 0;
+  };
+  RunOptions options = RunOptions::parse(arguments());
+  const int number = ++detail::node_local<Loops>().made;
+  if (number == 1) return options;
+  const std::string folder = fmt::format("loop-{}", number);
+  if (options.checkpoint) *options.checkpoint /= folder;
+  if (options.resume && !has_checkpoint(*options.resume /= folder)) options.resume.reset();
+  return options;
+}
+
 Task<Milestone> reach(Task<> advancing, Milestone milestone) {
   co_await advancing;
   co_return milestone;
@@ -83,6 +100,7 @@ class RunLoop::State {
       : checkpoint(program), saver(std::move(options)), label_(program) {}
 
   Task<> resume() {
+    refuse_second_run();
     co_await saver.open();
     if (!saver.is_resuming()) co_return;
     try {
@@ -92,17 +110,23 @@ class RunLoop::State {
       throw Exit(2, error.what());
     }
     first_step = step;
+    restored_ = true;
     saved_step_ = saves_where_it_resumed() ? step : -1;
   }
 
   Task<> run(Milestone at, Advance advance) {
     co_await saver.open();
+    if (saver.is_resuming() && !restored_) {
+      throw std::logic_error("a loop that runs from a Milestone has to resume() first");
+    }
+    refuse_second_run();
+    has_run_ = true;
     step = at.step;
     for (Observer& observer : observers) {
       if (saver.is_resuming() && !observer.again_on_resume) observer.move_past(at);
     }
     co_await observe(at);
-    for (Progress progress(label_); at.share < 1;) {
+    for (Progress progress(label_, at.share); at.share < 1;) {
       const std::int64_t next_save = saver.next_save(step);
       at = co_await take_portion(advance, next_save);
       progress.show(at.share);
@@ -131,6 +155,13 @@ class RunLoop::State {
   Duration stepping{};
 
  private:
+  void refuse_second_run() const {
+    if (!has_run_) return;
+    throw std::logic_error(
+        "a RunLoop runs once, as its checkpoint holds one step. Choose what to do by step() within "
+        "one run, or make a loop for each phase");
+  }
+
   Checkpoint contents() {
     Checkpoint whole = checkpoint;
     whole.add_variable("step", step);
@@ -187,10 +218,12 @@ class RunLoop::State {
   std::string label_;
   Stride stride_;
   std::int64_t saved_step_ = -1;
+  bool restored_ = false;
+  bool has_run_ = false;
   bool past_last_save_ = false;
 };
 
-RunLoop::RunLoop(const std::string& name) : RunLoop(name, RunOptions::parse(arguments())) {}
+RunLoop::RunLoop(const std::string& name) : RunLoop(name, options_of_next_loop()) {}
 
 RunLoop::RunLoop(const std::string& name, RunOptions options)
     : state_(std::make_unique<State>(name, std::move(options))) {}
@@ -216,6 +249,13 @@ void RunLoop::frames(int count, LoopAction action, bool again_on_resume) {
 
 void RunLoop::add_series(const std::filesystem::path& file, std::int64_t steps,
                          std::vector<detail::Column> columns) {
+  const Options& job = detail::current_options();
+  std::vector<std::filesystem::path> taken{job.trace, job.link_load, job.replay};
+  for (const detail::TimeSeries& other : state_->series) taken.push_back(other.file());
+  for (const std::filesystem::path& other : taken) {
+    if (other.empty() || !io::same_file(file, other)) continue;
+    throw Exit(2, file.string() + " is named twice, and would be overwritten; choose another name");
+  }
   detail::TimeSeries& series = state_->series.emplace_back(file, std::move(columns));
   series.add_to(state_->checkpoint, state_->series.size());
   every(steps, [&series, &step = state_->step] { return series.add_row(step); });

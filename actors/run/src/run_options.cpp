@@ -14,7 +14,8 @@ std::optional<std::string> value_of(const std::string& flag, std::span<const std
     if (word->starts_with(flag + '=')) {
       value = word->substr(flag.size() + 1);
     } else if (*word == flag) {
-      if (++word == words.end() || word->starts_with("--")) throw Exit(2, flag + " needs a value");
+      ++word;
+      if (word == words.end() || word->starts_with("--")) throw Exit(2, flag + " needs a value");
       value = *word;
     }
   }

@@ -10,6 +10,8 @@ class TimeSeries {
   /// Throws `Exit` if the file cannot be written.
   TimeSeries(std::filesystem::path file, std::vector<Column> columns);
 
+  const std::filesystem::path& file() const { return file_; }
+
   /// `number` tells the series of one loop apart.
   void add_to(Checkpoint& checkpoint, std::size_t number);
   Task<> add_row(std::int64_t step);

@@ -71,7 +71,7 @@ class Calendar {
   /// are as long as the first tick.
   void suit_windows_of(double length) {
     const bool wasteful = waste_ > (2 * size_) + 1024 && (length < tick_ / 2 || length > 2 * tick_);
-    if (length == tick_ || !(length > 0) || !(wasteful || length == first_tick_)) return;
+    if (length == tick_ || length <= 0 || (!wasteful && length != first_tick_)) return;
     std::vector<Pending> all;
     take_all(all);
     tick_ = length;

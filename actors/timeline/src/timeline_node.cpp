@@ -1,12 +1,27 @@
 #include "timeline_node.hpp"
 
 #include <orrery/actor.hpp>
-#include <orrery/detail/array/turn.hpp>
 #include <orrery/keyed.hpp>
 
 namespace orrery::detail {
 
 namespace {
+
+/// A question that any element answers, when it has dealt with what came before.
+struct Turn {};
+
+const HandlerId turn_handler = register_handler(
+    {.run = [](void* /*element*/,
+               const Envelope& envelope) { answer(decode<Request>(envelope.payload), Nothing{}); },
+     .message = &typeid(Turn),
+     .asks = true});
+
+Task<> wait_for_turn(Address element) {
+  try {
+    co_await request_now<void>(element, turn_handler, Turn{});
+  } catch (const ActorError&) {  // NOLINT(bugprone-empty-catch): its end is as good as its answer.
+  }
+}
 
 /// So many events for one node do not wait for the end of the window.
 constexpr std::size_t early_batch = 512;

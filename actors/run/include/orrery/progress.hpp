@@ -9,7 +9,8 @@ namespace orrery {
 /// each tenth of the work. Work that ends within a moment shows nothing.
 class Progress {
  public:
-  explicit Progress(std::string label);
+  /// `done` is the share that an earlier run has done.
+  explicit Progress(std::string label, double done = 0);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -21,6 +22,7 @@ class Progress {
   using Clock = std::chrono::steady_clock;
 
   std::string label_;
+  double done_before_;
   bool terminal_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point drawn_at_ = start_;

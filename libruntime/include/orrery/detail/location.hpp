@@ -7,6 +7,7 @@
 
 #include <orrery/detail/address.hpp>
 #include <orrery/detail/codec.hpp>
+#include <orrery/task.hpp>
 
 #include <vector>
 
@@ -21,11 +22,19 @@ void hold_messages(const Address& element);
 /// On the home: the element lives on `node`, where it has checked in or never left.
 void redirect(const Address& element, int node);
 
-/// For an element that is not busy, and whose object is about to go. If this is its home, its
-/// messages are held. Returns the keyed values that it has yet to receive.
+/// On any node, for an element where it lives: has it take no message after its present handler,
+/// and ends when that has, or the element. It stays paused until `resume` or `check_out`.
+Task<> pause(Address element);
+void resume(const Address& element);
+
+/// Whether it is idle or paused.
+bool is_between_handlers(const Address& element);
+
+/// For an element that is between handlers, and whose object is about to go. If this is its home,
+/// its messages are held. Returns the messages and keyed values that it has yet to take.
 std::vector<std::byte> check_out(const Address& element);
 
 /// For an element whose object has been made here, with what `check_out` gave.
-void check_in(const Address& element, int home, Bytes keyed_values);
+void check_in(const Address& element, int home, Bytes waiting);
 
 }  // namespace orrery::detail

@@ -9,7 +9,14 @@ namespace orrery::graph {
 struct Fabric;
 }
 
+namespace orrery {
+struct Options;
+}
+
 namespace orrery::detail {
+
+/// Those of the running job, which name its trace among other things.
+const Options& current_options();
 
 /// The modelled network that messages are planned for, or null for a real one. In a replay it is
 /// the recorded run's, so this and `now()` are all that a plan may know of the transport.

@@ -54,15 +54,13 @@ struct CellNotes {
   using Flag = std::conditional_t<alignof(Cell) >= 8, std::uint64_t, std::uint32_t>;
 
   Flag strayed = 0;
+  std::uint32_t far_strays = 0;
   std::uint32_t random_calls = 0;
   Point last_listed;  ///< The offset that the rule has last taken from `View::offsets`.
 };
 
 struct NoteListed {
-  const Point& operator()(const Point& offset) const {
-    *last = offset;
-    return offset;
-  }
+  Point operator()(Point offset) const { return *last = offset; }
   Point* last;
 };
 
@@ -126,6 +124,10 @@ class View {
     }
     const bool strays = check.far_strays(offset);
     notes_->strayed |= strays;
+    // A search that has left the neighbourhood would never end. Where the reads are few enough to
+    // be vectorised, the compiler sees that this cannot happen.
+    notes_->far_strays += strays ? 1 : 0;
+    if (notes_->far_strays > 1024) work_->world->check_read(position_, offset);
     return read(offset * (strays ? 0 : 1));
   }
 

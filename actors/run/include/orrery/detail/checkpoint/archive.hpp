@@ -254,6 +254,7 @@ class Decoder {
       if (buckets) {
         std::vector<Entry> entries;
         get_entries(entries, std::nullopt);
+        list = T(0, list.hash_function(), list.key_eq(), list.get_allocator());
         return rebuild(list, buckets->count, buckets->max_load, std::move(entries));
       }
     }

@@ -163,7 +163,7 @@ std::string draw_link_load(const Topology& topology, std::span<const std::uint64
 
   const Layout layout(topology, links);
   pugi::xml_document document;
-  const xml_node svg = frame(document, layout.extent(), most_bytes);
+  const xml_node svg = frame(document.root(), layout.extent(), most_bytes);
   std::set<std::pair<int, int>> elements;
   for (const Link link : links) {
     const auto [from, to] = topology.ends(link);

@@ -170,7 +170,11 @@ TEST_CASE("Life keeps a pattern where its file puts it, in any format") {
       folder.write("a.rle", "#CXRLE Pos=-4,0\nx = 3, y = 3, rule = B3/S23:P10,9\nbo$2bo$3o!\n");
   check_against_golly(stated, 12, "--size 10x9");
   const nlohmann::json expected = life(stated, 12).at("state_hash");
-  CHECK(life(stated, 12, "--centre").at("state_hash") != expected);
+  const std::string centred = "--size 12x9 --centre";
+  CHECK(life(stated, 0, centred).at("state_hash") != life(stated, 0).at("state_hash"));
+  test::orrery_json("life --steps 8 " + centred, {stated, "--out", folder / "half.rle"});
+  CHECK(life(folder / "half.rle", 4, centred).at("state_hash") ==
+        life(stated, 12, centred).at("state_hash"));
   for (const char* text :
        {"#CXRLE Pos=-4,0 Gen=7\nx = 3, y = 3\nbo$2bo$3o!", "#R -4 0\nx = 3, y = 3\nbo$2bo$3o!",
         "x = 10, y = 9\n4$2bo$3bo$b3o!", "#Life 1.05\n#P -4 0\n.*\n..*\n***\n",

@@ -258,6 +258,22 @@ TEST_CASE("a header's units give G, and are kept by the tables that are written"
   CHECK(orrery_json("nbody --steps 0 --G 3", {vague})["G"] == 3);
 }
 
+TEST_CASE("units outlive --G, and those that the columns do not carry ask for it") {
+  const test::ScratchFolder folder;
+  const auto file = folder.write("in.csv", "m (kg),x (m),y (m),vx (m/s),vy (m/s)\n1,0,0,0,0\n");
+  orrery_json("nbody --steps 0 --G 6.674e-11", {file, "--out", file});
+  CHECK(orrery_json("nbody --steps 0", {file})["G"].get<double>() == Approx(6.6743e-11));
+
+  for (const std::string top : {"# m x y vx vy\n# kg km km km/s km/s\n", "# m x y vx vy in pc\n",
+                                "In solar masses\nm x y vx vy\n"}) {
+    const auto loose = folder.write("loose", top + "1 0 0 0 0\n");
+    test::check_refusal("nbody --steps 0", {loose}, 2, "give --G");
+    CHECK(orrery_json("nbody --steps 0 --G 2", {loose})["G"] == 2);
+  }
+  const auto plain = folder.write("plain", "# The Sun, one day\nm x y vx vy\n1 0 0 0 0 # au\n");
+  CHECK(orrery_json("nbody --steps 0", {plain})["G"] == 1);
+}
+
 TEST_CASE("a negative step retraces a run") {
   const Result there = integrate(gravity::figure_eight().bodies, "--dt 0.01 --steps 200");
   const Result back = integrate(there.bodies, "--dt -0.01 --until -2");

@@ -46,6 +46,8 @@ TEST_CASE("every format gives the same network") {
       {"1 2 0.5\n1 3 5.0\n3 4 1.0\n", {}},
       {"1 2 0,5\n1 3 2,5\n3 4 1,5\n", {}},
       {"1 2 {}\n1 3 {'weight': 2}\n3 4 {'colour': 'red', 'size': 1}\n", {}},
+      {"1 2 {'weight': 0.5}\n1 3 {}\n2 3 {'weight': 0}\n2 4 {'weight': 0.0, 'a': 1}\n3 4 {}\n", {}},
+      {"node1,node2,weight\n1,2,1\n1,3,1\n3,4,1\n", {}},
       {"7\n3\n1 2\n1 3\n3 4\n\nSeen in 1 ward, over a week.\n", {}},
       {"% sym positive\n% 3 4 4\n1 2\t5 900\n1 3\t1 901\n3 4\t2 902\n2 4\t0 903\n", {}},
       {"time_step,user1_id,user2_id,metres\n5,1,2,9\n5,1,3,0\n6,3,4,2\n", {}},
@@ -90,6 +92,11 @@ TEST_CASE("what looks like something else is still read as it is meant") {
   CHECK(contacts("a b\nb c\n") == "a-b/b-c");
   CHECK(contacts("Zoé Zoë\nZoë Zoe\n") == "Zoe-Zoë/Zoé-Zoë");
   CHECK(contacts("x y\ny X\n", {.has_names = true}) == "X-y/x-y");
+  CHECK(contacts("id3,id2\nid1,id2\n", {.has_header = false}) == "id1-id2/id2-id3");
+  CHECK(contacts("who,whom\nid3,id4\nid1,id2\nid2,id3\n", {.has_header = true}) ==
+        "id1-id2/id2-id3/id3-id4");
+  CHECK(contacts("Ward, May\nfrom,to\nann,bob\n", {.has_header = true}) == "ann-bob");
+  CHECK(contacts("from,to\nann,\"bed # 1\"\nann,bed #2\n") == "ann-bed # 1/ann-bed #2");
   CHECK(contacts("0,1\n0,2\n1,2\n") == "0-1/0-2/1-2");
   CHECK(contacts("007 7\n7 8\n", {.has_names = true}) == "007-7/7-8");
   CHECK(contacts("ann,bob,\nbob,cy,2\ncy,dee,1\n") == "ann-bob/bob-cy/cy-dee");
@@ -116,7 +123,16 @@ TEST_CASE("a network that can be read in two ways is refused, with the flag that
       {"ann,bob,1\nbob,cy,1\ncy,dee\n", "net:3: this row has 2 fields"},
       {"ann,bob\n#tag,bob\nbob,cy\n", "net:2: this may be a comment"},
       {"ann,bob\nbob,NA\n", "net:2: 'NA' in column 2 stands for a missing value"},
-      {"from,to\nann,bob\nfrom,to\n", "net:3: the header is here again"},
+      {"from,to\n1,2\n2,3\nfrom,to\n", "net:4: the header is here again"},
+      {",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "--format matrix"},
+      {"id1,id2,id3\n0,1,1\n1,0,0\n1,0,0\n", "--format matrix"},
+      {"id4,id3\nid3,id5\nid1,id2\nid5,id4\n",
+       "net:3: 'id1,id2' may be a row of data, or a header"},
+      {"id1,id2\nid2,id3\n", "net:1: 'id1,id2' may be a row of data, or a header"},
+      {"from,to\nann,bob\n\nWard 3, in May\n", "net:4: this may be a note"},
+      {"from,to\nann,bed # 1\n", "net:2: 'bed' in column 2 (to) is followed by a #"},
+      {"from,to\nann,Ren\xe9\n", "the name 'Ren...' is not UTF-8"},
+      {"week,who,whom\n1,5,6.0\n1,6,7.0\n2,7,8.0\n2,8,9.0\n2,9,5.0\n", "cannot tell which two"},
       {"1 2\n2 3\n3 x\n", "if ids are names, give --names"},
       {"graph [\n node [\n  id 0\n ]\n]\n", "this is GML"},
       {"ann,bob\nbob,Ann.\n", "may be one person"},

@@ -147,6 +147,17 @@ TEST_CASE("a bad or ambiguous table is refused by line and cause") {
       {"t,m,x,y,vx,vy\n0,1,0,0,0,0\n0,1,1,0,0,0\n5,1,0,1,0,0\n",
        ":4: the table holds several dates"},
       {"A 1 0 0 0 0\nB 2 1 0 0 0\nA 1 0 1 0 0\nB 2 1 1 0 0\n", ":3: 'A' is also on line 1"},
+      {"Year,m,x,y,vx,vy\n1990,2,0,0,0,0\n1990,2,1,0,0,0\n1995,2,0,1,0,0\n1995,2,1,1,0,0\n",
+       "--where 'year=1990'"},
+      {"time_yr,m,x,y,vx,vy\n0,2,0,0,0,0\n3,2,1,0,0,0\n", "--where 'timeyr=0'"},
+      {"out,m,x,y,vx,vy\n7,2,0,0,0,0\n8,2,1,0,0,0\n7,3,0,1,0,0\n8,3,1,1,0,0\n", "--where 'out=7'"},
+      {"May A 2 0 0 0 0\nMay B 3 1 0 0 0\nJune A 2 0 1 0 0\nJune B 3 1 1 0 0\n",
+       "name it date with --columns"},
+      {"# first\n2 0 0 0 0\n3 1 0 0 0\n# second\n2 0 1 0 0\n3 1 1 0 0\n",
+       ":5: the masses from line 2 on come again"},
+      {"m,x,y,vx,vy\n2,0,0,0,0\n\nnot,yet,known,at,all\n", ":4: 'not' in column 1"},
+      {"A 2 0 0 0 0\nB 3 1 0 0 0\n\nC 4 tba tba tba tba\n", ":4: 'tba' in column 3"},
+      {"30 20 0 0 900\n40 25 0 3 2\n50 20 0 2 0\n", "or --columns x,y,vx,vy,m"},
       {"m,x (km),y (au),vx,vy\n1,0,0,0,0\n", "y is in au, but another axis in km"},
       {"body name m x y vx vy r\nA 1 2 3 4 5 6\n", "the header names 8 columns"},
       {"1 0 0 0 0 0 0\n-1 1 0 0 0 0 0\n", ":2: the mass, -1, is negative"},
@@ -210,6 +221,18 @@ TEST_CASE("one date is picked from several") {
   CHECK_THAT(refusal(text, {.where = "jd=12"}), Contains("no row has jd=12"));
 }
 
+TEST_CASE("what only resembles dates or another order is read") {
+  const std::string text = GENERATE(
+      as<std::string>(),
+      "m,x,y,vx,vy,T\n2,0,0,0,0,6000\n1,1,0,0,0,300\n1,2,0,0,0,300\n3,3,0,0,0,90\n",
+      "name,m,x,y,vx,vy\ngiant,2,0,0,0,0\ngiant,2,1,0,0,0\ndwarf,1,2,0,0,0\ndwarf,1,3,0,0,0\n",
+      "m,x,y,vx,vy,half\n1,0,0,0,0,1\n1,1,0,0,0,1\n1,2,0,0,0,2\n1,3,0,0,0,2\n",
+      "2 0 0 0 0\n1 1 0 0 0\n2 2 0 0 0\n1 3 0 0 0\n",
+      "9 0 0 0 0\n0.1 1 0 0 3\n0.2 4 0 0 1.5\n0.1 9 0 0 1\n");
+  INFO(text);
+  CHECK(read(text).size() == 4);
+}
+
 TEST_CASE("massless bodies may share a place with each other, and with no other") {
   CHECK(read("1 0 0 0 0 0 0\n0 2 0 0 0 1 0\n0 2 0 0 0 -1 0\n").size() == 3);
   CHECK_THAT(refusal("0 2 0 0 0 1 0\n0 2 0 0 0 -1 0\n1 2 0 0 0 0 0\n"), Contains("same place"));
@@ -219,6 +242,7 @@ TEST_CASE("G follows from the units of a header") {
   const auto [header, gravity, time] = GENERATE(table<std::string, double, std::string>({
       {"m (M_sun),x (AU),y (AU),vx (AU/yr),vy (AU/yr)", 39.4769, "yr"},
       {"mass_msun,x_au,y_au,vx_au_per_day,vy_au_per_day", 2.959122e-4, "day"},
+      {"mass_mearth,x_km,y_km,vx_km_s,v_y_km_s", 398600.4, "s"},
       {"m [kg],x [m],y [m],vx [m s^-1],vy [m s^-1]", 6.6743e-11, "s"},
       {"m,x,y,vx,vy\nkg,km,km,km/s,km/s", 6.6743e-20, "s"},
       {"m/Msol,x/pc,y/pc,vx (km/s),vy (km/s)", 4.30092e-3, "pc/(km/s)"},

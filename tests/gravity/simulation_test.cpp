@@ -103,6 +103,39 @@ TEST_CASE("a comet that passes is back after its period") {
   CHECK(passed >= 4);
 }
 
+TEST_CASE("a comet that starts at its closest keeps its energy or ruins the run") {
+  const Bodies bodies{{.mass = 1}, {0, {0, 0.2, 0}, {3.1, 0, 0}}};
+  const auto energy = [](const Body& comet) {
+    return dot(comet.velocity, comet.velocity) / 2 - 1 / length(comet.position);
+  };
+  const Integrator integrator =
+      GENERATE(Integrator::leapfrog, Integrator::euler, Integrator::hermite);
+  int passed = 0;
+  for (const double dt : {0.04, 0.02, 0.01, 0.005, 0.003, 0.002, 0.001}) {
+    try {
+      const Bodies end = end_of(bodies, {.integrator = integrator, .dt = dt, .end = at_time(10)});
+      INFO("dt = " << dt);
+      CHECK(energy(end[1]) == Approx(energy(bodies[1])).epsilon(0.012));
+      ++passed;
+    } catch (const RuinedRun& ruin) {
+      CHECK(ruin.body == 1);
+    }
+  }
+  CHECK(passed >= 3);
+}
+
+TEST_CASE("a moon's steps are judged by its orbit around its planet") {
+  const Bodies bodies{
+      {.mass = 1}, {1e-5, {1, 0, 0}, {0, 1, 0}}, {1e-9, {1.004, 0, 0}, {0, 1.05, 0}}};
+  Model model{.integrator = GENERATE(Integrator::leapfrog, Integrator::hermite),
+              .dt = 0.15,
+              .end = at_time(3)};
+  CHECK(ruin_of(bodies, model).body == 2);
+  model.dt = 0.01;
+  const Bodies end = end_of(bodies, model);
+  CHECK(length(end[2].position - end[1].position) == Approx(0.004).epsilon(0.05));
+}
+
 TEST_CASE("a change of the total energy names the body and the step to blame") {
   // The pair would meet at time 2.2214, and the first body is far off.
   const Bodies bodies{

@@ -14,7 +14,7 @@ void Block::on(Deal deal) {
             .pulls = std::vector<Pull<double>>(count),
             .residues = std::vector<Vector>(count)};
   earlier_pulls_ = state_.pulls;
-  check_ = StepCheck(gravity_.model, deal.drift, deal.first, std::move(deal.reference_speeds));
+  check_ = StepCheck(gravity_.model, deal.drift, deal.first, std::move(deal.references));
 }
 
 Task<Block::Report> Block::start(Member me) {

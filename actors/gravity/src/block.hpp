@@ -29,7 +29,7 @@ class Block {
   struct Deal {
     std::int64_t first = 0;
     std::vector<Body> bodies;
-    std::vector<double> reference_speeds;
+    std::vector<Reference> references;
     Vector drift;
   };
   struct GiveBodies {};

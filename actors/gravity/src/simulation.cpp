@@ -48,7 +48,7 @@ Model settled(Model model, std::span<const Body> bodies) {
 /// Spawns the model's blocks, and sends each an equal run of the bodies.
 Task<Group<Block>> deal(std::span<const Body> bodies, Model model) {
   const Gravity gravity = Gravity::of(bodies, model);
-  const std::vector<double> speeds = reference_speeds(bodies, model);
+  const std::vector<Reference> references = references_for(bodies, model);
   const Vector drift = centre_of_mass(bodies).velocity;
   const Group<Block> blocks = co_await spawn_group<Block>(model.blocks, gravity);
   for (int block = 0; block < model.blocks; ++block) {
@@ -56,7 +56,7 @@ Task<Group<Block>> deal(std::span<const Body> bodies, Model model) {
     const auto end = static_cast<std::int64_t>(bodies.size() * (block + 1) / model.blocks);
     blocks[block].send(Block::Deal{first,
                                    {bodies.begin() + first, bodies.begin() + end},
-                                   {speeds.begin() + first, speeds.begin() + end},
+                                   {references.begin() + first, references.begin() + end},
                                    drift});
   }
   co_return blocks;

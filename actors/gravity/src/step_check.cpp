@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
+#include <functional>
 #include <utility>
 
 namespace orrery::gravity {
@@ -23,6 +24,56 @@ std::string moment(Clock clock) {
 
 std::string percent(double share) {
   return share < 1 ? fmt::format("{:.3g}%", 100 * share) : fmt::format("{:.0f}%", 100 * share);
+}
+
+/// The few heaviest bodies. A cluster of like stars has none that stand out.
+std::vector<Body> hosts_among(std::span<const Body> bodies) {
+  constexpr std::size_t most_hosts = 64;
+  std::vector<Body> hosts(most_hosts + 1);
+  std::ranges::partial_sort_copy(bodies, hosts, std::greater(), &Body::mass, &Body::mass);
+  std::erase_if(hosts, [least = hosts.back().mass](const Body& any) { return any.mass <= least; });
+  return hosts;
+}
+
+/// The heavier body whose tide far outweighs all others, if any. The pull itself would not do: the
+/// Sun's on the Moon is twice the Earth's.
+const Body* host_of(const Body& body, std::span<const Body> hosts, double softening) {
+  const Body* strongest = nullptr;
+  double most = 0;
+  double sum = 0;
+  for (const Body& host : hosts) {
+    if (host.mass <= body.mass) break;
+    const Vector offset = body.position - host.position;
+    const double square = dot(offset, offset) + softening * softening;
+    const double tide = host.mass / (square * std::sqrt(square));
+    sum += tide;
+    if (tide <= most) continue;
+    most = tide;
+    strongest = &host;
+  }
+  return most > 0.8 * sum ? strongest : nullptr;
+}
+
+Reference orbit_around(const Body& host, const Body& body, const Model& model) {
+  const Vector offset = body.position - host.position;
+  const Vector velocity = body.velocity - host.velocity;
+  const double square = dot(offset, offset) + model.softening * model.softening;
+  const double depth = model.gravity * (host.mass + body.mass) / std::sqrt(square);
+  const double energy = dot(velocity, velocity) / 2 - depth;
+  const double scale = std::max(std::abs(energy), depth / 100);  // As for the total energy.
+  Reference reference;
+  if (energy < 0) reference.speed = 2 * std::sqrt(scale);
+  if (model.integrator == Integrator::hermite) return reference;
+
+  // The leading terms by which the method's own Hamiltonian differs from the true one.
+  const double dt = std::min(std::abs(model.dt), std::abs(model.end.time));
+  const double tide = depth / square;
+  const double outward = dot(offset, velocity);
+  const double bend = dot(velocity, velocity) - 3 * outward * outward / square;
+  double shift = dt * dt * tide * std::abs(2 * bend - tide * dot(offset, offset)) / 24;
+  if (model.integrator == Integrator::euler) shift += dt * tide * std::abs(outward) / 2;
+  reference.start_error = shift / scale;
+  return reference;
 }
 
 }  // namespace
@@ -71,11 +122,10 @@ RuinedRun ruin_by_energy(double error, Clock clock, const Incident& roughest,
   return {Cause::long_step, static_cast<std::size_t>(roughest.body), roughest.clock, finding};
 }
 
-std::vector<double> reference_speeds(std::span<const Body> bodies, const Model& model) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
+std::vector<Reference> references_for(std::span<const Body> bodies, const Model& model) {
   const Body centre = centre_of_mass(bodies);
-  std::vector<double> speeds(bodies.size(), infinity);
-  if (centre.mass == 0) return speeds;
+  std::vector<Reference> references(bodies.size());
+  if (centre.mass == 0) return references;
 
   double radius = model.softening;
   for (const Body& body : bodies) {
@@ -93,23 +143,35 @@ std::vector<double> reference_speeds(std::span<const Body> bodies, const Model& 
   }
   // In a cluster of like stars a rough encounter or two is no ruin, and the total tells of more.
   const double light = 0.1 * energy / static_cast<double>(bodies.size());
+  const std::vector<Body> hosts = hosts_among(bodies);
   for (std::size_t i = 0; i < bodies.size(); ++i) {
-    if (bodies[i].mass * squares[i] <= light && squares[i] > 0) speeds[i] = std::sqrt(squares[i]);
+    if (bodies[i].mass * squares[i] > light || squares[i] == 0) continue;
+    const Body* const host = host_of(bodies[i], hosts, model.softening);
+    if (host != nullptr) references[i] = orbit_around(*host, bodies[i], model);
+    references[i].speed = std::min(references[i].speed, std::sqrt(squares[i]));
   }
-  return speeds;
+  return references;
 }
 
 StepCheck::StepCheck(const Model& model, Vector drift, std::int64_t first,
-                     std::vector<double> speeds)
+                     std::vector<Reference> references)
     : is_hermite_(model.integrator == Integrator::hermite),
+      max_energy_error_(model.max_energy_error),
       tolerance_((is_hermite_ ? 1 : 10) * model.max_energy_error),
       softening_(model.softening),
       drift_(drift),
       first_(first),
-      speeds_(std::move(speeds)) {
-  safe_kicks2_.reserve(speeds_.size());
+      references_(std::move(references)) {
+  safe_kicks2_.reserve(references_.size());
   const double safe = (is_hermite_ ? std::sqrt(tolerance_) : tolerance_) / 2;
-  for (const double speed : speeds_) safe_kicks2_.push_back(std::pow(safe * speed, 2));
+  for (const Reference& each : references_) safe_kicks2_.push_back(std::pow(safe * each.speed, 2));
+}
+
+void StepCheck::inspect_start(Clock clock) {
+  for (std::size_t i = 0; i < references_.size(); ++i) {
+    const double error = references_[i].start_error;
+    if (error > max_energy_error_) report(Incident::Kind::rough_step, i, clock, error);
+  }
 }
 
 void StepCheck::look_closer(std::size_t i, const Body& body, const Pull<double>& before,
@@ -125,7 +187,7 @@ void StepCheck::look_closer(std::size_t i, const Body& body, const Pull<double>&
   if (kick2 <= safe_kicks2_[i] || length((body.velocity - drift_) * dt) < softening_) return;
   const double share =
       2 * length(change) / (length(before.acceleration) + length(after.acceleration));
-  const double kick = std::sqrt(kick2) / speeds_[i];
+  const double kick = std::sqrt(kick2) / references_[i].speed;
   const double error = share * kick * (is_hermite_ ? 2 * kick : 1);
   if (error > tolerance_) report(Incident::Kind::rough_step, i, clock, error);
 }

@@ -3,6 +3,7 @@
 // The total energy is blind to light bodies, and tells neither who has gone astray nor when. So
 // every step of every body is looked at too, for the price of a few multiplications.
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -28,9 +29,17 @@ RuinedRun ruin_by(const Incident& incident);
 RuinedRun ruin_by_energy(double error, Clock clock, const Incident& roughest,
                          std::int64_t first_step);
 
-/// For each light body, the speed against which its errors are measured: that of its motion and of
-/// the potential around it, at the start. For one that shows in the total energy it is infinite.
-std::vector<double> reference_speeds(std::span<const Body> bodies, const Model& model);
+/// What a light body's errors are measured against, as its orbit is at the start.
+struct Reference {
+  /// That of its motion and of the potential around it, or the mean of its orbit if that is less.
+  /// It is infinite for a body that shows in the total energy.
+  double speed = HUGE_VAL;
+  /// A symplectic method keeps an energy that is a little off the true one, most of all in a close
+  /// pass. A body that starts in one is never rid of this share of its binding energy.
+  double start_error = 0;
+};
+
+std::vector<Reference> references_for(std::span<const Body> bodies, const Model& model);
 
 /// Watches the bodies of one block.
 ///
@@ -43,11 +52,13 @@ class StepCheck {
  public:
   StepCheck() = default;
   /// `drift` is the velocity of the system as a whole.
-  StepCheck(const Model& model, Vector drift, std::int64_t first, std::vector<double> speeds);
+  StepCheck(const Model& model, Vector drift, std::int64_t first,
+            std::vector<Reference> references);
 
   /// Looks at the step of length `dt` that has just led to `clock`.
   void inspect(std::span<const Body> bodies, std::span<const Pull<double>> before,
                std::span<const Pull<double>> after, double dt, Clock clock) {
+    if (clock.step == 1) inspect_start(clock);
     for (std::size_t i = 0; i < bodies.size(); ++i) {
       const Vector kick = (after[i].acceleration - before[i].acceleration) * dt;
       const double kick2 = dot(kick, kick);
@@ -65,15 +76,17 @@ class StepCheck {
   const Incident& roughest() const { return roughest_; }
 
  private:
+  void inspect_start(Clock clock);
   void look_closer(std::size_t i, const Body& body, const Pull<double>& before,
                    const Pull<double>& after, double dt, Clock clock);
 
   bool is_hermite_ = false;
+  double max_energy_error_ = 0;
   double tolerance_ = 0;
   double softening_ = 0;
   Vector drift_;
   std::int64_t first_ = 0;
-  std::vector<double> speeds_;
+  std::vector<Reference> references_;
   std::vector<double> safe_kicks2_;  // The (Δa dt)² that passes, whatever share of a it is.
   std::optional<Incident> ruin_;
   Incident roughest_;

@@ -140,7 +140,7 @@ std::string to_svg(const LinePlot& plot) {
   const Scale y(plot, plot.y, &LinePlot::Point::y, bottom, top);
   pugi::xml_document document;
   const xml_node svg = add_element(
-      document, "svg",
+      document.root(), "svg",
       {{"xmlns", "http://www.w3.org/2000/svg"}, {"font-family", "sans-serif"}, {"font-size", 13}});
   add_element(svg, "rect", {{"width", "100%"}, {"height", "100%"}, {"fill", "white"}});
   draw_axes(svg, plot, x, y);

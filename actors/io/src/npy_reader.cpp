@@ -49,9 +49,9 @@ std::vector<std::size_t> shape_in(InputFile& file, std::string_view text) {
     std::string_view word = rest.substr(0, rest.find(','));
     rest.remove_prefix(std::min(word.size() + 1, rest.size()));
     if (word.ends_with('L')) word.remove_suffix(1);  // As Python 2 wrote it.
-    const char* const end = word.data() + word.size();
-    const auto [stop, error] = std::from_chars(word.data(), end, shape.emplace_back());
-    if (error != std::errc() || stop != end) {
+    const auto [stop, error] =
+        std::from_chars(word.data(), word.data() + word.size(), shape.emplace_back());
+    if (error != std::errc() || stop != word.data() + word.size()) {
       file.refuse(fmt::format("a shape cannot be ({:.80})", text));
     }
     if (shape.size() > most_axes) file.refuse(fmt::format("an array may have {} axes", most_axes));

@@ -64,6 +64,11 @@ std::string read_text(const std::filesystem::path& path) {
   return read_text(file);
 }
 
+std::filesystem::path without_gz(const std::filesystem::path& path) {
+  const bool is_packed = plain_name(path.extension().string()) == "gz";
+  return is_packed ? path.parent_path() / path.stem() : path;
+}
+
 Table::Table(const std::filesystem::path& path, TableFormat format)
     : Table(path.string(), read_text(path), std::move(format)) {}
 
@@ -136,7 +141,10 @@ bool Table::is_sound() const {
 bool Table::is_note() const {
   const Fields& fields = rows_.fields();
   const bool is_full = fields.size() == columns().size() && filled(fields) > 1;
-  if ((is_full && (!rows_.follows_gap() || parse_number(fields[0]))) || is_sound()) return false;
+  // Only between spaces can a sentence be as wide as the table by chance.
+  const bool may_be_chance = layout_.separator == ' ' && rows_.follows_gap() &&
+                             columns()[0].content != Column::Content::text;
+  if ((is_full && (!may_be_chance || parse_number(fields[0]))) || is_sound()) return false;
   if (words_of(rows_.text()).empty()) return true;  // A rule, or the end of a block of code.
   const WordCount count(rows_.text());
   if (!is_numeric_) return rows_.follows_gap() && count.words > columns().size();

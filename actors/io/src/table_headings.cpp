@@ -15,7 +15,16 @@ struct Heading {
   std::string unit;
 };
 
-Heading parse_heading(std::string_view heading) {
+std::optional<std::size_t> meaning_in(const TableFormat& format, const std::string& name) {
+  for (std::size_t meaning = 0; meaning < format.names.size(); ++meaning) {
+    if (std::ranges::count(format.names[meaning], name) != 0) return meaning;
+  }
+  return std::nullopt;
+}
+
+Heading parse_heading(std::string_view heading, const TableFormat& format) {
+  // No heading is as long as this, and prose that is should cost no more than one.
+  heading = heading.substr(0, 200);
   const std::size_t bracket = std::min(heading.find_first_of("([/"), heading.find("\uff08"));
   std::vector<std::string> words = words_of(heading.substr(0, bracket));
   // The column's number, as in `4:vx`.
@@ -23,12 +32,10 @@ Heading parse_heading(std::string_view heading) {
     words.erase(words.begin());
   }
 
-  // Units that are written without brackets, as in `vx_km_s`.
-  constexpr std::array units{"au",  "pc", "kpc",  "mpc", "km",    "m",      "cm", "kms",
-                             "kg",  "g",  "msun", "sun", "solar", "masses", "s",  "d",
-                             "day", "yr", "year", "myr", "gyr",   "per",    "in"};
+  const auto name = [&] { return std::accumulate(words.begin(), words.end(), std::string()); };
   std::string unit(heading.substr(std::min(bracket, heading.size())));
-  for (; words.size() > 1 && std::ranges::count(units, words.back()) != 0; words.pop_back()) {
+  for (; words.size() > 1 && !meaning_in(format, name()); words.pop_back()) {
+    if (words.back() != "in" && std::ranges::count(format.unit_words, words.back()) == 0) break;
     if (words.back() != "in") unit.insert(0, words.back() + ' ');
   }
   for (const std::string_view wide : {"\uff08", "\uff09"}) {
@@ -37,7 +44,7 @@ Heading parse_heading(std::string_view heading) {
   }
   unit.erase(0, unit.find_first_not_of("([/ "));
   unit.erase(unit.find_last_not_of(")] ") + 1);
-  return {std::accumulate(words.begin(), words.end(), std::string()), unit};
+  return {name(), unit};
 }
 
 }  // namespace
@@ -54,16 +61,7 @@ std::vector<std::string> words_of(std::string_view text) {
   return words;
 }
 
-// No heading is as long as this, and prose that is should cost no more than one.
-constexpr std::size_t longest_heading = 200;
-
-std::string plain_name(std::string_view heading) {
-  return parse_heading(heading.substr(0, longest_heading)).name;
-}
-
-std::string unit_in(std::string_view heading) {
-  return parse_heading(heading.substr(0, longest_heading)).unit;
-}
+std::string plain_name(std::string_view heading) { return parse_heading(heading, {}).name; }
 
 Headings cut_headings(std::string_view text, char separator) {
   constexpr std::array labels{"columns", "cols", "fields", "format", "header"};
@@ -92,11 +90,11 @@ Headings cut_headings(std::string_view text, char separator) {
 }
 
 std::optional<std::size_t> TableFormat::meaning_of(std::string_view heading) const {
-  const std::string name = plain_name(heading);
-  for (std::size_t meaning = 0; meaning < names.size(); ++meaning) {
-    if (std::ranges::count(names[meaning], name) != 0) return meaning;
-  }
-  return std::nullopt;
+  return meaning_in(*this, parse_heading(heading, *this).name);
+}
+
+std::string TableFormat::unit_in(std::string_view heading) const {
+  return parse_heading(heading, *this).unit;
 }
 
 }  // namespace orrery::io

@@ -102,12 +102,26 @@ class Survey {
       const auto header = std::ranges::find_if(sample_.rows, [&](const Row& row) {
         return known(row.fields) >= 2 && (row.fields[0].size() > 1 || row.fields[1].size() > 1);
       });
-      if (header != sample_.rows.end()) start = header + 1;
+      if (header != sample_.rows.end() && heads_names(*header)) start = header + 1;
     }
     return std::find_if(start, sample_.rows.end(), [&](const Row& row) {
       return sample_.fits(row) &&
              (row.numbers > 0 || layout_.numeric_reach == 0 || !may_have_header);
     });
+  }
+
+  /// Words that we know, such as `user1,user2`, can be somebody's names too.
+  bool heads_names(const Row& row) const {
+    const auto has_recurring = [&](const Row& any) {
+      return recurs(any.fields[0], any) || recurs(any.fields[1], any);
+    };
+    const Row* above = nullptr;
+    for (const Row& other : sample_.rows) {
+      if (other.line < row.line && sample_.fits(other)) above = &other;
+    }
+    const bool is_repeated = has_recurring(row);
+    if (!format_.has_header && (is_repeated || above != nullptr)) refuse_as_either(row, "a header");
+    return !is_repeated && (above == nullptr || !has_recurring(*above));
   }
 
   /// Whether a row above the first sound one is data, to be reported, rather than a title or units.
@@ -166,7 +180,7 @@ class Survey {
   /// A word for each column, or for each but the row labels of pandas and R. In a comment, one has
   /// to be known.
   std::optional<Headings> unknown_names_in(const Row& row) const {
-    const Headings headings = cut_headings(row.text, sample_.separator);
+    Headings headings = cut_headings(row.text, sample_.separator);
     const std::size_t names = filled(headings);
     if (names == 0 || row.numbers > 0) return std::nullopt;
     if (row.fields.empty()) {
@@ -223,7 +237,7 @@ class Survey {
     const std::vector<std::size_t> places = places_of(headings);
     for (std::size_t i = 0; i < places.size(); ++i) {
       layout_.columns[places[i]].heading = headings[i];
-      layout_.columns[places[i]].unit = unit_in(headings[i]);
+      layout_.columns[places[i]].unit = format_.unit_in(headings[i]);
     }
   }
 
@@ -238,7 +252,8 @@ class Survey {
       for (std::size_t i = 0; i < std::min(units.size(), sample_.width); ++i) {
         const bool is_rule = units[i].find_first_not_of("-=_") == std::string::npos;
         if (layout_.columns[i].unit.empty() && !is_rule) {
-          layout_.columns[i].unit = unit_in(is_bracketed(units[i]) ? units[i] : '(' + units[i]);
+          layout_.columns[i].unit =
+              format_.unit_in(is_bracketed(units[i]) ? units[i] : '(' + units[i]);
         }
       }
     }
@@ -254,7 +269,7 @@ class Survey {
     for (std::size_t i = 0; i < given.size(); ++i) {
       Column& column = layout_.columns[i];
       column.heading = given[i];
-      if (!unit_in(given[i]).empty()) column.unit = unit_in(given[i]);
+      if (!format_.unit_in(given[i]).empty()) column.unit = format_.unit_in(given[i]);
     }
   }
 
@@ -278,11 +293,12 @@ class Survey {
     return false;
   }
 
+  [[noreturn]] void refuse_as_either(const Row& row, std::string_view other) const {
+    fail(row.line, fmt::format("'{}' may be a row of data, or {}; {}", row.text.substr(0, 60),
+                               other, format_.header_advice));
+  }
+
   void refuse_possible_header(const Row& row) const {
-    const auto refuse = [&](std::string_view other) {
-      fail(row.line, fmt::format("'{}' may be a row of data, or {}; {}", row.text.substr(0, 60),
-                                 other, format_.header_advice));
-    };
     if (row.fields.size() < 2) return;
     const std::size_t labels = row.fields[0].empty() ? 1 : 0;
     bool counts_up = sample_.separator == ',' || sample_.separator == ';' || sample_.width > 3;
@@ -291,10 +307,10 @@ class Survey {
     }
     // An edge between people 0 and 1 is common, but then both meet others too.
     if (counts_up && (labels == 1 || sample_.width > 3 || !recurs("0", row) || !recurs("1", row))) {
-      refuse("the header that pandas gives to columns without names");
+      refuse_as_either(row, "the header that pandas gives to columns without names");
     }
     if (layout_.numeric_reach == 0 && !recurs(row.fields[0], row) && !recurs(row.fields[1], row)) {
-      refuse("a header");
+      refuse_as_either(row, "a header");
     }
   }
 

@@ -13,7 +13,4 @@ using Headings = std::vector<std::string>;
 /// brackets stays with its name.
 Headings cut_headings(std::string_view text, char separator);
 
-/// The unit that a heading states, if any.
-std::string unit_in(std::string_view heading);
-
 }  // namespace orrery::io

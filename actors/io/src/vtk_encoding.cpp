@@ -94,7 +94,7 @@ class Base64 final : public BlockDecoder {
     for (std::string_view rest = letters_; !rest.empty();) {
       const std::size_t unpadded = std::min(rest.find('='), rest.size());
       if (unpadded < rest.size() && unpadded % 4 < 2) refuse(damaged);
-      std::copy_n(Bytes(rest.data()), unpadded * 3 / 4, std::back_inserter(block));
+      std::copy_n(Bytes(&rest.front()), unpadded * 3 / 4, std::back_inserter(block));
       rest.remove_prefix((unpadded + 3) / 4 * 4);
     }
   } catch (const boost::archive::iterators::dataflow_exception&) {

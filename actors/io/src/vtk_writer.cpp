@@ -19,7 +19,7 @@ using detail::add_element;
 pugi::xml_node start_document(pugi::xml_document& document, const char* type) {
   detail::set_attributes(document.append_child(pugi::node_declaration), {{"version", "1.0"}});
   const pugi::xml_node root = add_element(
-      document, "VTKFile",
+      document.root(), "VTKFile",
       {{"type", type},
        {"version", "1.0"},
        {"byte_order", std::endian::native == std::endian::little ? "LittleEndian" : "BigEndian"},
@@ -141,7 +141,7 @@ void VtkWriter::commit() {
 
 void VtkCollection::add(double time, const std::filesystem::path& file) {
   pugi::xml_document entry;
-  add_element(entry, "DataSet", {{"timestep", time}, {"file", file.string()}});
+  add_element(entry.root(), "DataSet", {{"timestep", time}, {"file", file.string()}});
   entries += detail::xml_of(entry);
 }
 

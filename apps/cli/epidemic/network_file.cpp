@@ -3,6 +3,7 @@
 #include "cli/epidemic/network_file.hpp"
 
 #include <fmt/core.h>
+#include <boost/locale/utf.hpp>
 
 #include <algorithm>
 
@@ -57,11 +58,20 @@ Format stated_format(const Text& text) {
     return Format::dimacs;
   }
 
-  std::filesystem::path path = text.name;
-  if (cli::extension_of(path) == ".gz") path.replace_extension();
-  const std::string extension = cli::extension_of(path);
+  const std::string extension = cli::extension_of(orrery::io::without_gz(text.name));
   if (extension == ".graph" || extension == ".metis") return Format::metis;
   return extension == ".adjlist" ? Format::adjacency_list : Format::edge_list;
+}
+
+/// Such a name could not be typed after --start.
+void refuse_unless_utf8(const std::string& file, const std::string& name) {
+  namespace utf = boost::locale::utf;
+  for (auto next = name.begin(); next != name.end();) {
+    const std::string_view sound(name.begin(), next);
+    if (utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, name.end()))) continue;
+    throw InputError(fmt::format("{}: the name '{}...' is not UTF-8; save the file as UTF-8", file,
+                                 sound.substr(0, 60)));
+  }
 }
 
 NetworkFile read_as(Format format, Text text, const Reading& reading) {
@@ -107,6 +117,7 @@ NetworkFile read_network(const std::filesystem::path& path, const Reading& readi
   }
   NetworkFile file = read_as(format, std::move(text), reading);
   file.format = name;
+  for (const std::string& person : file.population.names) refuse_unless_utf8(path.string(), person);
   // Where the file has numbered its people, their names are only labels.
   if (!reading.has_names && file.population.first_id == 0)
     refuse_look_alikes(path.string(), file.population.names);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include <orrery/io/table.hpp>
 
@@ -31,6 +30,7 @@ orrery::io::TableFormat edge_list_format(const Reading& reading) {
                 {"duration"},
                 {"time", "timestamp", "timestep", "t"},
                 {"index"}},
+      .unit_words = {"s", "sec", "min", "h", "d", "day", "days"},
       .least_numbers = 0,
       .headings = orrery::io::split_names(reading.columns),
       .has_header = reading.has_header,
@@ -68,9 +68,15 @@ std::optional<std::size_t> weight_in(const Table& table) {
   return std::nullopt;
 }
 
+bool is_square(const Table& table, std::size_t rows) {
+  const std::size_t width = table.columns().size();
+  return width > 2 && rows + 1 >= width && rows <= width + 1 &&
+         table.layout().numeric_reach == width;
+}
+
 /// Going through the rows first reports those of another width, which say more.
-[[noreturn]] void refuse_columns(Table& table, const std::vector<Roles>& readings) {
-  std::size_t rows = 0;
+[[noreturn]] void refuse_columns(Table& table, const std::vector<Roles>& readings,
+                                 std::size_t rows = 0) {
   while (table.next()) ++rows;
   const std::size_t width = table.columns().size();
   const std::size_t line = table.layout().top_line();
@@ -78,8 +84,7 @@ std::optional<std::size_t> weight_in(const Table& table) {
   const std::string second = readings.size() < 2 ? "_,source,target" : readings[1].text();
   const std::string choice = fmt::format(
       "give --columns {} or --columns {}, with _ for each column to skip", first, second);
-  const bool is_square = width > 2 && rows + 1 >= width && rows <= width + 1;
-  if (is_square && table.layout().numeric_reach == width) {
+  if (is_square(table, rows)) {
     table.fail(line, fmt::format("these {} rows of {} may be an adjacency matrix; if so, give "
                                  "--format matrix, and if they are contacts, {}",
                                  rows, width, choice));
@@ -89,19 +94,12 @@ std::optional<std::size_t> weight_in(const Table& table) {
                                width, choice));
 }
 
-/// The two columns that are left beside those whose names or decimals rule them out.
-Roles roles_by_elimination(Table& table) {
-  std::set<std::optional<std::size_t>> others;
-  for (const char* name : {"weight", "count", "duration", "time", "index"})
-    others.insert(table.find(name));
-  std::vector<std::size_t> left;
-  for (std::size_t i = 0; i < table.columns().size(); ++i) {
-    const Column& column = table.columns()[i];
-    const bool holds_ids = column.content == Content::ids || column.content == Content::text;
-    if (holds_ids && !column.heading.empty() && !others.contains(i)) left.push_back(i);
-  }
-  if (left.size() != 2) refuse_columns(table, {});
-  return {left[0], left[1], weight_in(table)};
+/// Headings such as A and B, or node1 and node2, also stand above the columns of a matrix.
+bool may_be_labels(const Table& table, const Roles& roles) {
+  const std::string& one = table.columns()[roles.source].heading;
+  const std::string& other = table.columns()[roles.target].heading;
+  return !one.empty() && other.starts_with(one.substr(0, one.size() - 1)) && !roles.weight &&
+         !table.find("time");
 }
 
 /// The only two neighbours that both hold whole numbers, or both names.
@@ -136,7 +134,8 @@ Roles roles_in(Table& table, const Reading& reading, bool is_from_konect) {
   if (is_from_konect && used.size() > 2) return {used[0], used[1], used[2]};
   const bool is_named =
       !std::ranges::all_of(table.columns(), &std::string::empty, &Column::heading);
-  return is_named ? roles_by_elimination(table) : roles_by_content(table, used);
+  if (is_named) refuse_columns(table, {});
+  return roles_by_content(table, used);
 }
 
 /// Many lists start with their numbers of people and of edges, which look like one more edge.
@@ -166,6 +165,35 @@ class CountsCheck {
   std::uint64_t greatest_ = 0;
 };
 
+/// Below a gap, a note with a comma in it looks like a contact between two strangers.
+class NoteCheck {
+ public:
+  void see(std::size_t line, Edge edge) {
+    const bool follows_gap = last_line_ != 0 && line > last_line_ + 1;
+    if (std::min(edge.one, edge.other) < people_) {
+      doubtful_line_ = 0;
+    } else if (follows_gap && !followed_gap_ && doubtful_line_ == 0) {
+      doubtful_line_ = line;
+    }
+    people_ = std::max({people_, edge.one + 1, edge.other + 1});
+    last_line_ = line;
+    followed_gap_ = follows_gap;
+  }
+
+  void refuse_note(const Table& table) const {
+    if (doubtful_line_ == 0) return;
+    table.fail(doubtful_line_,
+               "this may be a note, or a contact between two people who are in no other; put a # "
+               "and a space before it, or remove the gap above it");
+  }
+
+ private:
+  Rank people_ = 0;
+  std::size_t last_line_ = 0;
+  std::size_t doubtful_line_ = 0;
+  bool followed_gap_ = false;  // Some files have one above every row.
+};
+
 std::uint64_t id_in(const Table& table, std::size_t column) {
   if (const std::optional<std::uint64_t> id = orrery::io::parse_id(table.field(column))) return *id;
   table.fail_at(column, "is not a whole number from 0 to 2^64 - 1; if ids are names, give --names");
@@ -176,7 +204,25 @@ std::string name_in(const Table& table, std::size_t column) {
   if (std::ranges::count(gaps, table.field(column)) != 0) {
     table.fail_at(column, "stands for a missing value; remove the row");
   }
+  const std::string_view row = table.row();
+  const std::size_t end = &table.field(column).back() + 1 - &row.front();
+  const std::size_t next = row.find_first_not_of(' ', end);
+  if (table.layout().separator != ' ' && next != std::string_view::npos && row[next] == '#') {
+    table.fail_at(column,
+                  "is followed by a # that may be part of the name, or start a comment; "
+                  "put the name in quotes");
+  }
   return table.text(column);
+}
+
+/// NetworkX ends a row with a dictionary, such as {'weight': 2}.
+bool has_zero_in_dictionary(std::string_view row) {
+  constexpr std::string_view key = "'weight': ";
+  const std::size_t at = row.ends_with('}') ? row.find(key) : std::string_view::npos;
+  if (at == std::string_view::npos) return false;
+  std::string_view value = row.substr(at + key.size());
+  if (value.starts_with("np.")) value.remove_prefix(value.find('(') + 1);
+  return orrery::io::parse_number(value.substr(0, value.find_first_of(",)}"))) == 0;
 }
 
 bool is_contact(const Table& table, const Roles& roles) {
@@ -189,7 +235,7 @@ bool is_contact(const Table& table, const Roles& roles) {
                               "--columns {} or --columns {}",
                               weighted.text(), roles.text()));
   }
-  return !roles.weight || !is_zero(*roles.weight);
+  return roles.weight ? !is_zero(*roles.weight) : !has_zero_in_dictionary(table.row());
 }
 
 /// The first word of the comment that KONECT's files start with: sym, asym or bip.
@@ -217,11 +263,14 @@ NetworkFile read_edge_list(Text text, const Reading& reading) {
 
   ContactList contacts(text.name);
   CountsCheck counts;
-  while (table.next()) {
+  NoteCheck notes;
+  std::size_t rows = 0;
+  for (; table.next(); ++rows) {
     Edge edge;
     if (has_names || kind == "bip") {
       edge = {contacts.person(left + name_in(table, roles.source)),
               contacts.person(right + name_in(table, roles.target))};
+      if (has_names) notes.see(table.line(), edge);
     } else {
       const std::uint64_t one = id_in(table, roles.source);
       const std::uint64_t other = id_in(table, roles.target);
@@ -230,6 +279,10 @@ NetworkFile read_edge_list(Text text, const Reading& reading) {
     }
     if (is_contact(table, roles)) contacts.join(edge.one, edge.other);
   }
+  if (reading.columns.empty() && is_square(table, rows) && may_be_labels(table, roles)) {
+    refuse_columns(table, {roles}, rows);
+  }
+  notes.refuse_note(table);
   if (!reading.has_header && table.layout().header_line == 0 && kind.empty()) {
     counts.refuse_counts(table);
   }

@@ -48,11 +48,20 @@ void place(PatternFile& file, const std::string& name) {
 PatternFile load(const Settings& settings) {
   PatternFile file = read_pattern(settings.file);
   World& world = file.world;
+  const std::optional<orrery::Extent> own_board = world.size;
   if (settings.rule && settings.rule->size) world = *settings.rule;
   if (settings.rule) world.rule = settings.rule->rule;
   if (settings.size) world.size = settings.size;
   world.periodic = settings.periodic.value_or(world.periodic);
-  if (settings.centre) file.to_position = {};
+  // On the board that it was saved from, a pattern's place is part of its state.
+  const bool is_at_home = own_board && own_board->text() == world.size->text() &&
+                          fits(file.pattern.box().moved(file.to_position), world);
+  if (settings.centre && is_at_home) {
+    cli::warn(
+        fmt::format("{} is of this very board, so --centre leaves it in place", settings.file));
+  } else if (settings.centre) {
+    file.to_position = {};
+  }
 
   if (world.size) place(file, settings.file);
   if (!world.size && world.periodic) {
@@ -139,7 +148,7 @@ cli::Command command() {
   command.choice<bool>("--boundary", settings.periodic, {{"dead", false}, {"periodic", true}},
                        "What lies beyond the board (default: the file's, or dead)");
   command.flag("--centre", settings.centre,
-               "Put the pattern in the middle, whatever place its file gives it");
+               "Put the pattern in the middle, unless its file is of this very board");
   command.option("--rule RULE", settings.rule, cli::Reader<World>(parse_world),
                  "Instead of the file's, such as B36/S23");
   command

@@ -29,7 +29,6 @@ string_view trimmed(string_view text) {
 }
 
 std::vector<string_view> lines_of(string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::vector<string_view> lines;
   while (!text.empty()) {
     const auto ends_line = [](char letter) { return letter == '\r' || letter == '\n'; };

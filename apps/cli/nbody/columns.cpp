@@ -69,6 +69,7 @@ std::string Places::text() const {
 
 orrery::io::TableFormat body_format(const Reading& reading) {
   orrery::io::TableFormat format{.names = {{"mass", "m"}},
+                                 .unit_words = unit_words(),
                                  .least_numbers = 5,
                                  .headings = orrery::io::split_names(reading.columns),
                                  .has_header = reading.has_header,
@@ -158,8 +159,10 @@ void check_usual_order(const std::string& where, const Places& places, std::span
   };
   const auto [least_last, most_last] = std::ranges::minmax(bodies, {}, last);
   const double least_mass = std::ranges::min(bodies, {}, &Body::mass).mass;
-  const bool last_suits =
-      last(least_last) > 0 || (last(least_last) == 0 && last(most_last) > 0 && least_mass <= 0);
+  // Around a sun at rest, it is no wonder if all start the same way.
+  const bool has_sun =
+      least_mass > 0 && length(std::ranges::max(bodies, {}, &Body::mass).velocity) == 0;
+  const bool last_suits = last(least_last) >= 0 && last(most_last) > 0 && !has_sun;
   // Princeton's universes are flat, start with a count, and have the mass last.
   if (last_suits || (has_count && !places.of[z])) {
     refuse(where, fmt::format("no header names the columns, and the mass may be the first or the "

@@ -3,12 +3,13 @@
 // Tables that hold the same bodies at several dates, as an ephemeris or a simulation's output does.
 
 #include <functional>
-#include <map>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <orrery/io/table.hpp>
+
+#include "cli/nbody/columns.hpp"
 
 namespace nbody {
 
@@ -17,7 +18,7 @@ std::function<bool()> row_filter(const orrery::io::Table& table, const std::stri
 
 class RepeatCheck {
  public:
-  explicit RepeatCheck(const orrery::io::Table& table);
+  RepeatCheck(const orrery::io::Table& table, const Places& places, const Reading& reading);
 
   /// Takes note of the table's present row.
   void see(double mass);
@@ -25,20 +26,23 @@ class RepeatCheck {
   void refuse_repeats() const;
 
  private:
-  struct Sightings {
-    std::size_t count = 0;
-    std::size_t first_line = 0;
+  /// A column that is no part of a body, and so may hold a date or a name.
+  struct Label {
+    std::size_t column = 0;
+    std::string name;
+    std::vector<std::string_view> values;
   };
 
+  bool holds_dates(const Label& label) const;
+  const Label* names() const;
+  void refuse_dates(const Label& dates) const;
+  void refuse_blocks() const;
+
   const orrery::io::Table& table_;
-  std::optional<std::size_t> date_;
-  std::optional<std::size_t> name_;
-  std::string_view first_date_;
-  std::string_view other_date_;
-  std::size_t other_line_ = 0;
-  std::map<std::pair<std::string_view, double>, Sightings> seen_;
-  std::string repeat_;
-  std::size_t repeat_line_ = 0;
+  bool is_filtered_;
+  std::vector<Label> labels_;
+  std::vector<double> masses_;
+  std::vector<std::size_t> lines_;
 };
 
 }  // namespace nbody

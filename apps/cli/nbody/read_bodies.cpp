@@ -80,9 +80,18 @@ std::optional<std::uint64_t> stated_count(std::string_view text) {
   return rows.fields().size() == 1 ? orrery::io::parse_id(rows.fields()[0]) : std::nullopt;
 }
 
+std::string_view lines_above(std::size_t line, std::string_view text) {
+  orrery::io::RowSplitter rows(text, ' ');
+  while (rows.next()) {
+    if (rows.line() >= line) return text.substr(0, rows.text().data() - &text.front());
+  }
+  return text;
+}
+
 BodyFile read_table(orrery::io::InputFile& input, const Reading& reading, Origins& origins) {
   std::string text = orrery::io::read_text(input);
   const std::optional<std::uint64_t> count = stated_count(text);
+  const std::string start = text.substr(0, 1U << 16U);
   Table table(input.name(), std::move(text), body_format(reading));
   const std::string where = fmt::format("{}:{}", input.name(), table.layout().top_line());
   const bool is_named =
@@ -90,9 +99,10 @@ BodyFile read_table(orrery::io::InputFile& input, const Reading& reading, Origin
   const Places places = is_named ? named_places(where, table.columns(), reading)
                                  : usual_places(where, table.columns());
   BodyFile file{.columns = places.text(), .units = units_of(where, table.columns(), places)};
+  file.stray_unit = unit_named_in(lines_above(table.layout().first_line, start));
 
   const std::function<bool()> is_wanted = row_filter(table, reading.where);
-  RepeatCheck repeats(table);
+  RepeatCheck repeats(table, places, reading);
   std::vector<double> ids;
   std::size_t rows = 0;
   for (; table.next(); ++rows) {
@@ -164,8 +174,7 @@ BodyFile read_vtp(const std::filesystem::path& path) {
 }  // namespace
 
 BodyFile read_bodies(const std::filesystem::path& path, const Reading& reading) {
-  const std::string extension =
-      cli::extension_of(cli::extension_of(path) == ".gz" ? path.stem() : path);
+  const std::string extension = cli::extension_of(orrery::io::without_gz(path));
   orrery::io::InputFile input(path);
   if (extension == ".pvd") input.refuse("this lists snapshots; name one of its .vtp files");
   const bool is_npy = orrery::io::NpyReader::recognises(input);

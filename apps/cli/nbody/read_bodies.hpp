@@ -23,6 +23,7 @@ struct BodyFile {
   std::vector<orrery::gravity::Body> bodies;
   std::string columns;  ///< Those taken, as `--columns` would name them.
   Units units;
+  std::string stray_unit;  ///< One that the text above the rows names.
 };
 
 /// Reads a table, a `.npy` or a `.vtp`. Throws an `InputError` that names file, line and cause.

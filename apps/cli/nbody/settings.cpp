@@ -50,7 +50,6 @@ void take_gravity_from(const Units& units, const Settings& settings, Job& job) {
                   *settings.file, stated(units.mass), stated(units.length), stated(units.speed)));
   job.model.gravity = *implied;
   job.time_unit = units.time();
-  job.outputs.units = units;
 }
 
 Job read(const Settings& settings) {
@@ -61,7 +60,12 @@ Job read(const Settings& settings) {
   refuse_if(!settings.dt && settings.integrator != Integrator::hermite && settings.steps != 0,
             "give the time step with --dt, or let --integrator hermite choose it");
   Job job{{.bodies = std::move(file.bodies)}, settings.outputs, file.columns};
+  job.outputs.units = file.units;
   if (file.units.are_stated()) take_gravity_from(file.units, settings, job);
+  refuse_if(!file.units.are_stated() && !file.stray_unit.empty() && !settings.gravity,
+            fmt::format("{}: the text above the rows mentions '{}', so G may not be 1; give --G, "
+                        "or a unit with each heading, as in x (au)",
+                        *settings.file, file.stray_unit));
   return job;
 }
 

@@ -93,6 +93,30 @@ std::string Units::time() const {
   return std::string(fast.time->spellings.front());
 }
 
+std::vector<std::string> unit_words() {
+  std::vector<std::string> words{"per", "kms", "masses", "earth", "jupiter"};
+  for (const auto& kind : std::initializer_list<std::span<const Unit>>{masses, lengths, times}) {
+    for (const Unit& unit : kind) {
+      words.insert(words.end(), unit.spellings.begin(), unit.spellings.end());
+    }
+  }
+  return words;
+}
+
+std::string unit_named_in(std::string_view text) {
+  std::string previous;
+  for (const std::string& word : orrery::io::words_of(text)) {
+    if (word.starts_with("mass") && find(masses, previous + word) != nullptr) {
+      return fmt::format("{} {}", previous, word);
+    }
+    const bool is_common = word.size() == 1 || word == "sun" || word == "solar" || word == "mo";
+    if (!is_common && (find(masses, word) != nullptr || find(lengths, word) != nullptr))
+      return word;
+    previous = word;
+  }
+  return "";
+}
+
 bool is_same_unit(const std::string& one, const std::string& other) {
   return spelling_of(one) == spelling_of(other);
 }

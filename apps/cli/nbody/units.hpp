@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace nbody {
 
@@ -17,6 +19,12 @@ struct Units {
   /// Such as `yr`, or `pc/(km/s)`. The units have to be known.
   std::string time() const;
 };
+
+/// The words that units are spelt with.
+std::vector<std::string> unit_words();
+
+/// The first unit of mass or length that prose names beyond doubt. Empty if there is none.
+std::string unit_named_in(std::string_view text);
 
 /// Whether two spellings are of one unit.
 bool is_same_unit(const std::string& one, const std::string& other);

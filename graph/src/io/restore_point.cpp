@@ -28,11 +28,12 @@ RestorePoint::RestorePoint(fs::path path) {
   std::error_code absent;
   const fs::file_status status = fs::status(path, absent);
   if (path.empty() || (fs::exists(status) && !fs::is_regular_file(status))) return;
-  path_ = target_of(path);
-  if (!fs::exists(status)) return;
-
   const std::string action =
       "keep the earlier " + path.string() + " in case the run is refused, so remove it first";
+  path = target_of(path);
+  path_ = std::move(path);
+  if (!fs::exists(status)) return;
+
   const std::uintmax_t size = fs::file_size(path_);
   if (size > detail::file_size_limit()) fail(EFBIG, action);
   if (size > fs::space(path_).available) fail(ENOSPC, action);

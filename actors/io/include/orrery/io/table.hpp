@@ -18,11 +18,16 @@ namespace orrery::io {
 std::string read_text(InputFile& file);
 std::string read_text(const std::filesystem::path& path);
 
+/// The name that a file has once it is unpacked, whose extension may tell its format.
+std::filesystem::path without_gz(const std::filesystem::path& path);
+
 /// What a program knows of its table, or has been told by its user.
 struct TableFormat {
   /// For each column of interest, the names that it may go by, as `plain_name` gives them. A line
   /// with two of them is a header, even behind a comment mark.
   std::vector<std::vector<std::string>> names;
+  /// Words that may follow one of `names` as its unit, without brackets, as in `vx_km_s`.
+  std::vector<std::string> unit_words;
   /// How many numbers a row of data holds at least. With 0, it has at least two fields.
   std::size_t least_numbers = 1;
   /// Names for the columns, in order, in place of those that the file may have.
@@ -35,6 +40,8 @@ struct TableFormat {
 
   /// Which of `names` a heading is.
   std::optional<std::size_t> meaning_of(std::string_view heading) const;
+  /// The unit that a heading states, if any.
+  std::string unit_in(std::string_view heading) const;
 };
 
 struct Column {
@@ -82,6 +89,8 @@ class Table {
   /// Moves to the next row of data. False after the last.
   bool next();
   std::size_t line() const { return rows_.line(); }
+  /// As it was written, with any comment at its end.
+  std::string_view row() const { return rows_.text(); }
   /// Empty if the row has nothing there.
   std::string text(std::size_t column) const;
   /// The same without a copy, and so with any quotes in it still doubled.

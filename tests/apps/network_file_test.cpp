@@ -125,6 +125,7 @@ TEST_CASE("a network that can be read in two ways is refused, with the flag that
       {"ann,bob\nbob,NA\n", "net:2: 'NA' in column 2 stands for a missing value"},
       {"from,to\n1,2\n2,3\nfrom,to\n", "net:4: the header is here again"},
       {",a,b,c\na,0,1,1\nb,1,0,0\nc,1,0,0\n", "--format matrix"},
+      {"1: 2\n2: 3\n3: 1\n", "give --format adjacency-list"},
       {"id1,id2,id3\n0,1,1\n1,0,0\n1,0,0\n", "--format matrix"},
       {"id4,id3\nid3,id5\nid1,id2\nid5,id4\n",
        "net:3: 'id1,id2' may be a row of data, or a header"},

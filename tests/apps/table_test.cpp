@@ -149,7 +149,8 @@ TEST_CASE("a bad or ambiguous table is refused by line and cause") {
       {"A 1 0 0 0 0\nB 2 1 0 0 0\nA 1 0 1 0 0\nB 2 1 1 0 0\n", ":3: 'A' is also on line 1"},
       {"Year,m,x,y,vx,vy\n1990,2,0,0,0,0\n1990,2,1,0,0,0\n1995,2,0,1,0,0\n1995,2,1,1,0,0\n",
        "--where 'year=1990'"},
-      {"time_yr,m,x,y,vx,vy\n0,2,0,0,0,0\n3,2,1,0,0,0\n", "--where 'timeyr=0'"},
+      {"time_yr,m,x,y,vx,vy\n0,2,0,0,0,0\n0,2,2,0,0,0\n3,2,1,0,0,0\n3,2,3,0,0,0\n",
+       "--where 'timeyr=0'"},
       {"out,m,x,y,vx,vy\n7,2,0,0,0,0\n8,2,1,0,0,0\n7,3,0,1,0,0\n8,3,1,1,0,0\n", "--where 'out=7'"},
       {"May A 2 0 0 0 0\nMay B 3 1 0 0 0\nJune A 2 0 1 0 0\nJune B 3 1 1 0 0\n",
        "name it date with --columns"},
@@ -167,7 +168,7 @@ TEST_CASE("a bad or ambiguous table is refused by line and cause") {
        ":2: this row has more numbers than the header"},
       {"1 0 0 0 0 0 0\n1,1,0,0,0,0,0\n1,2,0,0,0,0,0\n", ":1: this row has 1 field,"},
       {"name,m,x,y,vx,vy\nA,1,1,1,1,1\nTotal,1,2,2,2,2\n", ":3: this is a row of totals"},
-      {"1 1 2 3 0 0 0\n1 0 0 0 0 0 0\n\n2 1 2 3 1 1 1\n",
+      {"1 1 2 3 0 0 0\n1 0 0 0 0 0 0\n\n2 1 2 3 1 1 -1\n",
        ":4: this body is at the same place as the one on line 1"},
   }));
   INFO(text);

@@ -70,9 +70,11 @@ Reference orbit_around(const Body& host, const Body& body, const Model& model) {
   const double tide = depth / square;
   const double outward = dot(offset, velocity);
   const double bend = dot(velocity, velocity) - 3 * outward * outward / square;
-  double shift = dt * dt * tide * std::abs(2 * bend - tide * dot(offset, offset)) / 24;
-  if (model.integrator == Integrator::euler) shift += dt * tide * std::abs(outward) / 2;
-  reference.start_error = shift / scale;
+  const double fall = tide * dot(offset, offset);
+  const double shift = model.integrator == Integrator::leapfrog
+                           ? dt * (2 * bend - fall) / 24
+                           : dt * (bend + fall) / 12 - std::copysign(0.5, model.dt) * outward;
+  reference.start_error = std::abs(dt * tide * shift) / scale;
   return reference;
 }
 

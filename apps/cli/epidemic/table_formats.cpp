@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <orrery/io/table.hpp>
 
@@ -95,11 +96,23 @@ bool is_square(const Table& table, std::size_t rows) {
 }
 
 /// Headings such as A and B, or node1 and node2, also stand above the columns of a matrix.
-bool may_be_labels(const Table& table, const Roles& roles) {
+bool may_be_labels(const Table& table, const Roles& roles, std::size_t rows) {
+  const auto is_named = [](const Column& column) { return !column.heading.empty(); };
+  if (std::cmp_less(std::ranges::count_if(table.columns(), is_named), rows)) return false;
   const std::string& one = table.columns()[roles.source].heading;
   const std::string& other = table.columns()[roles.target].heading;
   return !one.empty() && other.starts_with(one.substr(0, one.size() - 1)) && !roles.weight &&
          !table.find("time");
+}
+
+/// The two columns that are left beside those whose headings rule them out.
+Roles roles_by_elimination(Table& table, std::vector<std::size_t> left) {
+  std::erase_if(left, [&](std::size_t i) { return table.columns()[i].heading.empty(); });
+  for (const char* name : {"weight", "count", "duration", "time", "index"}) {
+    if (const std::optional<std::size_t> column = table.find(name)) std::erase(left, *column);
+  }
+  if (left.size() != 2) refuse_columns(table, {});
+  return {left[0], left[1], weight_in(table)};
 }
 
 /// The only two neighbours that both hold whole numbers, or both names.
@@ -134,8 +147,7 @@ Roles roles_in(Table& table, const Reading& reading, bool is_from_konect) {
   if (is_from_konect && used.size() > 2) return {used[0], used[1], used[2]};
   const bool is_named =
       !std::ranges::all_of(table.columns(), &std::string::empty, &Column::heading);
-  if (is_named) refuse_columns(table, {});
-  return roles_by_content(table, used);
+  return is_named ? roles_by_elimination(table, used) : roles_by_content(table, used);
 }
 
 /// Many lists start with their numbers of people and of edges, which look like one more edge.
@@ -267,6 +279,10 @@ NetworkFile read_edge_list(Text text, const Reading& reading) {
   std::size_t rows = 0;
   for (; table.next(); ++rows) {
     Edge edge;
+    if (!reading.has_names && table.field(roles.source).ends_with(':')) {
+      table.fail_at(roles.source,
+                    "may head a list of contacts; give --format adjacency-list, or --names");
+    }
     if (has_names || kind == "bip") {
       edge = {contacts.person(left + name_in(table, roles.source)),
               contacts.person(right + name_in(table, roles.target))};
@@ -279,8 +295,8 @@ NetworkFile read_edge_list(Text text, const Reading& reading) {
     }
     if (is_contact(table, roles)) contacts.join(edge.one, edge.other);
   }
-  if (reading.columns.empty() && is_square(table, rows) && may_be_labels(table, roles)) {
-    refuse_columns(table, {roles}, rows);
+  if (reading.columns.empty() && is_square(table, rows) && may_be_labels(table, roles, rows)) {
+    refuse_columns(table, {}, rows);
   }
   notes.refuse_note(table);
   if (!reading.has_header && table.layout().header_line == 0 && kind.empty()) {

@@ -37,7 +37,7 @@ struct Listener {
     for (const auto& from : next) total += from.second;
     return total;
   }
-  Task<std::int64_t> add_nodes(Member me) const { return me.all_reduce(this_node(), sum); }
+  Task<std::int64_t> add_nodes(Member me) const { co_return co_await me.all_reduce(this_node(), sum); }
 };
 
 struct Work {};
@@ -90,9 +90,8 @@ TEST_CASE("each sender's order holds while both ends move, busy or not", "[every
     for (int round = 0; round < 10; ++round) {
       listeners.broadcast(Burst{50 * round});
       listeners[round % 7].send(Nap{});
-      std::vector<Migration> moves;
-      for (Index i = 0; i < 7; ++i)
-        moves.push_back({i, static_cast<int>(random.below(node_count()))});
+      std::vector<Migration> moves(7);
+      for (Index i = 0; i < 7; ++i) moves[i] = {i, static_cast<int>(random.below(node_count()))};
       Task<> moving = listeners.migrate(moves);
       for (Index i = 0; i < 7; ++i) listeners[i].send(Number{-1, round});
       co_await moving;

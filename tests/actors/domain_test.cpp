@@ -26,9 +26,8 @@ Position step_of(std::uint64_t id, int step) {
 }
 
 std::vector<Grain> first_grains() {
-  std::vector<Grain> grains;
-  for (std::uint64_t id = 0; id < 60; ++id)
-    grains.push_back({step_of(id, 99) + Position{1, 1, 1}, id});
+  std::vector<Grain> grains(60);
+  for (std::uint64_t id = 0; id < 60; ++id) grains[id] = {step_of(id, 99) + Position{1, 1, 1}, id};
   return grains;
 }
 

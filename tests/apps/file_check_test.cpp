@@ -62,8 +62,9 @@ TEST_CASE_METHOD(Folder, "the runtime's outputs spare every command's input, by 
   }));
   fs::create_symlink(input, *this / "soft");
   fs::create_hard_link(*this / input, *this / "hard");
+  const std::string traced = command + "--trace ";
   for (const std::string& name : {"./" + input, std::string("soft"), std::string("hard")}) {
-    check_refused(command + "--trace " + name, "would be overwritten");
+    check_refused(traced + name, "would be overwritten");
   }
   check_refused(command + "--transport switch --link-load soft", "by --link-load soft");
   check_refused("ORRERY_TRACE=hard " + command, "(ORRERY_TRACE)");

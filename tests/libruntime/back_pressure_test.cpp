@@ -57,7 +57,8 @@ struct Station {
       if (produce.way == Way::send) produce.to.send(Block{});
       if (produce.way == Way::send_after)
         produce.to.send_after(produce.polite ? 200us : 1h, Block{});
-      if (produce.way == Way::post) post(produce.to, {.step = std::uint64_t(i)}, Block{});
+      if (produce.way == Way::post)
+        post(produce.to, {.step = static_cast<std::uint64_t>(i)}, Block{});
     }
   }
   void on(const Block& block) { taken += static_cast<int>(block.bytes.size() == block_bytes); }

@@ -76,7 +76,8 @@ RunOptions options_of_next_loop() {
   if (number == 1) return options;
   const std::string folder = fmt::format("loop-{}", number);
   if (options.checkpoint) *options.checkpoint /= folder;
-  if (options.resume && !has_checkpoint(*options.resume /= folder)) options.resume.reset();
+  if (options.resume) *options.resume /= folder;
+  if (options.resume && !has_checkpoint(*options.resume)) options.resume.reset();
   return options;
 }
 

@@ -89,7 +89,8 @@ TEST_CASE("a comet that passes is back after its period") {
   const Bodies bodies{with_comet(0).front(), with_comet(0).back()};
   const Integrator integrator = GENERATE(Integrator::leapfrog, Integrator::hermite);
   int passed = 0;
-  for (double dt = 0.01; dt > 5e-5; dt /= 1.5) {
+  for (int cuts = 0; cuts < 14; ++cuts) {
+    const double dt = 0.01 / std::pow(1.5, cuts);
     try {
       const Bodies end =
           end_of(bodies, {.integrator = integrator, .dt = dt, .end = at_time(comet_period)});
@@ -158,7 +159,7 @@ TEST_CASE("ordinary systems raise no alarm") {
   for (std::size_t i = 0; i < 300; ++i) tracers.bodies[i].mass *= i % 2 == 0 ? 2 : 0;
   Scenario stars = galaxies(300, 2);
   for (Body& body : stars.bodies) body.mass *= body.mass < 0.5 ? 1e-6 : 1;
-  for (Scenario scenario :
+  for (const Scenario& scenario :
        {tracers, stars, plummer(200, 1), galaxies(200, 1), solar_system(), figure_eight()}) {
     INFO(scenario.bodies.size() << " bodies");
     CHECK_NOTHROW(end_of(scenario.bodies, scenario.model));

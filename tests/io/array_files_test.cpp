@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include <map>
 #include <numeric>
 
 #include <orrery/io/npy.hpp>

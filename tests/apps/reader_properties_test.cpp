@@ -279,7 +279,7 @@ TEST_CASE("any cells come back from a pattern in each format") {
     for (const Words& lines : {rle_of(cells), picture_of(cells, 'O'), blocks, listed}) {
       const std::string text = text_of(lines);
       RC_LOG() << text << '\n';
-      RC_ASSERT(cells_of(life::read_pattern("pattern", text).pattern) == cells);
+      RC_ASSERT(cells_of(life::read_pattern(file_of(text)).pattern) == cells);
     }
   });
 }

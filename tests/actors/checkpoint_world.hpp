@@ -71,7 +71,9 @@ struct Trader {
     hash = mixed(hash, event.rng()());
     event.after(1, tick);
     const Gift gift{odd_double(event.rng()()), std::vector<int>(event.rng().below(4), 5)};
-    event.after(1 + static_cast<double>(event.rng().below(3)), event.rng().below(count), gift);
+    // Drawn apart, because compilers evaluate a call's arguments in different orders.
+    const std::uint64_t target = event.rng().below(count);
+    event.after(1 + static_cast<double>(event.rng().below(3)), target, gift);
   }
   void on(const Gift& gift, orrery::Event<Trader>& event) {
     hash = mixed(mixed(hash, bits_of(gift.odd) + gift.baggage.size()), event.sender().value_or(99));

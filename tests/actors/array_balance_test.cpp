@@ -37,7 +37,9 @@ struct Listener {
     for (const auto& from : next) total += from.second;
     return total;
   }
-  Task<std::int64_t> add_nodes(Member me) const { co_return co_await me.all_reduce(this_node(), sum); }
+  Task<std::int64_t> add_nodes(Member me) const {
+    co_return co_await me.all_reduce(this_node(), sum);
+  }
 };
 
 struct Work {};

@@ -1,4 +1,4 @@
-add_library(bench_harness STATIC harness/report.cpp harness/process.cpp)
+add_library(bench_harness STATIC harness/report.cpp harness/process.cpp harness/python.cpp)
 target_include_directories(bench_harness PUBLIC .)
 target_link_libraries(bench_harness PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 

@@ -37,6 +37,11 @@ save("vtk")
 save("ascii", ["SetDataModeToAscii"])
 save("inline-plain-64", ["SetDataModeToBinary"], plain, ["SetHeaderTypeToUInt64"])
 save("raw-plain", raw, plain)
-save("raw-blocks-64-big", raw, ["SetBlockSize", 64], ["SetHeaderTypeToUInt64"],
-     ["SetByteOrderToBigEndian"])
+save(
+    "raw-blocks-64-big",
+    raw,
+    ["SetBlockSize", 64],
+    ["SetHeaderTypeToUInt64"],
+    ["SetByteOrderToBigEndian"],
+)
 save("lz4", ["SetCompressorTypeToLZ4"])

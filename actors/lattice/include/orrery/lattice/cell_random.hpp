@@ -1,6 +1,7 @@
 #pragma once
 
 #include <orrery/detail/array/logarithm.hpp>
+#include <orrery/detail/array/streams.hpp>
 #include <orrery/domain/geometry.hpp>
 #include <orrery/random.hpp>
 
@@ -10,16 +11,6 @@
 namespace orrery {
 
 namespace detail::lattice {
-
-/// The finaliser of SplitMix64.
-constexpr std::uint64_t scrambled(std::uint64_t word) {
-  word = (word ^ (word >> 30U)) * 0xbf58476d1ce4e5b9U;
-  word = (word ^ (word >> 27U)) * 0x94d049bb133111ebU;
-  return word ^ (word >> 31U);
-}
-
-/// Added to a lattice's seed, so that no two kinds of stream are the same.
-enum class StreamTag : std::uint64_t { cells = 0x63656c6c73000000, proxels = 0x70726f78656c7300 };
 
 /// The first 64 bits of Philox4x32-10. Its products have 32 bits a side, which vectors can form.
 inline std::uint64_t philox(std::array<std::uint32_t, 4> counter, std::uint64_t key) {
@@ -51,7 +42,7 @@ class CellRandom {
   CellRandom(std::uint64_t tagged_seed, std::uint64_t step, Point cell, std::uint32_t call,
              std::uint64_t addressee = 0)
       : counter_{static_cast<std::uint32_t>(cell.x), static_cast<std::uint32_t>(cell.y), call, 0} {
-    using detail::lattice::scrambled;
+    using detail::scrambled;
     key_ = scrambled(scrambled(scrambled(tagged_seed) + step) + cell.z + (addressee << 32U));
   }
 

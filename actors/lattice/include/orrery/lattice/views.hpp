@@ -233,8 +233,7 @@ class Inbox {
   std::uint64_t step() const { return step_; }
   /// Each call gives the next stream of random numbers for this proxel, addressee and step.
   CellRandom random() const {
-    return {world_.seed_for(detail::lattice::StreamTag::proxels), step_, position_, random_calls_++,
-            to_};
+    return {world_.seed_for(detail::StreamTag::proxels), step_, position_, random_calls_++, to_};
   }
 
  private:

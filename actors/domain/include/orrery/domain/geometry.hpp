@@ -97,17 +97,20 @@ struct Position {
   double operator[](int axis) const { return axis == 0 ? x : (axis == 1 ? y : z); }
 
   Position& operator+=(Position way) { return *this = *this + way; }
+  Position& operator-=(Position way) { return *this = *this - way; }
   friend Position operator+(Position a, Position b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
   friend Position operator-(Position a, Position b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
   friend Position operator*(Position a, double times) {
     return {a.x * times, a.y * times, a.z * times};
   }
+  friend Position operator*(double times, Position a) { return a * times; }
+  friend Position operator/(Position a, double by) { return {a.x / by, a.y / by, a.z / by}; }
+  friend Position operator-(Position a) { return {-a.x, -a.y, -a.z}; }
   friend bool operator==(const Position&, const Position&) = default;
 };
 
-inline double length(Position way) {
-  return std::sqrt((way.x * way.x) + (way.y * way.y) + (way.z * way.z));
-}
+inline double dot(Position a, Position b) { return (a.x * b.x) + (a.y * b.y) + (a.z * b.z); }
+inline double length(Position way) { return std::sqrt(dot(way, way)); }
 
 /// The space from `low` up to, but without, `high`. It has no end along an axis that is lacking.
 struct Bounds {

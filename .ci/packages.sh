@@ -4,7 +4,7 @@ build_packages=(
   g++ cmake ninja-build ccache pkg-config
   libboost1.81-dev libboost-context1.81-dev libcaf-dev libcereal-dev libcli11-dev libfmt-dev
   libgif-dev libhwy-dev libpng-dev librandom123-dev libtbb-dev libxxhash-dev nlohmann-json3-dev
-  libpugixml-dev zlib1g-dev
+  libhdf5-dev libpugixml-dev zlib1g-dev
   tao-pegtl-dev catch2 librapidcheck-dev libfabric-dev openmpi-bin libopenmpi-dev
 )
 test_packages=(

@@ -12,7 +12,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(needed
     libboost1.81-dev libboost-context1.81-dev libcaf-dev libcereal-dev libfmt-dev libgif-dev
-    libpng-dev libpugixml-dev libtbb-dev libxxhash-dev pkg-config zlib1g-dev)
+    libhdf5-dev libhwy-dev libpng-dev libpugixml-dev libtbb-dev libxxhash-dev pkg-config zlib1g-dev)
 list(JOIN needed ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 # An MPI is loaded only under its launcher, whose package brings it.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++, openmpi-bin | mpich")

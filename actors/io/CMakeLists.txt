@@ -1,4 +1,4 @@
 orrery_add_library(io)
 target_link_libraries(orrery_io
   PUBLIC orrery::graph
-  PRIVATE GIF::GIF PNG::PNG PkgConfig::xxhash pugixml::pugixml ZLIB::ZLIB)
+  PRIVATE GIF::GIF PNG::PNG PkgConfig::hdf5 PkgConfig::xxhash pugixml::pugixml ZLIB::ZLIB)

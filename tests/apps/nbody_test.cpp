@@ -371,6 +371,10 @@ TEST_CASE("bad usage exits with status 2 and says what is wrong") {
       {"nbody --generate figure-eight --bodies 4", "--bodies goes only with"},
       {"nbody --generate plummer --until 1e9 --out absent/end.csv",
        "--out absent/end.csv: cannot be written"},
+      {"nbody --generate plummer --method tree --integrator hermite", "the tree goes only with"},
+      {"nbody --generate plummer --method direct --force-error 1e-3", "only with --method tree"},
+      {"nbody --generate plummer --integrator wisdom-holman", "needs --softening 0"},
+      {"nbody --generate figure-eight --method tree --until 1", "or a --softening"},
       {"nbody --generate plummer --picture end.jpg", "expected a name ending in .png"},
   }));
   INFO(line);

@@ -31,7 +31,7 @@ target_compile_definitions(fuzzing INTERFACE
   ORRERY_SOURCE_DIR="${root}" ORRERY_BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(fuzzing INTERFACE
   fmt::fmt GIF::GIF PNG::PNG PkgConfig::xxhash nlohmann_json::nlohmann_json taocpp::pegtl
-  pugixml::pugixml ZLIB::ZLIB)
+  PkgConfig::hdf5 pugixml::pugixml ZLIB::ZLIB)
 
 # Makes the program fuzz_NAME of NAME.cpp and of the sources that the other arguments match.
 function(orrery_add_fuzzer name)
@@ -59,5 +59,6 @@ orrery_add_fuzzer(lattice ${io} actors/io/src/n*.cpp actors/io/src/vtk_*.cpp
 orrery_add_fuzzer(pattern ${table} apps/cli/life/pattern*.cpp apps/cli/life/r*.cpp
   apps/cli/lattice_job.cpp actors/domain/src/geometry.cpp tests/fuzz/no_runtime.cpp)
 orrery_add_fuzzer(table ${table} apps/cli/nbody/read_bodies.cpp apps/cli/nbody/columns.cpp
-  apps/cli/nbody/dates.cpp apps/cli/nbody/units.cpp actors/io/src/n*.cpp actors/io/src/vtk_*.cpp)
+  apps/cli/nbody/dates.cpp apps/cli/nbody/units.cpp actors/io/src/n*.cpp actors/io/src/vtk_*.cpp
+  actors/io/src/hdf5_file.cpp actors/io/src/snapshot.cpp)
 orrery_add_fuzzer(trace ${io} graph/src/computation/*.cpp)

@@ -6,6 +6,7 @@
 #include <orrery/gravity.hpp>
 #include <orrery/runtime.hpp>
 
+#include "gravity/runs.hpp"
 #include "kernel.hpp"
 
 namespace {
@@ -14,6 +15,7 @@ namespace gravity = orrery::gravity;
 
 using gravity::Body;
 using gravity::Vector;
+using test::simulate;
 using Wide = gravity::BasicVector<long double>;
 
 /// A body's sums, and the sums of their terms' sizes, against which rounding is measured.
@@ -130,12 +132,6 @@ void with_each_instruction_set(const std::function<void()>& check) {
     hwy::SetSupportedTargetsForTest(0);
     return orrery::Task<>();
   });
-}
-
-orrery::Task<std::vector<Body>> simulate(const std::vector<Body>& bodies, gravity::Model model) {
-  gravity::Simulation simulation = co_await gravity::Simulation::start(bodies, model);
-  co_await simulation.finish();
-  co_return co_await simulation.bodies();
 }
 
 }  // namespace

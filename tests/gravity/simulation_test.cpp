@@ -7,6 +7,7 @@
 #include <orrery/gravity.hpp>
 #include <orrery/runtime.hpp>
 
+#include "gravity/runs.hpp"
 #include "support/files.hpp"
 
 namespace {
@@ -14,27 +15,9 @@ namespace {
 using namespace orrery::gravity;
 using Catch::Contains;
 using orrery::Task;
-using Bodies = std::vector<Body>;
-
-Task<Bodies> simulate(const Bodies& bodies, Model model) {
-  Simulation simulation = co_await Simulation::start(bodies, model);
-  co_await simulation.finish();
-  co_return co_await simulation.bodies();
-}
-
-Bodies end_of(const Bodies& bodies, const Model& model, int nodes = 1) {
-  orrery::Runtime runtime({.nodes = nodes});
-  return runtime.run([&] { return simulate(bodies, model); });
-}
-
-RuinedRun ruin_of(const Bodies& bodies, const Model& model, int nodes = 1) {
-  try {
-    end_of(bodies, model, nodes);
-  } catch (const RuinedRun& ruin) {
-    return ruin;
-  }
-  throw std::logic_error("the run was not ruined");
-}
+using test::Bodies;
+using test::end_of;
+using test::ruin_of;
 
 /// Saves at the last moment that it shares with a longer run, or else after its end.
 Task<> save(const Bodies& bodies, Model model, std::filesystem::path folder, bool in_time) {

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <cmath>
+#include <array>
 #include <cstdint>
 #include <limits>
-#include <optional>
+#include <memory>
 #include <vector>
 
-#include <orrery/gravity/forces.hpp>
 #include <orrery/gravity/simulation.hpp>
-#include <orrery/group.hpp>
+#include <orrery/layout.hpp>
 
-#include "step_check.hpp"
+#include "stepper.hpp"
 
 namespace orrery::gravity {
 
@@ -18,21 +17,12 @@ namespace orrery::gravity {
 /// sliver of a step there, nor change a last step that fits.
 constexpr double time_slack = 4 * std::numeric_limits<double>::epsilon();
 
-/// Whether `clock` has reached the step or the time of `goal`, in either direction of time.
-inline bool has_passed(Clock clock, Clock goal) {
-  return clock.step >= goal.step || std::abs(clock.time) >= std::abs(goal.time);
-}
-
-/// An actor that owns a run of consecutive bodies, and moves them.
+/// An actor that owns some of the bodies, and keeps their clock. A `Stepper` moves them.
 class Block {
  public:
-  struct Deal {
-    std::int64_t first = 0;
-    std::vector<Body> bodies;
-    std::vector<Reference> references;
-    Vector drift;
-  };
+  enum class Errand { start, advance, sum_totals, check_forces, find_field };
   struct GiveBodies {};
+  struct GiveField {};
 
   /// A block that is ruined says so here and does not throw, so that the root can name the first
   /// incident of all, whichever node is quickest.
@@ -40,36 +30,36 @@ class Block {
     Clock clock;
     bool is_about_to_land = false;
     bool has_landed = false;
-    std::optional<Incident> ruin;
+    bool is_ruined = false;
+    Incident ruin;
     Incident roughest;
+    Totals totals;
+    double force_error = 0;
   };
 
-  Block(Index /*index*/, const Gravity& gravity) : gravity_(gravity) {}
+  Block(Index index, const Gravity& gravity) : gravity_(gravity), is_first_(index == 0) {}
 
   void on(Deal deal);
-  std::vector<Body> on(GiveBodies /*request*/) const { return state_.bodies; }
+  std::vector<Body> on(GiveBodies /*request*/) const { return own_bodies(); }
+  /// The one that `find_field` has left.
+  std::vector<Field> on(GiveField /*request*/) { return std::move(field_); }
 
-  /// Finds the pulls that the first step needs.
-  Task<Report> start(Member me);
-  /// Takes steps until the clock has reached the step or the time of `pause`. A step that lands on
-  /// the end is taken only as the first.
-  Task<Report> advance(Member me, Clock pause);
-  Task<Totals> totals(Member me);
+  /// To `advance` is to take steps until the clock has reached the step or the time of `pause`.
+  Task<Report> run(Member me, Errand errand, Clock pause);
 
   template <class Archive>
   void serialize(Archive& archive) {
-    archive(state_);
+    Saved saved{.clock = clock_};
+    std::vector<double> numbers;
+    stepper_->save(saved, numbers);
+    const Sizes sizes = sizes_of(saved, numbers);
+    archive(saved);
+    if (!numbers.empty()) archive(numbers);
+    if constexpr (Archive::is_loading::value) restore(std::move(saved), numbers, sizes);
   }
 
  private:
-  /// All that a block needs in order to carry on. Checkpoints hold these fields, in this order.
-  struct State {
-    std::int64_t first = 0;  ///< The place of `bodies[0]` in the whole system.
-    std::vector<Body> bodies;
-    std::vector<Pull<double>> pulls;  ///< On each body, as the last step left them.
-    std::vector<Vector> residues;     ///< What rounding has dropped from Hermite's positions.
-    Clock clock;
-  };
+  using Sizes = std::array<std::size_t, 4>;
 
   struct Step {
     double dt = 0;
@@ -77,19 +67,25 @@ class Block {
     bool lands = false;  ///< Whether a longer run would take another step here.
   };
 
-  Task<> leapfrog(const Member& me, double dt);
-  Task<> euler(const Member& me, double dt);
-  Task<> hermite(const Member& me, double dt);
+  static Sizes sizes_of(const Saved& saved, std::span<const double> numbers) {
+    return {saved.bodies.size(), saved.pulls.size(), saved.residues.size(), numbers.size()};
+  }
+  void restore(Saved saved, std::span<const double> numbers, const Sizes& expected);
+
+  /// A step that lands on the end is taken only as the first.
+  Task<> advance(const Member& me, Clock pause, Report& report);
   /// Gives 0 on every block if the run cannot go on.
   Task<double> choose_dt(const Member& me);
   Step step_of(double dt) const;
-  void kick(double dt);
-  void drift(double dt);
+  Task<Totals> totals(const Member& me);
+  std::vector<Body> own_bodies() const;
 
   Gravity gravity_;
-  State state_;
-  std::vector<Pull<double>> earlier_pulls_;
-  StepCheck check_;
+  bool is_first_;
+  std::size_t others_ = 0;  // The bodies at the front for which another block answers.
+  std::unique_ptr<Stepper> stepper_;
+  Clock clock_;
+  std::vector<Field> field_;
 };
 
 }  // namespace orrery::gravity

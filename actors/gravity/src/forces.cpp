@@ -1,11 +1,14 @@
 #include <orrery/gravity/forces.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
+#include <orrery/gravity/tree.hpp>
 #include <orrery/node.hpp>
 
+#include "direct.hpp"
 #include "kernel.hpp"
 
 namespace orrery::gravity {
@@ -37,14 +40,17 @@ std::vector<typename L::Item> items_of(std::span<const Body> bodies, const Gravi
   return items;
 }
 
-/// Each block's bodies tour the others, so that every pair meets once, and their sums come home.
-/// `take(i, sum)` is then given each.
 template <Law L>
-Task<> sum_over_pairs(const Member& me, std::span<const Body> bodies, const Gravity& gravity,
-                      auto take) {
+void charge_for(double pairs) {
+  constexpr double speed = emulated_flops * sizeof(double) / sizeof(typename L::Real);
+  charge(Duration(pairs * L::flops_a_pair / speed));
+}
+
+/// Each block's bodies tour the others, so that every pair meets once, and their sums come home.
+template <Law L>
+Task<> meet_each_other(const Member& me, Party<L> party, const Gravity& gravity) {
   using Encounter = Meeting<typename L::Item, typename L::Sum>;
-  const Kernel<L> kernel{gravity.units.softening};
-  const auto meet = [&kernel](const Encounter& meeting) {
+  const auto meet = [kernel = Kernel<L>{gravity.units.softening}](const Encounter& meeting) {
     const Party<L> own{meeting.own, meeting.own_sums};
     const Party<L> visitors{meeting.visitors, meeting.visitor_sums};
     if (meeting.at_home) {
@@ -52,41 +58,113 @@ Task<> sum_over_pairs(const Member& me, std::span<const Body> bodies, const Grav
     } else {
       kernel.between(own, visitors);
     }
-    const auto pairs =
-        static_cast<double>(own.size() * visitors.size()) / (meeting.at_home ? 2 : 1);
-    constexpr double speed = emulated_flops * sizeof(double) / sizeof(typename L::Real);
-    charge(Duration(pairs * L::flops_a_pair / speed));
+    charge_for<L>(static_cast<double>(own.size() * visitors.size()) / (meeting.at_home ? 2 : 1));
   };
+  if (me.size() > 1) return me.symmetric_visit(party.items, party.sums, meet, gravity.model.tour);
+  meet({.own = party.items, .own_sums = party.sums, .visitors = party.items, .at_home = true});
+  return {};
+}
 
-  const std::vector<typename L::Item> items = items_of<L>(bodies, gravity);
+/// Each block's massive bodies tour the others' massless ones, which never meet each other.
+template <Law L>
+Task<> pull_massless(const Member& me, Party<L> massive, Party<L> massless,
+                     const Gravity& gravity) {
+  const auto see =
+      [=, kernel = Kernel<L>{gravity.units.softening}](const Visitor<typename L::Item>& visitor) {
+        std::vector<typename L::Sum> unused(visitor.items.size());
+        const Party<L> sources{visitor.items, unused};
+        // The second party lies across the lanes, and so should be the larger.
+        const bool are_few = massless.size() < sources.size();
+        kernel.between(are_few ? massless : sources, are_few ? sources : massless);
+        charge_for<L>(static_cast<double>(sources.size() * massless.size()));
+      };
+  return me.visit(massive.items, see, gravity.model.tour);
+}
+
+/// The sum of each body, over all the others in the group.
+template <Law L>
+Task<std::vector<typename L::Sum>> sums_for(const Member& me, std::span<const Body> bodies,
+                                            const Gravity& gravity) {
+  std::vector<typename L::Item> items = items_of<L>(bodies, gravity);
   std::vector<typename L::Sum> sums(items.size());
-  if (me.size() == 1) {
-    meet({.own = items, .own_sums = sums, .visitors = items, .at_home = true});
-  } else {
-    co_await me.symmetric_visit(items, sums, meet, gravity.model.tour);
+  if (!gravity.has_massless) {
+    const Party<L> all{items, sums};
+    co_await meet_each_other(me, all, gravity);
+    co_return sums;
   }
-  for (std::size_t i = 0; i < sums.size(); ++i) take(i, sums[i]);
+
+  const std::size_t count = items.size() - std::ranges::count(bodies, 0.0, &Body::mass);
+  const auto for_each_place = [&](auto take) {
+    std::array<std::size_t, 2> next{0, count};
+    for (std::size_t i = 0; i < bodies.size(); ++i) take(i, next[bodies[i].mass == 0 ? 1 : 0]++);
+  };
+  std::vector<typename L::Item> sorted_items(items.size());
+  std::vector<typename L::Sum> sorted_sums(items.size());
+  for_each_place([&](std::size_t i, std::size_t place) { sorted_items[place] = items[i]; });
+  const Party<L> sorted{sorted_items, sorted_sums};
+  const Party<L> massive = sorted.part(0, count);
+  const Party<L> massless = sorted.part(count, items.size() - count);
+  co_await meet_each_other(me, massive, gravity);
+  co_await pull_massless(me, massive, massless, gravity);
+  for_each_place([&](std::size_t i, std::size_t place) { sums[i] = sorted_sums[place]; });
+  co_return sums;
+}
+
+template <std::floating_point Real>
+Task<> accelerations_in(const Member& me, std::span<const Body> bodies, const Gravity& gravity,
+                        std::span<Field> result) {
+  const double unit = gravity.units.speed * (gravity.units.speed / gravity.units.length);
+  const auto sums = co_await sums_for<Acceleration<Real>>(me, bodies, gravity);
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    result[i].acceleration = sums[i].template as<double>() * unit;
+  }
 }
 
 template <std::floating_point Real>
 Task<> pulls_in(const Member& me, std::span<const Body> bodies, const Gravity& gravity,
                 std::span<Pull<double>> result) {
   const double rate = gravity.units.speed / gravity.units.length;
-  const double acceleration = gravity.units.speed * rate;
-  if (gravity.model.integrator != Integrator::hermite) {
-    return sum_over_pairs<Acceleration<Real>>(
-        me, bodies, gravity, [=](std::size_t i, const BasicVector<Real>& sum) {
-          result[i].acceleration = sum.template as<double>() * acceleration;
-        });
+  const double unit = gravity.units.speed * rate;
+  const auto sums = co_await sums_for<AccelerationAndJerk<Real>>(me, bodies, gravity);
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    result[i] = {sums[i].acceleration.template as<double>() * unit,
+                 sums[i].jerk.template as<double>() * (unit * rate), sums[i].urgency};
   }
-  return sum_over_pairs<AccelerationAndJerk<Real>>(
-      me, bodies, gravity, [=](std::size_t i, const Pull<Real>& sum) {
-        result[i] = {sum.acceleration.template as<double>() * acceleration,
-                     sum.jerk.template as<double>() * (acceleration * rate), sum.urgency};
-      });
+}
+
+Task<> pulls_without_jerk(const Member& me, std::span<const Body> bodies, const Gravity& gravity,
+                          std::span<Pull<double>> result) {
+  std::vector<Field> fields(bodies.size());
+  Task<> summing = gravity.model.uses_tree() ? gravity.field(me, bodies, fields)
+                                             : direct_accelerations(me, bodies, gravity, fields);
+  co_await summing;
+  for (std::size_t i = 0; i < fields.size(); ++i) result[i].acceleration = fields[i].acceleration;
+}
+
+Task<> direct_potentials(const Member& me, std::span<const Body> bodies, const Gravity& gravity,
+                         std::span<Field> result) {
+  const std::vector<double> depths = co_await sums_for<Depth>(me, bodies, gravity);
+  for (std::size_t i = 0; i < depths.size(); ++i) {
+    result[i].potential = -depths[i] * gravity.units.speed * gravity.units.speed;
+  }
 }
 
 }  // namespace
+
+Task<> direct_accelerations(const Member& me, std::span<const Body> bodies, const Gravity& gravity,
+                            std::span<Field> result) {
+  return gravity.model.precision == Precision::f64
+             ? accelerations_in<double>(me, bodies, gravity, result)
+             : accelerations_in<float>(me, bodies, gravity, result);
+}
+
+double potential_energy_of(std::span<const Body> bodies, std::span<const Field> fields) {
+  double energy = 0;
+  for (std::size_t i = 0; i < bodies.size(); ++i) {
+    energy += bodies[i].mass * fields[i].potential / 2;
+  }
+  return energy;
+}
 
 Gravity Gravity::of(std::span<const Body> bodies, const Model& model) {
   const Body centre = centre_of_mass(bodies);
@@ -103,28 +181,37 @@ Gravity Gravity::of(std::span<const Body> bodies, const Model& model) {
   units.length = power_of_two_near(extent);
   units.speed =
       power_of_two_near(std::max(fastest, std::sqrt(model.gravity * centre.mass / units.length)));
-
-  // Two massless bodies may be at one place, where their force would be 0 times infinity. The
-  // least distance that the kernel can hold makes it 0, and is lost in the rounding of any other.
-  const bool may_coincide = std::ranges::count(bodies, 0.0, &Body::mass) > 1;
-  const double least = floats ? 1e-12 : 1e-18;
-  units.softening = std::max(model.softening / units.length, may_coincide ? least : 0);
-  return {model, units};
+  units.softening = model.softening / units.length;
+  units.mass = power_of_two_near(centre.mass);
+  return {model, units, bodies.size(), std::ranges::count(bodies, 0.0, &Body::mass) > 0};
 }
 
 Task<> Gravity::pulls(const Member& me, std::span<const Body> bodies,
                       std::span<Pull<double>> result) const {
+  if (model.integrator != Integrator::hermite && model.integrator != Integrator::block_hermite) {
+    return pulls_without_jerk(me, bodies, *this, result);
+  }
   return model.precision == Precision::f64 ? pulls_in<double>(me, bodies, *this, result)
                                            : pulls_in<float>(me, bodies, *this, result);
 }
 
+Task<> Gravity::field(const Member& me, std::span<const Body> bodies,
+                      std::span<Field> result) const {
+  if (model.uses_tree()) {
+    Tree tree(*this);
+    co_await tree.field(me, bodies, result);
+  } else {
+    co_await direct_accelerations(me, bodies, *this, result);
+    co_await direct_potentials(me, bodies, *this, result);
+  }
+}
+
 Task<double> Gravity::potential_energy(const Member& me, std::span<const Body> bodies) const {
-  double energy = 0;
-  const auto take = [&](std::size_t i, double depth) {
-    energy -= bodies[i].mass * (depth * units.speed * units.speed) / 2;
-  };
-  co_await sum_over_pairs<Depth>(me, bodies, *this, take);
-  co_return energy;
+  std::vector<Field> fields(bodies.size());
+  Task<> summing =
+      model.uses_tree() ? field(me, bodies, fields) : direct_potentials(me, bodies, *this, fields);
+  co_await summing;
+  co_return potential_energy_of(bodies, fields);
 }
 
 double Gravity::time_scale(double urgency) const {

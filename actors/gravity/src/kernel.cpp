@@ -8,8 +8,9 @@
 
 #include <orrery/workers.hpp>
 
-// Vectors whose size is known only at run time cannot be kept in arrays.
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3)
+#include "targets.hpp"
+
+#define HWY_DISABLED_TARGETS ORRERY_NEVER_TARGETED
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernel.cpp"
 #include <hwy/aligned_allocator.h>

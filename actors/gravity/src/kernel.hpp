@@ -3,12 +3,15 @@
 #include <concepts>
 #include <span>
 
-#include <orrery/gravity/forces.hpp>
+#include <orrery/gravity/pull.hpp>
 
 // The sums over pairs of bodies, in SIMD. Each law says what it needs to know of a body (its
 // `Item`) and what it adds up for it (its `Sum`), with G = 1. Distances must stay between 1e-18 and
 // 1e18, which `Units` sees to.
 namespace orrery::gravity {
+
+/// As a softening, it lets points coincide, and is lost in the rounding of any other distance.
+constexpr double least_distance = 1e-18;
 
 template <std::floating_point Real>
 struct PointMass {

@@ -22,10 +22,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class Struct, class D>
 using Lanes = std::array<hn::Vec<D>, sizeof(Struct) / sizeof(hn::TFromD<D>)>;
 
-constexpr std::size_t mass = 3;      // In an item, after the position.
-constexpr std::size_t velocity = 4;  // In a `MovingMass`.
-constexpr std::size_t jerk = 3;      // In a `Pull`, after the acceleration.
-constexpr std::size_t urgency = 6;   // In a `Pull`.
+constexpr std::size_t mass_field = 3;      // In an item, after the position.
+constexpr std::size_t velocity_field = 4;  // In a `MovingMass`.
+constexpr std::size_t jerk_field = 3;      // In a `Pull`, after the acceleration.
+constexpr std::size_t urgency_field = 6;   // In a `Pull`.
 
 template <class V, std::size_t N>
 HWY_INLINE V squared_distance(const std::array<V, N>& a, const std::array<V, N>& b, V squared) {
@@ -107,8 +107,8 @@ HWY_INLINE V refined_inverse_cube(V squared, V y) {
 template <class Real, class V>
 HWY_INLINE void add_pair(Acceleration<Real>, const std::array<V, 4>& a, const std::array<V, 4>& b,
                          V factor, std::array<V, 3>& on_a, std::array<V, 3>& on_b) {
-  const V by_b = factor * b[mass];
-  const V by_a = factor * a[mass];
+  const V by_b = factor * b[mass_field];
+  const V by_a = factor * a[mass_field];
   HWY_UNROLL(3)
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const V gap = a[axis] - b[axis];  // In this order x86 subtracts straight from memory.
@@ -129,35 +129,35 @@ HWY_INLINE void add_pair(AccelerationAndJerk<Real>, const std::array<V, 7>& a,
   HWY_UNROLL(3)
   for (std::size_t axis = 0; axis < 3; ++axis) {
     gap[axis] = b[axis] - a[axis];
-    drift[axis] = b[velocity + axis] - a[velocity + axis];
+    drift[axis] = b[velocity_field + axis] - a[velocity_field + axis];
     receding = hn::MulAdd(gap[axis], drift[axis], receding);
     speed2 = hn::MulAdd(drift[axis], drift[axis], speed2);
   }
   const V inverse2 = factor * factor;
   const V inverse3 = inverse2 * factor;
-  const V by_b = inverse3 * b[mass];
-  const V by_a = inverse3 * a[mass];
+  const V by_b = inverse3 * b[mass_field];
+  const V by_a = inverse3 * a[mass_field];
   const V fading = hn::Set(d, 3) * receding * inverse2;
   HWY_UNROLL(3)
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const V change = hn::NegMulAdd(fading, gap[axis], drift[axis]);
     on_a[axis] = hn::MulAdd(by_b, gap[axis], on_a[axis]);
     on_b[axis] = hn::NegMulAdd(by_a, gap[axis], on_b[axis]);
-    on_a[jerk + axis] = hn::MulAdd(by_b, change, on_a[jerk + axis]);
-    on_b[jerk + axis] = hn::NegMulAdd(by_a, change, on_b[jerk + axis]);
+    on_a[jerk_field + axis] = hn::MulAdd(by_b, change, on_a[jerk_field + axis]);
+    on_b[jerk_field + axis] = hn::NegMulAdd(by_a, change, on_b[jerk_field + axis]);
   }
   // Two massless bodies have no encounter.
   const V falling = by_a + by_b;
   const V rate2 = hn::IfThenZeroElse(falling == hn::Zero(d), hn::MulAdd(speed2, inverse2, falling));
-  on_a[urgency] = hn::MulAdd(rate2, rate2, on_a[urgency]);
-  on_b[urgency] = hn::MulAdd(rate2, rate2, on_b[urgency]);
+  on_a[urgency_field] = hn::MulAdd(rate2, rate2, on_a[urgency_field]);
+  on_b[urgency_field] = hn::MulAdd(rate2, rate2, on_b[urgency_field]);
 }
 
 template <class V>
 HWY_INLINE void add_pair(Depth, const std::array<V, 4>& a, const std::array<V, 4>& b, V factor,
                          std::array<V, 1>& on_a, std::array<V, 1>& on_b) {
-  on_a[0] = hn::MulAdd(factor, b[mass], on_a[0]);
-  on_b[0] = hn::MulAdd(factor, a[mass], on_b[0]);
+  on_a[0] = hn::MulAdd(factor, b[mass_field], on_a[0]);
+  on_b[0] = hn::MulAdd(factor, a[mass_field], on_b[0]);
 }
 
 }  // namespace orrery::gravity::HWY_NAMESPACE

@@ -6,66 +6,83 @@
 #include <bit>
 #include <chrono>
 #include <cmath>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
 #include <orrery/checkpoint.hpp>
+#include <orrery/group.hpp>
 
+#include "arrangement.hpp"
 #include "block.hpp"
 
 namespace orrery::gravity {
 namespace {
 
-void require(bool condition, std::string_view what) {
-  if (!condition) throw std::invalid_argument(fmt::format("a simulation needs {}", what));
-}
-
-/// Refuses what makes no sense, and fills in what was left open.
-Model settled(Model model, std::span<const Body> bodies) {
-  const auto is_sound = [](const Body& body) {
-    return body.mass >= 0 && std::isfinite(body.mass) && is_finite(body.position) &&
-           is_finite(body.velocity);
-  };
-  require(std::ranges::all_of(bodies, is_sound), "finite bodies, with masses of 0 or more");
-  require(model.gravity > 0 && model.accuracy > 0 && model.max_energy_error > 0,
-          "a gravity, an accuracy and a max_energy_error above 0");
-  require(std::isfinite(model.dt) && !std::isnan(model.end.time),
-          "a dt and an end that are numbers");
-  require(model.dt != 0 || model.integrator == Integrator::hermite || has_passed({}, model.end),
-          "a dt, unless the Hermite integrator is to choose it");
-  require(model.dt >= 0 || model.end.time <= 0 || std::isinf(model.end.time),
-          "an end at a negative time, if dt is negative");
-  if (model.runs_backwards()) model.dt = -std::abs(model.dt);
-
-  if (model.blocks == 0) model.blocks = default_blocks(bodies.size());
-  require(model.blocks > 0 && model.blocks <= most_blocks(node_count()),
-          fmt::format("from 1 to {} blocks", most_blocks(node_count())));
-  require(model.tour != Tour::cube || std::has_single_bit(static_cast<unsigned>(model.blocks)),
-          "a power of two of blocks, to tour a cube");
-  return model;
-}
-
-/// Spawns the model's blocks, and sends each an equal run of the bodies.
-Task<Group<Block>> deal(std::span<const Body> bodies, Model model) {
+/// Spawns the model's blocks, and sends each an equal run of the bodies that they do not share.
+/// `order` is given the places of those that each answers for, block after block.
+Task<Group<Block>> deal(std::span<const Body> bodies, Model model,
+                        std::vector<std::uint32_t>& order) {
   const Gravity gravity = Gravity::of(bodies, model);
   const std::vector<Reference> references = references_for(bodies, model);
   const Vector drift = centre_of_mass(bodies).velocity;
+  const auto primary = std::ranges::max_element(bodies, {}, &Body::mass) - bodies.begin();
+  const std::size_t shared = shared_count(bodies, model);
+  order = arrange(bodies, model);
+
   const Group<Block> blocks = co_await spawn_group<Block>(model.blocks, gravity);
+  const auto first_of = [&](int block) {
+    return order.begin() + shared + ((order.size() - shared) * block / model.blocks);
+  };
   for (int block = 0; block < model.blocks; ++block) {
-    const auto first = static_cast<std::int64_t>(bodies.size() * block / model.blocks);
-    const auto end = static_cast<std::int64_t>(bodies.size() * (block + 1) / model.blocks);
-    blocks[block].send(Block::Deal{first,
-                                   {bodies.begin() + first, bodies.begin() + end},
-                                   {references.begin() + first, references.begin() + end},
-                                   drift});
+    const auto is_massive = [&](std::uint32_t place) { return bodies[place].mass > 0; };
+    if (model.integrator == Integrator::block_hermite) {
+      std::stable_partition(first_of(block), first_of(block + 1), is_massive);
+    }
+    Deal deal{.shared = shared,
+              .places = {order.begin(), order.begin() + shared},
+              .primary = static_cast<std::uint32_t>(primary),
+              .drift = drift};
+    deal.places.insert(deal.places.end(), first_of(block), first_of(block + 1));
+    deal.bodies.reserve(deal.places.size());
+    for (const std::uint32_t place : deal.places) {
+      deal.bodies.push_back(bodies[place]);
+      if (!references.empty()) deal.references.push_back(references[place]);
+    }
+    blocks[block].send(std::move(deal));
+    co_await blocks[block].room();
   }
   co_return blocks;
 }
 
 /// A moment is reckoned from the work, not the wall clock, so that a run on the switch repeats.
-std::int64_t steps_in_a_moment(std::size_t bodies, int blocks) {
-  const double work = std::pow(bodies + 30, 2) + 2000 * std::pow(blocks, 2);
-  return std::max<std::int64_t>(1, std::llround(4e8 / work));
+std::int64_t steps_in_a_moment(std::span<const Body> bodies, const Model& model) {
+  const auto count = static_cast<double>(bodies.size());
+  const double massive = count - static_cast<double>(std::ranges::count(bodies, 0.0, &Body::mass));
+  double work = (count + 30) * (model.uses_tree() ? 1000 : massive + 30);
+  if (model.integrator == Integrator::gauss_legendre) work *= 20;
+  if (model.integrator == Integrator::block_hermite) work *= 100;
+  return std::max<std::int64_t>(1, std::llround(4e8 / (work + (2000 * std::pow(model.blocks, 2)))));
+}
+
+/// What the blocks give for their bodies, in the order of the input.
+template <class Request, class Each>
+Task<std::vector<Each>> gathered(Group<Block> blocks, std::span<const std::uint32_t> order) {
+  std::vector<Each> all(order.size());
+  auto place = order.begin();
+  // A few at a time, so that the system is never held twice over.
+  constexpr int at_once = 8;
+  for (int first = 0; first < blocks.size(); first += at_once) {
+    std::vector<Task<std::vector<Each>>> asked;
+    for (int block = first; block < std::min(first + at_once, blocks.size()); ++block) {
+      asked.push_back(blocks[block].template ask<Request>());
+    }
+    for (Task<std::vector<Each>>& answer : asked) {
+      const std::vector<Each> some = co_await answer;
+      for (const Each& each : some) all[*place++] = each;
+    }
+  }
+  co_return all;
 }
 
 }  // namespace
@@ -82,6 +99,10 @@ double energy_error(const Totals& initial, const Totals& now) {
 }
 
 struct Simulation::State {
+  Task<std::vector<Block::Report>> run(Block::Errand errand, Clock pause = {}) const {
+    return blocks.run(&Block::run, errand, pause);
+  }
+
   /// Throws for the earliest incident that has ruined a block.
   void take(const std::vector<Block::Report>& reports) {
     clock = reports.front().clock;
@@ -90,7 +111,8 @@ struct Simulation::State {
     std::optional<Incident> ruin;
     for (const Block::Report& report : reports) {
       if (report.roughest.size > roughest.size) roughest = report.roughest;
-      if (report.ruin && (!ruin || report.ruin->clock.step < ruin->clock.step)) ruin = report.ruin;
+      if (!report.is_ruined) continue;
+      if (!ruin || report.ruin.clock.step < ruin->clock.step) ruin = report.ruin;
     }
     if (ruin) throw ruin_by(*ruin);
   }
@@ -102,6 +124,7 @@ struct Simulation::State {
   }
 
   Group<Block> blocks;
+  std::vector<std::uint32_t> order;
   Model model;
   std::int64_t steps_a_moment = 1;
   Clock clock;
@@ -119,7 +142,7 @@ struct Simulation::State {
 Task<Simulation> Simulation::start(std::span<const Body> bodies, Model model) {
   const Simulation simulation = co_await blank(bodies, model);
   State& state = *simulation.state_;
-  const std::vector<Block::Report> reports = co_await state.blocks.run(&Block::start);
+  const std::vector<Block::Report> reports = co_await state.run(Block::Errand::start);
   state.take(reports);
   state.initial = co_await simulation.totals();
   co_return simulation;
@@ -127,9 +150,12 @@ Task<Simulation> Simulation::start(std::span<const Body> bodies, Model model) {
 
 Task<Simulation> Simulation::blank(std::span<const Body> bodies, Model model) {
   auto state = std::make_shared<State>();
-  state->model = settled(model, bodies);
-  state->steps_a_moment = steps_in_a_moment(bodies.size(), state->model.blocks);
-  state->blocks = co_await deal(bodies, state->model);
+  state->model = settled(bodies, model);
+  if (const int most = most_blocks(node_count()); state->model.blocks > most) {
+    throw std::invalid_argument(fmt::format("a simulation needs from 1 to {} blocks", most));
+  }
+  state->steps_a_moment = steps_in_a_moment(bodies, state->model);
+  state->blocks = co_await deal(bodies, state->model, state->order);
   co_return Simulation(std::move(state));
 }
 
@@ -188,7 +214,7 @@ Clock Simulation::mark(double share) const {
   return mark;
 }
 
-bool Simulation::has_reached(double share) const { return has_passed(clock(), mark(share)); }
+bool Simulation::has_reached(double share) const { return clock().has_passed(mark(share)); }
 
 Task<> Simulation::finish() {
   do {
@@ -207,7 +233,7 @@ Task<> Simulation::advance_towards(double share, std::int64_t last_step) {
 
     const auto wall_start = std::chrono::steady_clock::now();
     const Duration runtime_start = now();
-    const std::vector<Block::Report> reports = co_await state.blocks.run(&Block::advance, pause);
+    const std::vector<Block::Report> reports = co_await state.run(Block::Errand::advance, pause);
     state.stepping.runtime += now() - runtime_start;
     state.stepping.wall += std::chrono::steady_clock::now() - wall_start;
     state.take(reports);
@@ -224,30 +250,30 @@ Task<> Simulation::advance_towards(double share, std::int64_t last_step) {
 Task<> Simulation::check_energy(double limit) const {
   const Totals present = co_await totals();
   const double error = energy_error(state_->initial, present);
-  if (error <= limit) co_return;
+  if (error <= limit || state_->model.added_force) co_return;
   throw ruin_by_energy(error, clock(), state_->roughest, clock().step - state_->steps_seen);
 }
 
 Task<std::vector<Body>> Simulation::bodies() const {
-  std::vector<Task<std::vector<Body>>> asked;
-  asked.reserve(state_->blocks.size());
-  for (int block = 0; block < state_->blocks.size(); ++block) {
-    asked.push_back(state_->blocks[block].ask<Block::GiveBodies>());
-  }
-  std::vector<Body> all;
-  for (Task<std::vector<Body>>& answer : asked) {
-    const std::vector<Body> some = co_await answer;
-    all.insert(all.end(), some.begin(), some.end());
-  }
-  co_return all;
+  return gathered<Block::GiveBodies, Body>(state_->blocks, state_->order);
+}
+
+Task<std::vector<Field>> Simulation::field() const {
+  co_await state_->run(Block::Errand::find_field);
+  co_return co_await gathered<Block::GiveField, Field>(state_->blocks, state_->order);
+}
+
+Task<double> Simulation::force_error() const {
+  const std::vector<Block::Report> reports = co_await state_->run(Block::Errand::check_forces);
+  co_return reports.front().force_error;
 }
 
 Task<Totals> Simulation::totals() const {
   State& state = *state_;
   if (state.latest_step == clock().step) co_return state.latest;
-  const std::vector<Totals> parts = co_await state.blocks.run(&Block::totals);
+  const std::vector<Block::Report> reports = co_await state.run(Block::Errand::sum_totals);
   Totals sum;
-  for (const Totals& part : parts) sum += part;
+  for (const Block::Report& report : reports) sum += report.totals;
   if (!std::isfinite(sum.energy())) {
     throw std::runtime_error(fmt::format(
         "step {}: the energy does not fit in a double; use smaller numbers, in larger units",

@@ -14,6 +14,7 @@ using Cause = RuinedRun::Cause;
 
 const char* advice_for(Cause cause) {
   if (cause == Cause::collision) return "soften the forces";
+  if (cause == Cause::close_pass) return "take a shorter step, or the Gauss-Legendre integrator";
   if (cause == Cause::no_force) return "give the model a dt";
   return "take a shorter step, let the Hermite integrator choose it, or soften the forces";
 }
@@ -103,6 +104,11 @@ RuinedRun ruin_by(const Incident& incident) {
     case Incident::Kind::endless_step:
       return {Cause::no_force, 0, incident.clock,
               "no body pulls on another, so nothing sets the step"};
+    case Incident::Kind::close_pass:
+      return ruin(Cause::close_pass,
+                  fmt::format("passes too close to another for the step, which puts its orbit off "
+                              "by about {}",
+                              percent(incident.size)));
     case Incident::Kind::rough_step:
       break;
   }
@@ -125,9 +131,11 @@ RuinedRun ruin_by_energy(double error, Clock clock, const Incident& roughest,
 }
 
 std::vector<Reference> references_for(std::span<const Body> bodies, const Model& model) {
+  if (model.integrator > Integrator::hermite) return {};
   const Body centre = centre_of_mass(bodies);
   std::vector<Reference> references(bodies.size());
-  if (centre.mass == 0) return references;
+  // An added force leaves no orbit to measure against.
+  if (centre.mass == 0 || model.added_force) return references;
 
   double radius = model.softening;
   for (const Body& body : bodies) {
@@ -155,14 +163,12 @@ std::vector<Reference> references_for(std::span<const Body> bodies, const Model&
   return references;
 }
 
-StepCheck::StepCheck(const Model& model, Vector drift, std::int64_t first,
-                     std::vector<Reference> references)
+StepCheck::StepCheck(const Model& model, Vector drift, std::vector<Reference> references)
     : is_hermite_(model.integrator == Integrator::hermite),
       max_energy_error_(model.max_energy_error),
       tolerance_((is_hermite_ ? 1 : 10) * model.max_energy_error),
       softening_(model.softening),
       drift_(drift),
-      first_(first),
       references_(std::move(references)) {
   safe_kicks2_.reserve(references_.size());
   const double safe = (is_hermite_ ? std::sqrt(tolerance_) : tolerance_) / 2;
@@ -176,34 +182,25 @@ void StepCheck::inspect_start(Clock clock) {
   }
 }
 
-void StepCheck::look_closer(std::size_t i, const Body& body, const Pull<double>& before,
-                            const Pull<double>& after, double dt, Clock clock) {
-  if (!is_finite(after.acceleration)) return report(Incident::Kind::not_finite, i, clock);
-  const Vector change = after.acceleration - before.acceleration;
+void StepCheck::look_closer(std::size_t i, const Body& body, Vector before, Vector after, double dt,
+                            Clock clock) {
+  if (!is_finite(after)) return report(Incident::Kind::not_finite, i, clock);
+  const Vector change = after - before;
   const double kick2 = dot(change * dt, change * dt);
   if (kick2 * body.mass > roughest_.size) {
-    roughest_ = {Incident::Kind::rough_step, first_ + static_cast<std::int64_t>(i), clock,
+    roughest_ = {Incident::Kind::rough_step, static_cast<std::int64_t>(i), clock,
                  kick2 * body.mass};
   }
   // Within a softening length the field is smooth, however it turns.
   if (kick2 <= safe_kicks2_[i] || length((body.velocity - drift_) * dt) < softening_) return;
-  const double share =
-      2 * length(change) / (length(before.acceleration) + length(after.acceleration));
+  const double share = 2 * length(change) / (length(before) + length(after));
   const double kick = std::sqrt(kick2) / references_[i].speed;
   const double error = share * kick * (is_hermite_ ? 2 * kick : 1);
   if (error > tolerance_) report(Incident::Kind::rough_step, i, clock, error);
 }
 
-void StepCheck::inspect_finiteness(std::span<const Body> bodies,
-                                   std::span<const Pull<double>> pulls, Clock clock) {
-  for (std::size_t i = 0; i < bodies.size(); ++i) {
-    if (is_finite(bodies[i].position + bodies[i].velocity + pulls[i].acceleration)) continue;
-    report(Incident::Kind::not_finite, i, clock);
-  }
-}
-
 void StepCheck::report(Incident::Kind kind, std::size_t body, Clock clock, double size) {
-  if (!ruin_) ruin_ = {kind, first_ + static_cast<std::int64_t>(body), clock, size};
+  if (!ruin_) ruin_ = {kind, static_cast<std::int64_t>(body), clock, size};
 }
 
 }  // namespace orrery::gravity

@@ -4,22 +4,23 @@
 // every step of every body is looked at too, for the price of a few multiplications.
 
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <orrery/gravity/forces.hpp>
+#include <orrery/gravity/body.hpp>
 #include <orrery/gravity/ruined_run.hpp>
 
 namespace orrery::gravity {
 
 /// Something that happened to one body in one step.
 struct Incident {
-  enum class Kind { rough_step, not_finite, vanishing_step, endless_step };
+  enum class Kind { rough_step, close_pass, not_finite, vanishing_step, endless_step };
 
   Kind kind = Kind::rough_step;
-  std::int64_t body = 0;  ///< Its place in the whole system.
+  std::int64_t body = 0;  ///< Its place in its block, and once reported, in the input.
   Clock clock;
   double size = 0;
 };
@@ -39,7 +40,11 @@ struct Reference {
   double start_error = 0;
 };
 
+/// Empty for the integrators that judge their own steps.
 std::vector<Reference> references_for(std::span<const Body> bodies, const Model& model);
+
+template <class T>
+concept Accelerated = std::same_as<decltype(T::acceleration), Vector>;
 
 /// Watches the bodies of one block.
 ///
@@ -52,22 +57,29 @@ class StepCheck {
  public:
   StepCheck() = default;
   /// `drift` is the velocity of the system as a whole.
-  StepCheck(const Model& model, Vector drift, std::int64_t first,
-            std::vector<Reference> references);
+  StepCheck(const Model& model, Vector drift, std::vector<Reference> references);
 
   /// Looks at the step of length `dt` that has just led to `clock`.
-  void inspect(std::span<const Body> bodies, std::span<const Pull<double>> before,
-               std::span<const Pull<double>> after, double dt, Clock clock) {
+  template <Accelerated Each>
+  void inspect(std::span<const Body> bodies, const std::vector<Each>& before,
+               const std::vector<Each>& after, double dt, Clock clock) {
     if (clock.step == 1) inspect_start(clock);
     for (std::size_t i = 0; i < bodies.size(); ++i) {
       const Vector kick = (after[i].acceleration - before[i].acceleration) * dt;
       const double kick2 = dot(kick, kick);
       const bool is_smooth = kick2 <= safe_kicks2_[i] && kick2 * bodies[i].mass <= roughest_.size;
-      if (!is_smooth) look_closer(i, bodies[i], before[i], after[i], dt, clock);
+      if (is_smooth) continue;
+      look_closer(i, bodies[i], before[i].acceleration, after[i].acceleration, dt, clock);
     }
   }
-  void inspect_finiteness(std::span<const Body> bodies, std::span<const Pull<double>> pulls,
-                          Clock clock);
+  template <Accelerated Each>
+  void inspect_finiteness(std::span<const Body> bodies, const std::vector<Each>& pulls,
+                          Clock clock) {
+    for (std::size_t i = 0; i < bodies.size(); ++i) {
+      if (is_finite(bodies[i].position + bodies[i].velocity + pulls[i].acceleration)) continue;
+      report(Incident::Kind::not_finite, i, clock);
+    }
+  }
   /// Only the first is kept.
   void report(Incident::Kind kind, std::size_t body, Clock clock, double size = 0);
 
@@ -77,15 +89,14 @@ class StepCheck {
 
  private:
   void inspect_start(Clock clock);
-  void look_closer(std::size_t i, const Body& body, const Pull<double>& before,
-                   const Pull<double>& after, double dt, Clock clock);
+  void look_closer(std::size_t i, const Body& body, Vector before, Vector after, double dt,
+                   Clock clock);
 
   bool is_hermite_ = false;
   double max_energy_error_ = 0;
   double tolerance_ = 0;
   double softening_ = 0;
   Vector drift_;
-  std::int64_t first_ = 0;
   std::vector<Reference> references_;
   std::vector<double> safe_kicks2_;  // The (Δa dt)² that passes, whatever share of a it is.
   std::optional<Incident> ruin_;

@@ -171,6 +171,20 @@ BodyFile read_vtp(const std::filesystem::path& path) {
   return file;
 }
 
+BodyFile read_hdf5(orrery::io::InputFile input) {
+  const std::string name = input.name();
+  orrery::io::Snapshot snapshot = orrery::io::read_snapshot(std::move(input));
+  if (snapshot.masses.empty()) throw InputError(name + ": there are no particles");
+  BodyFile file{.columns = "m,x,y,z,vx,vy,vz", .labels = std::move(snapshot.labels)};
+  file.bodies.reserve(snapshot.masses.size());
+  for (std::size_t i = 0; i < snapshot.masses.size(); ++i) {
+    file.bodies.push_back({snapshot.masses[i],
+                           std::bit_cast<orrery::gravity::Vector>(snapshot.positions[i]),
+                           std::bit_cast<orrery::gravity::Vector>(snapshot.velocities[i])});
+  }
+  return file;
+}
+
 }  // namespace
 
 BodyFile read_bodies(const std::filesystem::path& path, const Reading& reading) {
@@ -178,14 +192,18 @@ BodyFile read_bodies(const std::filesystem::path& path, const Reading& reading) 
   orrery::io::InputFile input(path);
   if (extension == ".pvd") input.refuse("this lists snapshots; name one of its .vtp files");
   const bool is_npy = orrery::io::NpyReader::recognises(input);
-  if ((is_npy || extension == ".vtp") && !reading.where.empty()) {
+  const bool is_hdf5 = orrery::io::is_hdf5(input) || extension == ".hdf5" || extension == ".h5";
+  const bool has_names = is_hdf5 || extension == ".vtp";
+  if ((is_npy || has_names) && !reading.where.empty()) {
     input.refuse("--where goes only with a table");
   }
-  if (extension == ".vtp" && !reading.columns.empty())
+  if (has_names && !reading.columns.empty()) {
     input.refuse("its arrays have names, so --columns does not go with it");
+  }
 
   Origins origins{path.string()};
   BodyFile file = is_npy                ? read_npy(std::move(input), reading)
+                  : is_hdf5             ? read_hdf5(std::move(input))
                   : extension == ".vtp" ? read_vtp(path)
                                         : read_table(input, reading, origins);
   check_bodies(file, origins, reading);

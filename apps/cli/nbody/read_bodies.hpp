@@ -23,10 +23,12 @@ struct BodyFile {
   std::vector<orrery::gravity::Body> bodies;
   std::string columns;  ///< Those taken, as `--columns` would name them.
   Units units;
-  std::string stray_unit;  ///< One that the text above the rows names.
+  std::string stray_unit;                            ///< One that the text above the rows names.
+  std::optional<orrery::io::SnapshotLabels> labels;  ///< Of an HDF5 snapshot.
 };
 
-/// Reads a table, a `.npy` or a `.vtp`. Throws an `InputError` that names file, line and cause.
+/// Reads a table, a `.npy`, a `.vtp` or an HDF5 snapshot. Throws an `InputError` that names file,
+/// line and cause.
 BodyFile read_bodies(const std::filesystem::path& path, const Reading& reading = {});
 
 }  // namespace nbody

@@ -28,17 +28,19 @@ path snapshot_path(const path& series, int number, int frames) {
                      for_paraview(series) ? ".vtp" : series.extension().string());
 }
 
+void write_frame(const path& file, const Frame& frame, const Outputs& outputs) {
+  write_bodies(file, frame.bodies, outputs.units, outputs.labels, frame.clock.time);
+}
+
 class FinalState : public Recorder {
  public:
-  explicit FinalState(const Outputs& outputs)
-      : Recorder(1), path_(outputs.state), units_(outputs.units) {}
+  explicit FinalState(const Outputs& outputs) : Recorder(1), outputs_(outputs) {}
 
   void record(const Frame& /*frame*/) override {}
-  void finish(const Frame& frame) override { write_bodies(path_, frame.bodies, units_); }
+  void finish(const Frame& frame) override { write_frame(outputs_.state, frame, outputs_); }
 
  private:
-  path path_;
-  Units units_;
+  const Outputs& outputs_;
 };
 
 class Log : public Recorder {
@@ -72,14 +74,14 @@ class Snapshots : public Recorder {
   Snapshots(const Outputs& outputs, History& history)
       : Recorder(outputs.frames),
         path_(outputs.snapshots),
-        units_(outputs.units),
+        outputs_(outputs),
         written_(history.snapshots),
         list_(history.snapshot_list) {}
 
   bool has_history() const override { return written_ > 0; }
   void record(const Frame& frame) override {
     const path file = snapshot_path(path_, written_++, frames);
-    write_bodies(file, frame.bodies, units_);
+    write_frame(file, frame, outputs_);
     orrery::io::VtkCollection collection{std::move(list_)};
     collection.add(frame.clock.time, file.filename());
     list_ = std::move(collection.entries);
@@ -94,7 +96,7 @@ class Snapshots : public Recorder {
 
  private:
   path path_;
-  Units units_;
+  const Outputs& outputs_;
   int& written_;
   std::string& list_;
 };

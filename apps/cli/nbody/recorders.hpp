@@ -18,12 +18,14 @@ using orrery::gravity::Body;
 /// The files that a run writes. An empty path is not wanted.
 struct Outputs {
   std::filesystem::path state;
+  std::filesystem::path forces;
   std::filesystem::path picture;
   std::filesystem::path log;
   std::filesystem::path snapshots;
   std::filesystem::path animation;
   int frames = 100;  ///< The intervals into which the last three cut the run.
   Units units;       ///< For tables to state, so that they read back with the same G.
+  orrery::io::SnapshotLabels labels;  ///< For HDF5, as at the start.
 };
 
 /// Whether `file` has the name of one of the numbered snapshots.
@@ -64,6 +66,7 @@ class Recorder {
   const int frames;
 };
 
+/// `outputs` has to outlive them.
 std::vector<std::unique_ptr<Recorder>> make_recorders(const Outputs& outputs, std::size_t bodies,
                                                       History& history);
 

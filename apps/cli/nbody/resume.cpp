@@ -32,10 +32,15 @@ void require_same(const Job& job, orrery::Checkpoint& checkpoint) {
   const Model& model = job.model;
   orrery::io::StateHash hash;
   hash.add(std::as_bytes(std::span(job.bodies)));
-  constexpr const char* integrators[] = {"leapfrog", "euler", "hermite"};
   checkpoint.require("the number of bodies", std::to_string(job.bodies.size()));
   checkpoint.require("the first bodies' hash", hash.text());
-  checkpoint.require("--integrator", integrators[static_cast<int>(model.integrator)]);
+  checkpoint.require("--integrator", std::string(name_of(model.integrator)));
+  if (model.method == Method::tree) {
+    checkpoint.require("--method", "tree");
+    checkpoint.require("--force-error", fmt::format("{}", model.force_error));
+  } else {
+    checkpoint.require_if_saved("--method", "direct");
+  }
   checkpoint.require("--precision", model.precision == Precision::f64 ? "f64" : "f32");
   checkpoint.require("--blocks", std::to_string(model.blocks));
   checkpoint.require("--schedule", model.tour == orrery::graph::Tour::ring ? "ring" : "cube");

@@ -11,6 +11,7 @@
 
 #include "cli/job.hpp"
 #include "cli/nbody/resume.hpp"
+#include "cli/nbody/write_bodies.hpp"
 
 namespace nbody {
 namespace {
@@ -46,6 +47,15 @@ class Run {
     co_await loop_.run(milestone_of(simulation, 0), advance);
 
     co_await simulation.finish();  // A run that resumes at its end is judged too.
+    force_error_ = co_await simulation.force_error();
+    if (force_error_ > job_.model.force_error) {
+      cli::warn(fmt::format(
+          "a sample of the forces was off by {:.2g}, which is above --force-error", force_error_));
+    }
+    if (!job_.outputs.forces.empty()) {
+      const std::vector<orrery::gravity::Field> fields = co_await simulation.field();
+      write_forces(job_.outputs.forces, fields);
+    }
     co_await look_at(simulation, true);
     for (const auto& recorder : recorders) recorder->finish(frame_);
     stepping_ = simulation.stepping();
@@ -64,6 +74,8 @@ class Run {
 
   Task<Milestone> towards(Simulation& simulation, Milestone goal) {
     if (simulation.is_about_to_land()) co_await loop_.save_before_end();
+    bodies_ = std::vector<Body>();  // The steps may need the memory.
+    step_seen_ = -1;
     co_await simulation.advance_towards(goal.share, goal.step);
     co_return milestone_of(simulation, goal.share);
   }
@@ -91,6 +103,10 @@ class Run {
     summary.add("bodies", bodies_.size())
         .add("steps", frame_.clock.step)
         .add("time", frame_.clock.time)
+        .add("integrator", std::string(name_of(job_.model.integrator)))
+        .add("dt", job_.model.dt == 0 ? cli::Value("adaptive") : cli::Value(job_.model.dt))
+        .add("method", job_.model.uses_tree() ? "tree" : "direct")
+        .add("force_error", force_error_)
         .add("blocks", job_.model.blocks)
         .add("schedule", job_.model.tour == orrery::Tour::ring ? "ring" : "cube")
         .add("instruction_set", std::string(orrery::gravity::instruction_set()))
@@ -110,6 +126,7 @@ class Run {
   std::int64_t step_seen_ = -1;  ///< That of the frame.
   std::vector<Body> bodies_;
   Frame frame_;
+  double force_error_ = 0;
   Simulation::Stepping stepping_;
 };
 
@@ -121,7 +138,11 @@ void check_blocks(const Job& job, int nodes) {
                     job.model.blocks, most, orrery::gravity::default_blocks(job.bodies.size())));
   }
   constexpr std::size_t fair_share = 16;  // With fewer bodies a node, more blocks would not help.
-  if (job.model.blocks >= nodes || job.bodies.size() < fair_share * nodes) return;
+  const bool shares_only_massless = job.model.integrator == Integrator::wisdom_holman ||
+                                    job.model.integrator == Integrator::gauss_legendre;
+  const std::size_t shared =
+      shares_only_massless ? std::ranges::count(job.bodies, 0.0, &Body::mass) : job.bodies.size();
+  if (job.model.blocks >= nodes || shared < fair_share * nodes) return;
   cli::warn(fmt::format("only {0} of the {1} nodes will have work; to use all, give --blocks {1}",
                         job.model.blocks, nodes));
 }
@@ -129,11 +150,19 @@ void check_blocks(const Job& job, int nodes) {
 std::string advice_for(const RuinedRun& ruin, const Model& model) {
   if (ruin.cause == RuinedRun::Cause::collision) return "give --softening";
   if (ruin.cause == RuinedRun::Cause::no_force) return "give --dt";
-  return fmt::format(
-      "give {}{}, or a larger --softening; to accept the error, raise --max-energy-error",
-      model.dt == 0 ? "a smaller --accuracy"
-                    : "a shorter --dt, or --integrator hermite without --dt",
-      model.precision == Precision::f32 ? ", or --precision f64" : "");
+  std::string remedy =
+      "a shorter --dt, or --integrator hermite without --dt, or a larger --softening";
+  if (model.method == Method::tree) {
+    remedy = "a shorter --dt, a smaller --force-error, or a larger --softening";
+  } else if (model.integrator == Integrator::wisdom_holman) {
+    remedy = "--integrator gauss-legendre, or a shorter --dt";
+  } else if (model.integrator == Integrator::gauss_legendre) {
+    remedy = model.dt == 0 ? "a larger --softening" : "a shorter --dt, or none";
+  } else if (model.dt == 0 || model.integrator == Integrator::block_hermite) {
+    remedy = "a smaller --accuracy, or a larger --softening";
+  }
+  return fmt::format("give {}{}; to accept the error, raise --max-energy-error", remedy,
+                     model.precision == Precision::f32 ? ", or --precision f64" : "");
 }
 
 }  // namespace

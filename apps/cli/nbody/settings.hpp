@@ -13,6 +13,7 @@
 namespace nbody {
 
 using orrery::gravity::Integrator;
+using orrery::gravity::Method;
 using orrery::gravity::Precision;
 
 enum class Generator { plummer, galaxies, solar_system, figure_eight };
@@ -31,7 +32,9 @@ struct Settings {
   std::optional<double> softening;
   std::optional<double> gravity;
   std::optional<double> max_energy_error;
-  Integrator integrator = Integrator::leapfrog;
+  std::optional<Integrator> integrator;
+  std::optional<Method> method;
+  std::optional<double> force_error;
   Precision precision = Precision::f64;
   std::optional<int> blocks;
   std::optional<orrery::graph::Tour> tour;

@@ -86,6 +86,14 @@ std::optional<double> Units::gravity() const {
   return static_cast<double>(heavy->size / (far->size * metres_a_second * metres_a_second));
 }
 
+std::optional<orrery::io::CgsUnits> Units::in_cgs() const {
+  if (!gravity()) return std::nullopt;
+  const Speed fast = speed_of(speed);
+  return orrery::io::CgsUnits{100 * find(lengths, spelling_of(length))->size,
+                              find(masses, spelling_of(mass))->size / find(masses, "g")->size,
+                              100 * fast.length->size / fast.time->size};
+}
+
 std::string Units::time() const {
   const Speed fast = speed_of(speed);
   if (fast.length != find(lengths, spelling_of(length)))

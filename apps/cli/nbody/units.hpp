@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <orrery/io/snapshot.hpp>
+
 namespace nbody {
 
 /// As a table's header spells them. Each is empty if it is not stated.
@@ -16,6 +18,7 @@ struct Units {
   bool are_stated() const { return !mass.empty() || !length.empty() || !speed.empty(); }
   /// G in these units, if all three are known. Time is then in lengths over speeds.
   std::optional<double> gravity() const;
+  std::optional<orrery::io::CgsUnits> in_cgs() const;
   /// Such as `yr`, or `pc/(km/s)`. The units have to be known.
   std::string time() const;
 };

@@ -17,6 +17,7 @@ namespace {
 
 using orrery::gravity::Body;
 using Columns = std::array<double, 7>;
+using Triple = std::array<double, 3>;
 
 void write_csv(const std::filesystem::path& path, std::span<const Body> bodies,
                const Units& units) {
@@ -46,21 +47,41 @@ void write_vtp(const std::filesystem::path& path, std::span<const Body> bodies) 
   using orrery::io::VtkPoints;
   orrery::io::VtkWriter file(
       path, VtkPoints{bodies.size(), {{.name = "mass"}, {.name = "velocity", .components = 3}}});
-  using Triple = std::array<double, 3>;
   for (const Body& body : bodies) file.write(std::bit_cast<Triple>(body.position));
   for (const Body& body : bodies) file.write(std::array{body.mass});
   for (const Body& body : bodies) file.write(std::bit_cast<Triple>(body.velocity));
   file.commit();
 }
 
+void write_hdf5(const std::filesystem::path& path, std::span<const Body> bodies,
+                const orrery::io::SnapshotLabels& labels, double elapsed) {
+  orrery::io::Snapshot snapshot{labels};
+  snapshot.labels.time += elapsed;
+  for (const Body& body : bodies) {
+    snapshot.masses.push_back(body.mass);
+    snapshot.positions.push_back(std::bit_cast<Triple>(body.position));
+    snapshot.velocities.push_back(std::bit_cast<Triple>(body.velocity));
+  }
+  orrery::io::write_snapshot(path, snapshot);
+}
+
 }  // namespace
 
 void write_bodies(const std::filesystem::path& path, std::span<const Body> bodies,
-                  const Units& units) {
+                  const Units& units, const orrery::io::SnapshotLabels& labels, double elapsed) {
   const std::string extension = cli::extension_of(path);
   if (extension == ".npy") return write_npy(path, bodies);
   if (extension == ".vtp") return write_vtp(path, bodies);
+  if (extension == ".hdf5" || extension == ".h5") return write_hdf5(path, bodies, labels, elapsed);
   write_csv(path, bodies, units);
+}
+
+void write_forces(const std::filesystem::path& path,
+                  std::span<const orrery::gravity::Field> fields) {
+  using Row = std::array<double, 4>;
+  orrery::io::NpyWriter<double> file(path, {fields.size(), std::tuple_size_v<Row>});
+  for (const orrery::gravity::Field& field : fields) file.write(std::bit_cast<Row>(field));
+  file.commit();
 }
 
 }  // namespace nbody

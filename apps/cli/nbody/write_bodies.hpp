@@ -10,8 +10,14 @@
 namespace nbody {
 
 /// Writes the bodies exactly, in the format of the file's extension: `.npy` (a row of seven a
-/// body), ParaView's `.vtp`, and otherwise CSV, whose header states any `units`.
+/// body), ParaView's `.vtp`, an `.hdf5` or `.h5` snapshot with `labels`, and otherwise CSV, whose
+/// header states any `units`.
 void write_bodies(const std::filesystem::path& path, std::span<const orrery::gravity::Body> bodies,
-                  const Units& units = {});
+                  const Units& units = {}, const orrery::io::SnapshotLabels& labels = {},
+                  double elapsed = 0);
+
+/// A `.npy` with a row for each body: its acceleration, and the potential there.
+void write_forces(const std::filesystem::path& path,
+                  std::span<const orrery::gravity::Field> fields);
 
 }  // namespace nbody

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <concepts>
+#include <cstddef>
 #include <span>
 
 namespace orrery::gravity {
@@ -16,6 +17,9 @@ struct BasicVector {
   BasicVector<Other> as() const {
     return {static_cast<Other>(x), static_cast<Other>(y), static_cast<Other>(z)};
   }
+
+  Real& operator[](std::size_t axis) { return axis == 0 ? x : (axis == 1 ? y : z); }
+  Real operator[](std::size_t axis) const { return axis == 0 ? x : (axis == 1 ? y : z); }
 
   bool operator==(const BasicVector&) const = default;
   BasicVector& operator+=(BasicVector other) { return *this = *this + other; }
@@ -50,6 +54,12 @@ struct Body {
   Vector velocity;
 
   bool operator==(const Body&) const = default;
+};
+
+/// The gravity of all the other bodies at the place of one: four doubles, without padding.
+struct Field {
+  Vector acceleration;
+  double potential = 0;
 };
 
 /// The whole mass, with the place and the velocity of its centre. Without mass, all are zero.

@@ -1,27 +1,14 @@
 #pragma once
 
-#include <concepts>
+#include <cstddef>
 #include <span>
-#include <string_view>
 
 #include <orrery/gravity/body.hpp>
 #include <orrery/gravity/model.hpp>
+#include <orrery/gravity/pull.hpp>
 #include <orrery/member.hpp>
 
 namespace orrery::gravity {
-
-/// What all the others do to one body.
-template <std::floating_point Real>
-struct Pull {
-  BasicVector<Real> acceleration;
-  BasicVector<Real> jerk;
-  /// How fast the body's encounters unfold: the sum of (v²/r² + (m + m')/r³)², a rate to the 4th.
-  Real urgency = 0;
-
-  Pull& operator+=(const Pull& other) {
-    return *this = {acceleration + other.acceleration, jerk + other.jerk, urgency + other.urgency};
-  }
-};
 
 /// The field of all the bodies in a group, at those of one member. Every member makes each call.
 /// An integrator of your own needs nothing else.
@@ -33,15 +20,19 @@ struct Gravity {
     double length = 1;
     double speed = 1;
     double softening = 0;  ///< In lengths.
+    double mass = 1;       ///< For the tree.
   };
 
   /// `bodies` are those of the whole system, as it starts. The result can be sent to the members.
   static Gravity of(std::span<const Body> bodies, const Model& model);
 
-  /// The accelerations, and for the Hermite integrator the rest of each `Pull` too. Its `urgency`
-  /// stays in the kernel's units.
+  /// The accelerations, and for the Hermite integrators the rest of each `Pull` too. Its `urgency`
+  /// stays in the kernel's units. For step after step with the tree, a `Tree` is better.
   Task<> pulls(const Member& me, std::span<const Body> bodies,
                std::span<Pull<double>> result) const;
+
+  /// The accelerations and the potentials.
+  Task<> field(const Member& me, std::span<const Body> bodies, std::span<Field> result) const;
 
   /// These bodies' share of the potential energy.
   Task<double> potential_energy(const Member& me, std::span<const Body> bodies) const;
@@ -51,12 +42,8 @@ struct Gravity {
 
   Model model;
   Units units;
+  std::size_t body_count = 0;
+  bool has_massless = false;
 };
-
-/// The floating-point operations that give one pair of bodies their accelerations.
-constexpr int acceleration_flops = 26;
-
-/// The instruction set that the forces use on this processor, such as "AVX2".
-std::string_view instruction_set();
 
 }  // namespace orrery::gravity

@@ -12,9 +12,10 @@ namespace orrery::gravity {
 class RuinedRun : public std::runtime_error {
  public:
   enum class Cause {
-    long_step,  ///< The step was too long for an encounter.
-    collision,  ///< Two bodies came too close for any step.
-    no_force,   ///< Nothing sets an adaptive step.
+    long_step,   ///< The step was too long for an encounter.
+    collision,   ///< Two bodies came too close for any step.
+    close_pass,  ///< Two orbits came too close for the Wisdom-Holman map.
+    no_force,    ///< Nothing sets an adaptive step.
   };
 
   RuinedRun(Cause why, std::size_t which, Clock when, std::string text);

@@ -69,6 +69,10 @@ class Simulation {
   /// They cost about as much as a step.
   Task<Totals> totals() const;
   const Totals& initial_totals() const;
+  /// The bodies' own gravity at each, in the order in which they were given.
+  Task<std::vector<Field>> field() const;
+  /// The worst `Tree::sampled_error` of the run's checks and of the present. 0 for direct sums.
+  Task<double> force_error() const;
 
   /// Adds the state, in parts whose names start with `name`. The run that restores it has to have
   /// the same model, but for `end` and `max_energy_error`.

@@ -1,4 +1,4 @@
-add_executable(bench_nbody main.cpp plain.cpp rebound.cpp)
+add_executable(bench_nbody main.cpp orbits.cpp plain.cpp rebound.cpp tree.cpp)
 target_link_libraries(bench_nbody PRIVATE bench_harness command_nbody)
 # Only when compiling: to link with -ffast-math would flush Orrery's subnormals too.
 set_source_files_properties(plain.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-ffast-math")

@@ -1,6 +1,6 @@
 // Whole leapfrog steps of the actors that `orrery nbody` runs, beside other direct solvers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +10,7 @@
 #include <orrery/runtime.hpp>
 
 #include "harness/report.hpp"
+#include "parts.hpp"
 #include "peers.hpp"
 
 namespace bench {
@@ -125,14 +126,15 @@ void against_plain_loop(Report& report, const Problem& problem, double target) {
 void against_rebound(Report& report, const Problem& problem) {
   const std::string name = "one core, f64, 16384 bodies, REBOUND";
   if (!report.wants(name)) return;
-  const std::optional<std::filesystem::path> python = install_rebound();
-  if (!python) return;
 
   double error = 0;
   double peer_error = 0;
-  const auto solve = [&] { return rebound(*python, problem.bodies()); };
-  const Peer peer{"REBOUND (conda-forge's generic build)",
-                  problem.checked(solve, Precision::f64, peer_error)};
+  const auto solve = [&] {
+    const Ending ending =
+        rebound(problem.bodies(), {"direct", fmt::to_string(softening), fmt::to_string(instant)});
+    return Solution::after(1, ending.seconds, ending.bodies);
+  };
+  const Peer peer{"REBOUND", problem.checked(solve, Precision::f64, peer_error)};
   Row row = compare(name, 7, ours(problem, {}, Precision::f64, error), {peer}, 3);
   add_figures(row, problem, error, peer_error);
   report.add(row);
@@ -179,6 +181,8 @@ int main(int argc, char** argv) {
   bench::with_a_handful(report, bench::Problem(5));
   bench::against_one_core(report, large, two_nodes, 1.8);
   bench::against_one_core(report, small, two_nodes, 1.8);
+  bench::tree_rows(report);
+  bench::orbit_rows(report);
   // Last, because a process that has started workers must not fork.
   bench::against_one_core(report, large, {.workers = 2}, std::nullopt);
   return report.finish();

@@ -2,12 +2,12 @@
 
 #include <concepts>
 #include <cstdint>
-#include <filesystem>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include <orrery/gravity/body.hpp>
+
+#include "harness/process.hpp"
 
 namespace bench {
 
@@ -50,11 +50,13 @@ Solution plain_leapfrog(std::span<const gravity::Body> bodies, std::int64_t step
 template <std::floating_point Real>
 double peak_flops();
 
-/// The Python of an environment with conda-forge's REBOUND, which is made in the user's cache on
-/// first use. Says why, and gives nothing, if it cannot be made.
-std::optional<std::filesystem::path> install_rebound();
+/// How a run has left the bodies.
+struct Ending {
+  double seconds = 0;
+  std::vector<gravity::Body> bodies;
+};
 
-/// One leapfrog step with REBOUND's direct sum.
-Solution rebound(const std::filesystem::path& python, std::span<const gravity::Body> bodies);
+/// Runs a job of rebound_peer.py. REBOUND is built from its source for this processor on first use.
+Ending rebound(std::span<const gravity::Body> bodies, const Command& job);
 
 }  // namespace bench

@@ -26,20 +26,26 @@ struct Timing {
 };
 
 struct Block {
-  Block(orrery::Index /*index*/, const gravity::Gravity& all) : field(all) {}
+  Block(orrery::Index /*index*/, const gravity::Gravity& all) : field(all), tree(all) {}
   void on(std::vector<Body> own) { bodies = std::move(own); }
 
   /// The barrier keeps out the time that the root's order takes to reach every node.
   Task<Timing> time(orrery::Member me) {
     std::vector<gravity::Pull<double>> pulls(bodies.size());
+    std::vector<gravity::Field> fields(bodies.size());
+    const bool has_tree = field.model.uses_tree();
+    if (has_tree) co_await tree.field(me, bodies, fields);  // It measures the work.
     co_await me.barrier();
     const orrery::Duration start = orrery::now();
-    co_await field.pulls(me, bodies, pulls);
+    Task<> summing = has_tree ? tree.field(me, bodies, fields) : field.pulls(me, bodies, pulls);
+    co_await summing;
     const orrery::Duration taken = orrery::now() - start;
-    co_return Timing{taken.count(), pulls.empty() ? gravity::Vector() : pulls[0].acceleration};
+    if (bodies.empty()) co_return Timing{taken.count()};
+    co_return Timing{taken.count(), has_tree ? fields[0].acceleration : pulls[0].acceleration};
   }
 
   gravity::Gravity field;
+  gravity::Tree tree;
   std::vector<Body> bodies;
 };
 
@@ -49,7 +55,8 @@ void check_pull(gravity::Vector pull, const Body& body, const gravity::Scenario&
     const gravity::Vector gap = other.position - body.position;
     truth += gap * (other.mass / std::pow(std::hypot(length(gap), scenario.model.softening), 3));
   }
-  const bool right = length(pull - truth) < 1e-12 * length(truth);
+  const bool right =
+      length(pull - truth) < (scenario.model.uses_tree() ? 1e-2 : 1e-12) * length(truth);
   if (!right) throw std::runtime_error("a force is wrong");
 }
 
@@ -74,15 +81,16 @@ Task<double> evaluate_forces(const gravity::Scenario& scenario) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.size() != 3 || (words[1] != "ring" && words[1] != "cube")) {
-    fmt::print(stderr, "usage: nbody_scaling BODIES ring|cube FABRIC\n");
+  if (words.size() != 3 || (words[1] != "ring" && words[1] != "cube" && words[1] != "tree")) {
+    fmt::print(stderr, "usage: nbody_scaling BODIES ring|cube|tree FABRIC\n");
     return 2;
   }
   try {
     gravity::Scenario scenario = gravity::plummer(cli::integer(2)(words[0]), 1);
     orrery::Runtime runtime({.transport = orrery::Transport::emulated_switch, .fabric = words[2]});
     scenario.model.blocks = runtime.node_count();
-    scenario.model.tour = words[1] == "ring" ? orrery::Tour::ring : orrery::Tour::cube;
+    scenario.model.tour = words[1] == "cube" ? orrery::Tour::cube : orrery::Tour::ring;
+    if (words[1] == "tree") scenario.model.method = gravity::Method::tree;
     const double seconds = runtime.run([&] { return evaluate_forces(scenario); });
     fmt::print("{} nodes, {}: {:.4g} ms\n", runtime.node_count(), words[1], seconds * 1e3);
   } catch (const std::exception& error) {

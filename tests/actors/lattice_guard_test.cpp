@@ -1,9 +1,10 @@
 // What a lattice refuses to compute in silence, its random streams, and its balancing.
 
 #define R123_USE_SSE 0
-#include <Random123/philox.h>
+#include <Random123/threefry.h>
 
 #include <limits>
+#include <numbers>
 #include <set>
 
 #include "actors/lattices.hpp"
@@ -93,6 +94,18 @@ TEST_CASE("a stray read on a rare branch is an error that names cell and offset,
   });
 }
 
+TEST_CASE("a stray read gives a rule nothing by which it cannot divide") {
+  Runtime().run([]() -> Task<> {
+    const auto field = co_await spawn_lattice<int>({90, 50}, Neighbourhood::star(), fixed(1));
+    co_await field.fill([](Point) { return 1; });
+    const auto divide = [](const View<int>& u) {
+      return u.position() == Point{70, 0} && u.step() == 2 ? 1 / u(0, -3) : u();
+    };
+    const ActorError error = co_await test::error_of(field.step(divide, 5));
+    CHECK_THAT(error.what(), Contains("cell (70, 0, 0) reads the offset (0, -3, 0)"));
+  });
+}
+
 TEST_CASE("a search that leaves the neighbourhood ends, as an error") {
   Runtime().run([]() -> Task<> {
     const auto row = co_await spawn_lattice<int>(256, Neighbourhood::moore(5), periodic);
@@ -169,18 +182,13 @@ TEST_CASE("a box need not name the axes that a lattice lacks") {
   });
 }
 
-TEST_CASE("a cell's streams are those of Random123's Philox, named as the manual says") {
-  const auto mixed = [](std::uint64_t word) {
-    word = (word ^ (word >> 30U)) * 0xbf58476d1ce4e5b9U;
-    word = (word ^ (word >> 27U)) * 0x94d049bb133111ebU;
-    return word ^ (word >> 31U);
-  };
-  const std::uint64_t key = mixed(mixed(mixed(42 + 0x63656c6c73000000U) + 1) + 2);
-  const auto uniform = [&](std::uint32_t call) {
-    const auto words = r123::Philox4x32_R<10>()(
-        {{5, 3, call, 0}},
-        {{static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32U)}});
-    return static_cast<double>((std::uint64_t{words[1]} << 32U | words[0]) >> 11U) * 0x1p-53;
+TEST_CASE("a cell's streams are those of Random123's Threefry, named as the manual says") {
+  const std::uint64_t key = test::finalised(test::step_key(42 + test::cell_tag, 1) + 2);
+  const auto uniform = [&](std::uint32_t call, std::uint32_t word) {
+    const auto halves = r123::Threefry2x32_R<16>()(
+        {{5, 3}},
+        {{static_cast<std::uint32_t>(key) + word, static_cast<std::uint32_t>(key >> 32U) + call}});
+    return static_cast<double>((std::uint64_t{halves[1]} << 32U | halves[0]) >> 11U) * 0x1p-53;
   };
   const Draws found = Runtime({.nodes = GENERATE(1, 3)}).run([]() -> Task<Draws> {
     const auto field =
@@ -189,8 +197,11 @@ TEST_CASE("a cell's streams are those of Random123's Philox, named as the manual
     const std::vector<Draws> cell = co_await field.read(Box::at({5, 3, 2}, 1));
     co_return cell.front();
   });
-  CHECK(found.first == uniform(0));
-  CHECK(found.second == uniform(1));
+  CHECK(found.first == uniform(0, 0));
+  CHECK(found.second == uniform(1, 0));
+  const double angle = std::numbers::pi * (uniform(1, 3) - 0.5);
+  CHECK(found.normal ==
+        Approx(std::sqrt(-2 * std::log(uniform(1, 2))) * std::sin(angle)).epsilon(1e-13));
 }
 
 TEST_CASE("a cell's draws follow their laws, and are not a timeline's") {

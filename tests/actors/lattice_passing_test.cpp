@@ -60,7 +60,8 @@ std::vector<Gossip<Neighbours>> passed_serially(const Shape& shape, int steps) {
       const std::size_t i = edge / Neighbours;
       const std::size_t to = edge % Neighbours;
       std::uint64_t digest =
-          mix(mix(CellRandom(shape.options.seed + test::proxel_tag, step, points[i], 0, to)(),
+          mix(mix(CellRandom(test::step_key(shape.options.seed + test::proxel_tag, step, to),
+                             points[i], 0)(),
                   points[i]),
               shape.offsets[to]);
       digest = mix(mix(digest, old[i].state), step);

@@ -68,9 +68,10 @@ std::vector<Cell> scrambled_serially(const Shape& shape, int steps) {
   for (int step = 0; step < steps; ++step) {
     const std::vector<Cell> old = cells;
     for (std::size_t i = 0; i < points.size(); ++i) {
-      std::uint64_t digest =
-          mix(mix(CellRandom(shape.options.seed + test::cell_tag, step, points[i], 0)(), points[i]),
-              step);
+      std::uint64_t digest = mix(
+          mix(CellRandom(test::step_key(shape.options.seed + test::cell_tag, step), points[i], 0)(),
+              points[i]),
+          step);
       digest = digest_of(digest, old[i], ground_at(points[i]));
       for (const Point offset : shape.offsets) {
         const auto seen = resolve(shape, points[i] + offset);

@@ -13,6 +13,19 @@ using Faces = std::array<orrery::BoundaryKind, 6>;
 inline constexpr std::uint64_t cell_tag = 0x63656c6c73000000;
 inline constexpr std::uint64_t proxel_tag = 0x70726f78656c7300;
 
+/// SplitMix64's finaliser.
+inline std::uint64_t finalised(std::uint64_t word) {
+  word = (word ^ (word >> 30U)) * 0xbf58476d1ce4e5b9U;
+  word = (word ^ (word >> 27U)) * 0x94d049bb133111ebU;
+  return word ^ (word >> 31U);
+}
+
+/// The key of a step's streams, as the manual gives it, before z is added.
+inline std::uint64_t step_key(std::uint64_t tagged_seed, std::uint64_t step,
+                              std::uint64_t part = 0) {
+  return finalised(finalised(tagged_seed) + step) + (part << 32U);
+}
+
 /// Any change to either changes about half of the result's bits.
 inline std::uint64_t mix(std::uint64_t state, std::uint64_t more) {
   state = (state ^ more) * 0x9e3779b97f4a7c15U;
@@ -46,7 +59,7 @@ struct Shape {
     std::string text = fmt::format("{} in tiles of {}, sync {}, {} steps a halo, faces ",
                                    extent.text(), options.tile ? options.tile->text() : "any size",
                                    static_cast<int>(options.sync), options.steps_per_halo);
-    for (const orrery::BoundaryKind kind : faces) text += "fpr"[static_cast<int>(kind)];
+    for (const orrery::BoundaryKind kind : faces) text += "fprs"[static_cast<int>(kind)];
     for (const auto [x, y, z] : offsets) text += fmt::format(" ({} {} {})", x, y, z);
     return text;
   }

@@ -1,10 +1,12 @@
 #include "blueprint.hpp"
 
+#include <orrery/detail/lattice/kernels.hpp>
 #include <orrery/net/detail/memory.hpp>
 
 #include <fmt/core.h>
 
 #include <limits>
+#include <numeric>
 #include <stdexcept>
 
 namespace orrery::detail::lattice {
@@ -63,9 +65,10 @@ void check_axis(const Blueprint& plan, int axis) {
           fmt::format("only one face of the {} axis is periodic: make it both or neither", name));
   require(plan.reach[axis] <= longest_reach,
           fmt::format("a neighbour is at most {} cells away", longest_reach));
-  require((low != BoundaryKind::reflecting && high != BoundaryKind::reflecting) ||
+  require((!plan.is_mirror(2 * axis) && !plan.is_mirror((2 * axis) + 1)) ||
               plan.reach[axis] <= plan.world.extent.size()[axis],
-          fmt::format("the {} axis reflects, but is shorter than the neighbourhood's radius, {}",
+          fmt::format("the {} axis has a reflecting or prescribed face, but is shorter than the "
+                      "neighbourhood's radius, {}",
                       name, plan.reach[axis]));
 }
 
@@ -74,6 +77,8 @@ void check_proxels(const Description& description) {
   require(description.message_count == offsets.size(),
           fmt::format("the proxels have room for {} messages, but there are {} neighbours",
                       description.message_count, offsets.size()));
+  require(std::ranges::count(description.faces, BoundaryKind::prescribed) == 0,
+          "a prescribed boundary is for stencils: no proxel lies beyond a face");
   for (const Point offset : offsets) {
     require(std::ranges::find(offsets, -offset) != offsets.end(),
             fmt::format("messages go both ways, so the neighbour at {} needs one at {}",
@@ -82,22 +87,26 @@ void check_proxels(const Description& description) {
 }
 
 /// The cells of a tile with its halo, for each cell of the tile.
-double growth(const Blueprint& plan, int depth) {
+double growth(const Blueprint& plan, int depth, double column_cost = 1) {
   double ratio = 1;
   for (int axis = 0; axis < 3; ++axis) {
     const int sides =
         plan.tiling.is_periodic(axis) ? 2 : std::min(plan.tiling.counts()[axis] - 1, 2);
-    ratio *= 1 + (1.0 * sides * depth * plan.reach[axis] / plan.tiling.tile()[axis]);
+    const double cost = axis == 0 && plan.tiling.is_periodic(0) ? column_cost : 1;
+    ratio *= 1 + (cost * sides * depth * plan.reach[axis] / plan.tiling.tile()[axis]);
   }
   return ratio;
 }
 
 /// Deep halos save messages and trips to memory, but are stored and computed twice.
 int best_depth(const Blueprint& plan) {
+  // Beyond a periodic face, rows are computed by themselves, and are too short for vectors.
+  constexpr double wrapped_column_cost = 6;
   const double most_growth = plan.fits_in_cache() ? 1.035 : 1.1;
-  const int rows_in_cache = plan.world.extent.dimensions() == 3 ? 8 : 32;
-  int depth = std::max(1, rows_in_cache / std::max({plan.reach.y, plan.reach.z, 1}));
-  while (depth > 1 && growth(plan, depth) > most_growth) --depth;
+  const int reach = std::max({plan.reach.y, plan.reach.z, 1});
+  int depth =
+      plan.world.extent.dimensions() == 3 ? std::clamp(16 / reach, 1, 8) : std::max(1, 32 / reach);
+  while (depth > 1 && growth(plan, depth, wrapped_column_cost) > most_growth) --depth;
   return depth;
 }
 
@@ -142,8 +151,18 @@ std::vector<std::size_t> sizes_of(const Format& format) {
 
 }  // namespace
 
-bool Blueprint::reflects() const {
-  return std::ranges::find(faces, BoundaryKind::reflecting) != faces.end();
+FieldList Blueprint::all_fields(Layer layer) const {
+  FieldList fields((layer == Layer::cells ? cell_pieces : terrain_pieces).size());
+  std::iota(fields.begin(), fields.end(), 0);
+  return fields;
+}
+
+bool Blueprint::has_face(BoundaryKind kind) const {
+  return std::ranges::count(std::span(faces).first(2 * world.extent.dimensions()), kind) != 0;
+}
+
+bool Blueprint::has_mirror() const {
+  return has_face(BoundaryKind::reflecting) || has_face(BoundaryKind::prescribed);
 }
 
 bool Blueprint::fits_in_cache() const {
@@ -168,6 +187,17 @@ int Blueprint::face_of(const Region& outside) const {
   return found;
 }
 
+FaceFunction face_function(const PackedKernel<FaceKernel>& kernel) {
+  constexpr std::size_t most_bytes = 256;
+  require(kernel.bytes.size() <= most_bytes,
+          fmt::format("a boundary's function holds {} bytes, and the limit is {}: keep a table in "
+                      "the cells, or give its values to `inject`",
+                      kernel.bytes.size(), most_bytes));
+  FaceFunction function;
+  function.size = static_cast<std::uint32_t>(encode(kernel, function.bytes.data()));
+  return function;
+}
+
 Blueprint make_blueprint(Description description, int nodes) {
   const LatticeOptions& options = description.options;
   const Extent extent = description.extent;
@@ -178,6 +208,10 @@ Blueprint make_blueprint(Description description, int nodes) {
   require(!options.read_latest || description.message_count != 0,
           "read_latest is for message passing: a stencil always reads the generation before");
   if (description.message_count != 0) check_proxels(description);
+  for (std::size_t face = 0; face < description.faces.size(); ++face) {
+    require(!description.face_values[face].empty(),
+            "a prescribed boundary has no function: make it with prescribed(function)");
+  }
 
   Blueprint plan{.world = {extent, description.offsets, options.seed},
                  .tiling = tiling_of(description, nodes),

@@ -12,8 +12,8 @@ struct Blueprint {
   Tiling tiling;
   std::array<BoundaryKind, 6> faces{};  ///< The low and the high one of each axis.
   Point reach;                          ///< Of the neighbourhood, along each axis.
-  int depth = 1;  ///< The steps that a stencil takes on one exchange of halos.
-  std::array<Packed, 6> face_values;
+  int depth = 1;  ///< How often stencils can read their neighbours on one exchange of halos.
+  std::array<Packed, 6> face_values;  ///< As in a `Description`.
   Format cell;
   Format terrain;
   /// The pieces in which a `Store` keeps a cell. A proxel stays whole.
@@ -26,9 +26,15 @@ struct Blueprint {
   decltype(ReadCheck::near_outside) near_outside{};
   std::vector<ReadCheck::Mark> far_marks;
 
+  FieldList all_fields(Layer layer) const;
   bool passes_messages() const { return message_size != 0; }
   ReadCheck read_check() const { return {near_outside, reach, far_marks.data()}; }
-  bool reflects() const;
+  /// Whether the cells beyond a face are made from those before it.
+  bool is_mirror(int face) const {
+    return faces[face] == BoundaryKind::reflecting || faces[face] == BoundaryKind::prescribed;
+  }
+  bool has_mirror() const;
+  bool has_face(BoundaryKind kind) const;
   /// Whether a tile stays there from one step to the next.
   bool fits_in_cache() const;
   /// Small tiles are many, and their messages share a trip.
@@ -41,5 +47,7 @@ struct Blueprint {
 
 /// Throws `std::invalid_argument`.
 Blueprint make_blueprint(Description description, int nodes);
+/// This node's copy.
+const Blueprint& blueprint_of(const Handle& lattice);
 
 }  // namespace orrery::detail::lattice

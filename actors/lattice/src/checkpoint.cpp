@@ -39,6 +39,7 @@ std::string fields_of(const Format& format) {
 std::string boundary_of(const Blueprint& plan, int face) {
   if (plan.faces[face] == BoundaryKind::periodic) return "periodic";
   if (plan.faces[face] == BoundaryKind::reflecting) return "reflecting";
+  if (plan.faces[face] == BoundaryKind::prescribed) return "prescribed";
   std::vector<std::string> values;
   const std::byte* next = plan.face_values[face].data();
   for (const Field& field : plan.cell.fields) {
@@ -149,9 +150,7 @@ class LatticePart final : public checkpoint::Part {
 }  // namespace
 
 void add_to(Checkpoint& checkpoint, const std::string& name, const Handle& lattice) {
-  const auto& shard =
-      static_cast<const TypedShard<Tile, Blueprint>&>(shard_of(lattice.domain.tiles().handle().id));
-  const Blueprint& plan = std::get<0>(shard.shared());
+  const Blueprint& plan = blueprint_of(lattice);
   checkpoint.add_part(name, std::make_shared<LatticePart>(lattice, plan));
 
   const auto require = [&](std::string_view what, std::string value) {

@@ -10,6 +10,8 @@ namespace orrery {
 
 bool Neighbourhood::holds(Point offset) const {
   if (shape_ == Shape::hexagonal) return std::abs(offset.x + offset.y) <= radius_;
+  if (shape_ == Shape::star)
+    return std::ranges::count(std::array{offset.x, offset.y, offset.z}, 0) >= 2;
   return shape_ == Shape::moore ||
          std::abs(offset.x) + std::abs(offset.y) + std::abs(offset.z) <= radius_;
 }
@@ -41,6 +43,10 @@ std::vector<Point> Neighbourhood::offsets(int dimensions) const {
 
 void detail::lattice::World::check_read(Point cell, Point offset) const {
   if (offset == Point{} || std::ranges::find(offsets, offset) != offsets.end()) return;
+  refuse_read(cell, offset);
+}
+
+void detail::lattice::World::refuse_read(Point cell, Point offset) {
   throw std::out_of_range(
       fmt::format("the rule of cell {} reads the offset {}, which is not in the neighbourhood",
                   text_of(cell), text_of(offset)));

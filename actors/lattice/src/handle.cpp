@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "rounds.hpp"
 #include "tile.hpp"
 
 namespace orrery::detail::lattice {
@@ -72,34 +73,54 @@ std::optional<Point> first_made(const Extent& extent, std::span<const NanTally> 
   return all.present > all.given ? all.first_new : std::nullopt;
 }
 
-/// Takes some steps, and balances before any that is due.
-Task<> take_steps(Handle lattice, const AnyRule& rule, std::uint64_t steps, bool watch) {
+/// Takes some steps, balances before any that is due, and adds to the probes' `traces`.
+Task<> take_steps(Handle lattice, StepOrder order, std::vector<Packed>& traces) {
   std::uint64_t taken = 0;
   if (lattice.balances) {
     const TileStatus status = co_await status_of(lattice);
     taken = status.steps_taken;
   }
-  while (steps > 0) {
-    std::uint64_t portion = steps;
+  const bool watch = order.watch;
+  for (std::uint64_t steps = order.steps; steps > 0;) {
+    order.steps = steps;
     if (lattice.balances) {
       if (next_balancing(taken) == taken) co_await lattice.domain.balance();
-      portion = std::min(steps, next_balancing(taken + 1) - taken);
+      order.steps = std::min(steps, next_balancing(taken + 1) - taken);
     }
-    steps -= portion;
-    taken += portion;
-    const std::vector<NanTally> tallies =
-        co_await lattice.domain.run(&Tile::step, rule, portion, watch && steps == 0);
-    const std::optional<Point> spoilt = first_made(lattice.extent, tallies);
-    if (!spoilt) continue;
-    const TileStatus status = co_await status_of(lattice);
-    throw std::range_error(fmt::format(
-        "cell {} has become NaN by generation {}: the rule is unstable, or divides 0 by 0. If NaN "
-        "is meant, make the lattice with .allow_nan = true",
-        text_of(*spoilt), status.counts.generation));
+    steps -= order.steps;
+    taken += order.steps;
+    order.watch = watch && steps == 0;
+    const std::vector<StepReport> reports = co_await lattice.domain.run(&Tile::step, order);
+    std::vector<NanTally> tallies;
+    tallies.reserve(reports.size());
+    for (const StepReport& report : reports) {
+      tallies.push_back(report.tally);
+      for (const auto& [probe, cells] : report.traces) {
+        traces[probe].insert(traces[probe].end(), cells.begin(), cells.end());
+      }
+    }
+    co_await refuse_new_nan(lattice, std::move(tallies));
+  }
+}
+
+/// Before any tile has begun, so that the lattice stays whole.
+void check_rule(const Handle& lattice, const AnyRule& rule) {
+  if (const auto* const stages = std::get_if<std::vector<PackedStage>>(&rule)) {
+    for (const PackedStage& stage : *stages) check_stage(blueprint_of(lattice), stage.form);
   }
 }
 
 }  // namespace
+
+Task<> refuse_new_nan(Handle lattice, std::vector<NanTally> tallies) {
+  const std::optional<Point> spoilt = first_made(lattice.extent, tallies);
+  if (!spoilt) co_return;
+  const TileStatus status = co_await status_of(lattice);
+  throw std::range_error(fmt::format(
+      "cell {} has become NaN by generation {}: the rule is unstable, or divides 0 by 0. If NaN "
+      "is meant, make the lattice with .allow_nan = true",
+      text_of(*spoilt), status.counts.generation));
+}
 
 Task<Handle> spawn_tiles(Description description) {
   const LatticeOptions options = description.options;
@@ -116,22 +137,37 @@ Task<Handle> spawn_tiles(Description description) {
 
 Task<> destroy_tiles(Handle lattice) { co_await lattice.domain.destroy(); }
 
-Task<> step(Handle lattice, AnyRule rule, std::uint64_t steps) {
-  while (steps > 0) {
-    const std::uint64_t portion =
-        lattice.refuses_nan ? std::min(steps, steps_between_watches) : steps;
-    co_await take_steps(lattice, rule, portion, lattice.refuses_nan);
-    steps -= portion;
+Task<std::vector<Packed>> step(Handle lattice, AnyRule rule, std::uint64_t steps,
+                               std::vector<Point> probes) {
+  check_rule(lattice, rule);
+  check_within(lattice.extent, probes, "probe");
+  std::vector<Packed> traces(probes.size());
+  StepOrder order{
+      .rule = std::move(rule), .probes = std::move(probes), .watch = lattice.refuses_nan};
+  for (; steps > 0; steps -= order.steps) {
+    order.steps = lattice.refuses_nan ? std::min(steps, steps_between_watches) : steps;
+    co_await take_steps(lattice, order, traces);
   }
+  co_return traces;
+}
+
+Task<> step(Handle lattice, AnyRule rule, std::uint64_t steps) {
+  Task<std::vector<Packed>> stepping = step(lattice, std::move(rule), steps, {});
+  co_await stepping;
 }
 
 Task<Convergence> converge(Handle lattice, AnyRule rule, ConvergenceTest test) {
   if (test.check_every == 0) throw std::invalid_argument("check_every has to be at least 1");
+  check_rule(lattice, rule);
+  StepOrder most{.rule = rule};
+  const StepOrder last{.rule = rule, .steps = 1, .remembers = true};
+  std::vector<Packed> no_traces;
   Convergence outcome;
   while (outcome.steps < test.max_steps && !outcome.converged && std::isfinite(outcome.change)) {
     const std::uint64_t steps = std::min(test.check_every, test.max_steps - outcome.steps);
-    co_await take_steps(lattice, rule, steps - 1, false);
-    co_await take_steps(lattice, rule, 1, false);
+    most.steps = steps - 1;
+    co_await take_steps(lattice, most, no_traces);
+    co_await take_steps(lattice, last, no_traces);
     outcome.steps += steps;
     outcome.change = co_await tiles_of(lattice).reduce(&Tile::change, maximum);
     outcome.converged = outcome.change <= test.tolerance;
@@ -188,6 +224,48 @@ Task<> write(Handle lattice, Layer layer, Box box, Packed cells) {
     asked.push_back(tiles_of(lattice)[region.tile].ask(part));
   }
   co_await when_all(std::move(asked));
+}
+
+Box slice_of(const Handle& lattice, int axis, int place) {
+  if (axis < 0 || axis >= lattice.extent.dimensions() || place < 0 ||
+      place >= lattice.extent.size()[axis]) {
+    throw std::out_of_range(fmt::format("a lattice of {} has no slice {} along axis {}",
+                                        lattice.extent.text(), place, axis));
+  }
+  Box slice = lattice.whole();
+  slice.begin[axis] = place;
+  slice.end[axis] = place + 1;
+  return slice;
+}
+
+void check_within(const Extent& extent, std::span<const Point> points, std::string_view what) {
+  for (const Point point : points) {
+    for (int axis = 0; axis < 3; ++axis) {
+      if (point[axis] >= 0 && point[axis] < extent.size()[axis]) continue;
+      throw std::out_of_range(fmt::format("the {} at {} is not within a lattice of {}", what,
+                                          text_of(point), extent.text()));
+    }
+  }
+}
+
+PointIndex::PointIndex(std::span<const Point> points) {
+  sorted_.reserve(points.size());
+  for (const Point point : points) sorted_.emplace_back(point, sorted_.size());
+  std::ranges::sort(sorted_, {}, [](const auto& entry) {
+    return std::tuple(entry.first.z, entry.first.y, entry.second);
+  });
+}
+
+void PointIndex::for_each_in(const Box& box,
+                             const std::function<void(std::size_t, Point)>& visit) const {
+  const auto row_of = [](const auto& entry) { return std::pair(entry.first.z, entry.first.y); };
+  for (int z = box.begin.z; z < box.end.z; ++z) {
+    auto next = std::ranges::lower_bound(sorted_, std::pair(z, box.begin.y), {}, row_of);
+    for (; next != sorted_.end() && row_of(*next) < std::pair(z, box.end.y); ++next) {
+      const auto [point, number] = *next;
+      if (point.x >= box.begin.x && point.x < box.end.x) visit(number, point);
+    }
+  }
 }
 
 Task<> scan(Handle lattice, Box box, std::function<void(Bytes)> see) {

@@ -88,11 +88,12 @@ class Passing {
         plan_(tile.plan),
         kernel_(std::move(kernel)),
         channels_(channels_of(tile)),
-        frames_{&tile.cells, &tile.previous} {
-    tile.previous.copy_from(tile.cells);
+        frames_{&tile.cells, &tile.spare} {
+    tile.provide_spares(tile.cells.all_fields());
+    std::ranges::copy(tile.cells.bytes(0), tile.spare.plane(0));
     const Rows rows = tile.cells.rows_at(tile.box.begin);
-    strides_ = {plan_.cell.size(), static_cast<std::size_t>(rows.row_stride),
-                static_cast<std::size_t>(rows.slice_stride)};
+    strides_ = {plan_.cell.size(), rows.row_stride * plan_.cell.size(),
+                rows.slice_stride * plan_.cell.size()};
   }
 
   /// Ends when every channel has sent and received this generation.
@@ -107,7 +108,12 @@ class Passing {
   }
 
   void finish(std::uint64_t steps) {
-    if (Store& last = store_of(steps); &last != &tile_.cells) std::swap(tile_.cells, last);
+    const Store& last = store_of(steps);
+    if (&last == &tile_.spare) {
+      std::swap(tile_.cells, tile_.spare);
+    } else if (&last != &tile_.cells) {
+      std::ranges::copy(last.bytes(0), tile_.cells.plane(0));
+    }
     tile_.counts.generation += steps;
   }
 
@@ -225,17 +231,13 @@ class Passing {
         std::ranges::rotate(frames_, frames_.begin() + 1);
         ++oldest_;
       } else {
-        frames_.push_back(
-            &more_frames_.emplace_front(tile_.box, plan_.cell_pieces, tile_.box.begin.x, 0));
-        frames_.back()->copy_from(tile_.cells);
+        frames_.push_back(&more_frames_.emplace_front(tile_.cells.duplicate(arena_)));
       }
     }
     return *frames_[generation - oldest_];
   }
 
-  std::byte* frame(std::uint64_t generation) {
-    return store_of(generation).rows_at(tile_.box.begin).row;
-  }
+  std::byte* frame(std::uint64_t generation) { return store_of(generation).plane(0); }
 
   TileState& tile_;
   const Blueprint& plan_;
@@ -243,6 +245,7 @@ class Passing {
   std::vector<Channel> channels_;
   std::vector<Store*> frames_;            ///< From generation `oldest_` on.
   std::forward_list<Store> more_frames_;  ///< For when the tile's own two are not enough.
+  Arena arena_;
   std::array<std::size_t, 3> strides_{};
   std::uint64_t oldest_ = 0;
   std::uint64_t limit_ = 0;

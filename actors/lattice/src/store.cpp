@@ -13,20 +13,12 @@ namespace {
 
 constexpr std::size_t cache_line = 64;
 constexpr std::size_t page = 4096;
+/// An odd number of cache lines, so that its multiples reach all of them.
+constexpr std::size_t plane_stagger = 17 * cache_line;
 constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 std::size_t round_up(std::size_t value, std::size_t unit) {
   return (value + unit - 1) / unit * unit;
-}
-
-std::byte* allocate(std::size_t size) {
-  const std::size_t alignment =
-      size >= 4 * huge_page ? huge_page : (size >= 16 * page ? page : cache_line);
-  void* const memory = std::aligned_alloc(alignment, round_up(size, alignment));
-  if (memory == nullptr) throw std::bad_alloc();
-  // Only a hint: a sweep down the rows would otherwise meet a new page in each.
-  if (alignment == huge_page) madvise(memory, size / huge_page * huge_page, MADV_HUGEPAGE);
-  return static_cast<std::byte*>(memory);
 }
 
 /// Rows of values. Strides are in bytes.
@@ -67,119 +59,169 @@ Sheet<Byte> packed_sheet(Byte* cells, Point count, std::size_t cell_size, int sl
 
 }  // namespace
 
-Store::Store(const Box& box, std::span<const std::size_t> field_sizes, int aligned_x,
-             std::size_t stagger, int margin)
-    : box_(box),
-      field_sizes_(field_sizes),
-      cell_size_(std::reduce(field_sizes.begin(), field_sizes.end())) {
-  if (cell_size_ == 0) return;
-  const std::size_t size = field_sizes.front();
-  const Point cells = box.size();
-  std::size_t pitch = cells.x;
-  std::size_t lead = 0;
-  if (std::ranges::any_of(field_sizes, [&](std::size_t other) { return other != size; })) {
-    pitch = round_up(pitch, 8);  // Which aligns each field for its type.
-  } else if (cache_line % size == 0 && pitch * size >= 4 * cache_line) {
-    pitch = round_up(pitch, cache_line / size);
-    // Rows that are nearly a whole number of half pages apart would fall into the same cache sets
-    // as each other, or as those of the staggered store.
-    if (cells.y > 1 && pitch * size >= 2 * page && (pitch * size + 256) % (page / 2) <= 512) {
-      pitch += round_up(std::min(pitch / 32, ((page / 4) + cache_line) / size), cache_line / size);
-    }
-    const std::size_t before = (aligned_x - box.begin.x) * size;
-    lead = round_up(before, cache_line) - before;
-  }
-  const std::size_t row = pitch * cell_size_;
-  const std::size_t bytes = row * cells.y * cells.z;
-  if (bytes >= 16 * page) lead += stagger;
-  // No stride leads along an axis of one cell, so the margin needs no room there.
-  const std::size_t row_stride = cells.y > 1 ? row : 0;
-  const std::size_t slice_stride = cells.z > 1 ? row * cells.y : 0;
-  const std::size_t spare = round_up(margin * (slice_stride + row_stride + sizeof(double)),
-                                     bytes >= 16 * page ? page : cache_line);
-  memory_.reset(allocate(spare + lead + bytes + spare));
-  size_ = bytes;
-  rows_ = {memory_.get() + spare + lead, 0, static_cast<std::ptrdiff_t>(pitch),
-           static_cast<std::ptrdiff_t>(row_stride), static_cast<std::ptrdiff_t>(slice_stride)};
+std::byte* Arena::allocate(std::size_t size) {
+  const std::size_t alignment =
+      size >= 4 * huge_page ? huge_page : (size >= 16 * page ? page : cache_line);
+  void* const memory = std::aligned_alloc(alignment, round_up(size, alignment));
+  if (memory == nullptr) throw std::bad_alloc();
+  // Only a hint: a sweep down the rows would otherwise meet a new page in each.
+  if (alignment == huge_page) madvise(memory, size / huge_page * huge_page, MADV_HUGEPAGE);
+  return blocks_.emplace_back(static_cast<std::byte*>(memory)).get();
 }
 
-template <class Visit>
-void Store::for_each_sheet(const Box& part, Visit visit) const {
+Store::Store(const Box& box, std::span<const std::size_t> field_sizes, int aligned_x, int margin)
+    : box_(box),
+      field_sizes_(field_sizes),
+      cell_size_(std::reduce(field_sizes.begin(), field_sizes.end())),
+      aligned_x_(aligned_x),
+      margin_(margin),
+      planes_(field_sizes.size()) {
+  if (cell_size_ == 0) return;
+  const std::size_t size = std::ranges::max(field_sizes);
+  const Point cells = box.size();
+  std::size_t pitch = cells.x;
+  const bool is_long = cache_line % size == 0 && pitch * size >= 4 * cache_line;
+  if (is_long) pitch = round_up(pitch, cache_line / size);
+  // Rows that are nearly a whole number of half pages apart would fall into the same cache sets
+  // as each other, or as those of the staggered store.
+  if (is_long && cells.y > 1 && pitch * size >= 2 * page &&
+      (pitch * size + 256) % (page / 2) <= 512) {
+    pitch += round_up(std::min(pitch / 32, ((page / 4) + cache_line) / size), cache_line / size);
+  }
+  std::size_t slice = pitch * cells.y;
+  if (is_long && cells.z > 1 && slice * size % (page / 4) == 0) slice += plane_stagger / size;
+  values_ = slice * cells.z;
+  // No stride leads along an axis of one cell, so the margin needs no room there.
+  row_stride_ = cells.y > 1 ? static_cast<std::ptrdiff_t>(pitch) : 0;
+  slice_stride_ = cells.z > 1 ? static_cast<std::ptrdiff_t>(slice) : 0;
+}
+
+void Store::allocate(Arena& arena, std::span<const std::size_t> fields, std::size_t stagger) {
+  if (fields.empty()) return;
+  const std::size_t widest = std::ranges::max(field_sizes_);
+  const bool is_large = values_ * widest >= 4 * page;
+  const std::size_t unit = is_large ? page : (values_ * widest >= 4 * cache_line ? cache_line : 8);
+  const std::size_t margin = round_up(margin_ * (slice_stride_ + row_stride_ + 1) * widest, unit);
+  std::vector<std::size_t> starts;
+  starts.reserve(fields.size());
+  std::size_t end = margin;
+  for (const std::size_t field : fields) {
+    const std::size_t size = field_sizes_[field];
+    const std::size_t before = (aligned_x_ - box_.begin.x) * size;
+    std::size_t lead =
+        cache_line % size == 0 && unit != 8 ? round_up(before, cache_line) - before : 0;
+    if (is_large) lead += (stagger + (field * plane_stagger)) % page;
+    starts.push_back(end + lead);
+    const std::size_t units = round_up(lead + (values_ * size), unit) / unit;
+    end += (is_large ? units | 1U : units) * unit;  // Odd, so that planes share no cache sets.
+  }
+  std::byte* const memory = arena.allocate(end + margin);
+  for (std::size_t i = 0; i < fields.size(); ++i) planes_[fields[i]] = memory + starts[i];
+}
+
+Store Store::duplicate(Arena& arena) const {
+  Store other = *this;
+  other.allocate(arena, all_fields());
+  for (const std::size_t field : all_fields()) std::ranges::copy(bytes(field), other.plane(field));
+  return other;
+}
+
+FieldList Store::all_fields() const {
+  FieldList fields(planes_.size());
+  std::iota(fields.begin(), fields.end(), 0);
+  return fields;
+}
+
+auto Store::sheet_at(Point cell, std::size_t field) const {
+  const std::size_t size = field_sizes_[field];
+  return Sheet<std::byte>{planes_[field] + (rows_at(cell).index * size), size, row_stride_ * size};
+}
+
+template <class Fields, class Visit>
+void Store::for_each_sheet(const Box& part, const Fields& fields, Visit visit) const {
   if (part.empty()) return;
-  for (int slice = 0; slice < part.size().z; ++slice) {
-    const Rows rows = rows_at(part.begin + Point{0, 0, slice});
-    std::size_t offset = 0;
-    for (const std::size_t size : field_sizes_) {
-      std::byte* const first = rows.row + (offset * rows.pitch) + (rows.column * size);
-      visit(Sheet<std::byte>{first, size, static_cast<std::size_t>(rows.row_stride)}, offset,
-            slice);
-      offset += size;
+  for (const std::size_t field : fields) {
+    for (int slice = 0; slice < part.size().z; ++slice) {
+      visit(sheet_at(part.begin + Point{0, 0, slice}, field), field, slice);
     }
   }
 }
 
 void Store::read(const Box& part, std::byte* cells) const {
   const Point count = part.size();
-  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t offset, int slice) {
-    copy_sheet(packed_sheet(cells + offset, count, cell_size_, slice), own, count, own.stride);
-  });
+  for (std::size_t field = 0; field < planes_.size(); cells += field_sizes_[field++]) {
+    for_each_sheet(part, std::array{field}, [&](Sheet<std::byte> own, std::size_t, int slice) {
+      copy_sheet(packed_sheet(cells, count, cell_size_, slice), own, count, own.stride);
+    });
+  }
 }
 
-void Store::write(const Box& part, const std::byte* cells) {
+void Store::write(const Box& part, const std::byte* cells) const {
   const Point count = part.size();
-  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t offset, int slice) {
-    copy_sheet(own, packed_sheet(cells + offset, count, cell_size_, slice), count, own.stride);
-  });
+  for (std::size_t field = 0; field < planes_.size(); cells += field_sizes_[field++]) {
+    for_each_sheet(part, std::array{field}, [&](Sheet<std::byte> own, std::size_t, int slice) {
+      copy_sheet(own, packed_sheet(cells, count, cell_size_, slice), count, own.stride);
+    });
+  }
 }
 
-void Store::fill(const Box& part, std::span<const std::byte> cell) {
-  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t offset, int) {
+void Store::fill(const Box& part, std::span<const std::size_t> fields,
+                 std::span<const std::byte> cell) const {
+  for_each_sheet(part, fields, [&](Sheet<std::byte> own, std::size_t field, int) {
+    const std::size_t offset = std::reduce(field_sizes_.begin(), field_sizes_.begin() + field);
     copy_sheet(own, Sheet<const std::byte>{&cell[offset]}, part.size(), own.stride);
   });
 }
 
-void Store::save(const Box& part, std::byte* out) const {
+std::byte* Store::save(const Box& part, std::span<const std::size_t> fields, std::byte* out) const {
   const Point count = part.size();
-  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t, int) {
+  for_each_sheet(part, fields, [&](Sheet<std::byte> own, std::size_t, int) {
     copy_sheet(packed_sheet(out, count, own.stride, 0), own, count, own.stride);
     out += own.stride * count.x * count.y;
   });
+  return out;
 }
 
-void Store::restore(const Box& part, const std::byte* in) {
+const std::byte* Store::restore(const Box& part, std::span<const std::size_t> fields,
+                                const std::byte* in) const {
   const Point count = part.size();
-  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t, int) {
+  for_each_sheet(part, fields, [&](Sheet<std::byte> own, std::size_t, int) {
     copy_sheet(own, packed_sheet(in, count, own.stride, 0), count, own.stride);
     in += own.stride * count.x * count.y;
   });
+  return in;
 }
 
-void Store::copy(const Box& part, Point by) {
-  const std::ptrdiff_t across = (by.y * rows_.row_stride) + (by.z * rows_.slice_stride);
-  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t, int) {
-    Sheet<std::byte> moved = own;
-    moved.first += across + (by.x * static_cast<std::ptrdiff_t>(own.stride));
-    copy_sheet(moved, own, part.size(), own.stride);
+std::size_t Store::size_of(std::span<const std::size_t> fields) const {
+  std::size_t size = 0;
+  for (const std::size_t field : fields) size += field_sizes_[field];
+  return size;
+}
+
+void Store::copy(const Box& part, std::span<const std::size_t> fields, const Store& source,
+                 Point from) const {
+  for_each_sheet(part, fields, [&](Sheet<std::byte> own, std::size_t field, int slice) {
+    const Point first = part.begin + from + Point{0, 0, slice};
+    copy_sheet(own, source.sheet_at(first, field), part.size(), own.stride);
   });
 }
 
-bool Store::has_nan(const Box& part, std::span<const Field> fields) const {
+bool Store::has_nan(const Box& part, std::span<const std::size_t> fields,
+                    std::span<const Field> types) const {
   const Point count = part.size();
   bool found = false;
-  std::size_t next = 0;
-  for_each_sheet(part, [&](Sheet<std::byte> own, std::size_t, int) {
-    const Field& field = fields[next++ % fields.size()];
-    for (int y = 0; y < count.y && field.kind == 'f'; ++y) {
-      found |= holds_nan({own.first + (y * own.row_stride), count.x * field.size}, field);
+  for_each_sheet(part, fields, [&](Sheet<std::byte> own, std::size_t field, int) {
+    for (int y = 0; y < count.y && types[field].kind == 'f'; ++y) {
+      found |= holds_nan({own.first + (y * own.row_stride), count.x * own.stride}, types[field]);
     }
   });
   return found;
 }
 
-void Store::prefetch(const Box& part) const {
+void Store::prefetch(const Box& part, std::span<const std::size_t> fields) const {
   const Box held = part & box_;
   const Point count = held.size();
-  for_each_sheet(held, [&](Sheet<std::byte> own, std::size_t, int) {
+  for_each_sheet(held, fields, [&](Sheet<std::byte> own, std::size_t, int) {
     for (int y = 0; y < count.y; ++y) {
       const std::byte* const row = own.first + (y * own.row_stride);
       for (std::size_t at = 0; at < count.x * own.stride; at += cache_line) {
@@ -189,7 +231,5 @@ void Store::prefetch(const Box& part) const {
     }
   });
 }
-
-void Store::copy_from(const Store& other) { std::ranges::copy(other.bytes(), rows_.row); }
 
 }  // namespace orrery::detail::lattice

@@ -1,18 +1,9 @@
 #pragma once
 
-#include <orrery/detail/lattice/kernels.hpp>
 #include <orrery/io/image.hpp>
+#include <orrery/lattice/tiles.hpp>
 
 namespace orrery {
-
-/// A function from a `View` to the cell's next value.
-template <class Rule, class Cell, class Terrain>
-concept StencilRule = std::is_invocable_r_v<Cell, const Rule&, const View<Cell, Terrain>&>;
-
-/// A stencil whose loops are written by hand.
-template <class Rule, class Cell, class Terrain>
-concept PatchRule =
-    requires(const Rule& rule, const Patch<Cell, Terrain>& patch) { rule.update(patch); };
 
 /// Gives a `Proxel`'s message to one neighbour, from its `Inbox`.
 template <class Rule, class Cell>
@@ -24,14 +15,16 @@ concept MessageRule =
     };
 
 template <class Rule, class Cell, class Terrain>
-concept LatticeRule = MessageRule<Rule, Cell> ||
-                      (detail::lattice::ProxelTraits<Cell>::message_count == 0 &&
-                       (PatchRule<Rule, Cell, Terrain> || StencilRule<Rule, Cell, Terrain>));
+concept LatticeRule =
+    MessageRule<Rule, Cell> ||
+    (detail::lattice::ProxelTraits<Cell>::message_count == 0 && CellRule<Rule, Cell, Terrain>);
 
-/// A function of a cell, or of a cell and its position.
-template <class Function, class Cell>
-concept CellFunction =
-    std::invocable<Function, const Cell&, Point> || std::invocable<Function, const Cell&>;
+/// Each cell beyond the face is `function(position, step)`. `function(position, step, mirrored)` is
+/// also shown the cell that a reflecting face would put there. The function travels like a message.
+template <class Function>
+detail::lattice::Prescription<Function> prescribed(Function function) {
+  return detail::lattice::Prescription<Function>(std::move(function));
+}
 
 /// The cells of a lattice, or its terrain: what can be filled, read and written.
 template <LatticeCell T>
@@ -55,6 +48,10 @@ class LatticeLayer {
   /// Throws `std::out_of_range` if it sticks out.
   Task<std::vector<T>> read(const Box& box) const {
     return detail::lattice::unpack_all<T>(detail::lattice::read(handle_, layer_, box));
+  }
+  /// The values whose coordinate along `axis`, from 0 for x, is `place`. No others travel.
+  Task<std::vector<T>> read_slice(int axis, int place) const {
+    return read(detail::lattice::slice_of(handle_, axis, place));
   }
   Task<> write(const Box& box, std::span<const T> values) const {
     return detail::lattice::write(handle_, layer_, box, detail::lattice::pack_all(values));
@@ -90,7 +87,7 @@ class LatticeLayer {
 ///
 /// Like an `Array`, this is a handle: trivially copyable, owning nothing, and free to travel. Await
 /// each operation before the next. Files are streamed by the caller's node, a band at a time.
-template <LatticeCell Cell, LatticeCell Terrain = NoTerrain>
+template <LatticeCell Cell, LatticeCell Terrain>
 class Lattice : public LatticeLayer<Cell> {
  public:
   Lattice() = default;
@@ -113,6 +110,44 @@ class Lattice : public LatticeLayer<Cell> {
   Task<> step(Rule&& rule, std::uint64_t steps = 1) const {
     detail::refuse_unsafe_temporaries<Rule>();
     return detail::lattice::step(handle(), kernel_of(rule), steps);
+  }
+
+  /// The same, and gives for each of `probes` the cell there after each step.
+  template <class Rule>
+    requires CellRule<std::decay_t<Rule>, Cell, Terrain>
+  Task<std::vector<std::vector<Cell>>> step(Rule&& rule, std::uint64_t steps,
+                                            const std::vector<Point>& probes) const {
+    detail::refuse_unsafe_temporaries<Rule>();
+    return detail::lattice::unpack_each<Cell>(
+        detail::lattice::step(handle(), kernel_of(rule), steps, probes));
+  }
+
+  /// Runs the coroutine `program(tiles, arguments...)` on every node, with its `Tiles` of this
+  /// lattice, and gives the first node's result. The program and its arguments travel like a
+  /// message. If it throws, so does this, and no lattice that it has used can be stepped again.
+  template <class Program, class... Arguments>
+    requires detail::IsTask<
+        std::invoke_result_t<Program, Tiles<Cell, Terrain>, const detail::Carried<Arguments>&...>>
+  [[nodiscard]] auto run(Program program, Arguments&&... arguments) const {
+    detail::refuse_unsafe_temporaries<Arguments...>();
+    using Call =
+        detail::lattice::ProgramCall<Tiles<Cell, Terrain>, Program, detail::Carried<Arguments>...>;
+    return Call::finish(detail::lattice::run_program(
+        handle(), detail::lattice::pack_kernel<Call>(std::move(program),
+                                                     std::tuple<detail::Carried<Arguments>...>(
+                                                         std::forward<Arguments>(arguments)...))));
+  }
+
+  /// As for `Tiles`.
+  template <auto... Members, class Other, class OtherTerrain>
+  Task<> fill_from(const Lattice<Other, OtherTerrain>& source) const {
+    return detail::lattice::transfer(handle(), source.handle(),
+                                     detail::lattice::transfer_of<Cell, Other, Members...>(false));
+  }
+  template <auto... Members, class Other, class OtherTerrain>
+  Task<> add_from(const Lattice<Other, OtherTerrain>& source) const {
+    return detail::lattice::transfer(handle(), source.handle(),
+                                     detail::lattice::transfer_of<Cell, Other, Members...>(true));
   }
 
   /// Steps until the cells no longer change.
@@ -185,17 +220,20 @@ class Lattice : public LatticeLayer<Cell> {
   Task<> destroy() const { return detail::lattice::destroy_tiles(handle()); }
 
  private:
+  template <LatticeCell, LatticeCell>
+  friend class Lattice;
+  template <LatticeCell, LatticeCell>
+  friend class Tiles;
+
   using LatticeLayer<Cell>::handle;
 
   template <class Rule>
-  static auto kernel_of(Rule rule) {
+  detail::lattice::AnyRule kernel_of(Rule rule) const {
     using namespace detail::lattice;
     if constexpr (MessageRule<Rule, Cell>) {
       return pack_kernel<MessageLoop<Cell, Rule>>(std::move(rule));
-    } else if constexpr (PatchRule<Rule, Cell, Terrain>) {
-      return pack_kernel<PatchCall<Cell, Terrain, Rule>>(std::move(rule));
     } else {
-      return pack_kernel<StencilLoop<Cell, Terrain, Rule>>(std::move(rule));
+      return StageList<Cell, Terrain, PackedStage>::of(this->extent(), std::move(rule));
     }
   }
 };
@@ -230,7 +268,11 @@ Task<Lattice<Cell, Terrain>> spawn_lattice(Extent extent, const Neighbourhood& n
   for (const Boundary<Cell>* boundary : {&boundaries.left, &boundaries.right, &boundaries.top,
                                          &boundaries.bottom, &boundaries.front, &boundaries.back}) {
     description.faces[face] = boundary->kind;
-    description.face_values[face++] = detail::lattice::pack_all(std::span(&boundary->value, 1));
+    const auto& [size, bytes] = boundary->function;
+    description.face_values[face++] =
+        boundary->kind == BoundaryKind::prescribed
+            ? detail::lattice::Packed(bytes.begin(), bytes.begin() + size)
+            : detail::lattice::pack_all(std::span(&boundary->value, 1));
   }
   return detail::lattice::typed<Lattice<Cell, Terrain>>(
       detail::lattice::spawn_tiles(std::move(description)));

@@ -4,7 +4,9 @@
 
 #include <orrery/domain/geometry.hpp>
 
+#include <array>
 #include <concepts>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -17,6 +19,8 @@ class Neighbourhood {
   static Neighbourhood von_neumann(int radius = 1) { return {Shape::von_neumann, radius, {}}; }
   /// Within `radius` on every axis: 2, 8 or 26 neighbours at radius 1.
   static Neighbourhood moore(int radius = 1) { return {Shape::moore, radius, {}}; }
+  /// Within `radius` along one axis at a time, as finite differences of a high order need.
+  static Neighbourhood star(int radius = 1) { return {Shape::star, radius, {}}; }
   /// In two dimensions, with axial coordinates: Moore's without (1, 1) and (-1, -1) at radius 1.
   static Neighbourhood hexagonal(int radius = 1) { return {Shape::hexagonal, radius, {}}; }
   static Neighbourhood of(std::vector<Point> offsets) {
@@ -27,7 +31,7 @@ class Neighbourhood {
   std::vector<Point> offsets(int dimensions) const;
 
  private:
-  enum class Shape { von_neumann, moore, hexagonal, listed };
+  enum class Shape { von_neumann, moore, star, hexagonal, listed };
 
   Neighbourhood(Shape shape, int radius, std::vector<Point> listed)
       : shape_(shape), radius_(radius), listed_(std::move(listed)) {}
@@ -39,13 +43,24 @@ class Neighbourhood {
   std::vector<Point> listed_;
 };
 
-enum class BoundaryKind { fixed, periodic, reflecting };
+enum class BoundaryKind { fixed, periodic, reflecting, prescribed };
+
+namespace detail::lattice {
+
+/// A function, encoded. It holds no memory, as g++ 12 would free that twice inside `co_await`.
+struct FaceFunction {
+  std::uint32_t size = 0;
+  std::array<std::byte, 284> bytes{};
+};
+
+}  // namespace detail::lattice
 
 /// What lies beyond one face.
 template <class Cell>
 struct Boundary {
   BoundaryKind kind = BoundaryKind::fixed;
   Cell value{};
+  detail::lattice::FaceFunction function{};  ///< Set by `prescribed`.
 };
 
 /// The low and the high face of x, y and z. Beyond an edge or a corner, the first fixed one counts.

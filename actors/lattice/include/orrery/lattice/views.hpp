@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <ranges>
 
 namespace orrery {
@@ -29,34 +30,104 @@ struct World {
   std::vector<Point> offsets;
   std::uint64_t seed = 0;
 
-  std::uint64_t seed_for(StreamTag tag) const { return seed + static_cast<std::uint64_t>(tag); }
+  /// `part` is the number of a stage, or of a proxel's addressee.
+  std::uint64_t random_key(StreamTag tag, std::uint64_t step, std::uint64_t part) const {
+    return scrambled(scrambled(seed + static_cast<std::uint64_t>(tag)) + step) + (part << 32U);
+  }
 
   /// Throws `std::out_of_range` unless `offset` is 0 or in the neighbourhood.
   void check_read(Point cell, Point offset) const;
+  [[noreturn]] static void refuse_read(Point cell, Point offset);
 };
 
-/// One step of a stencil on a box. The rows are those of its first cell.
+/// One stage of a step on a box. The rows are those of its first cell.
 struct StencilWork {
   Box box;
   Rows in;
   Rows out;
   Rows terrain;
   const World* world = nullptr;
+  const ReadCheck* reads = nullptr;
   std::uint64_t step = 0;
-  std::uint64_t tagged_seed = 0;
-  ReadCheck reads;
+  std::uint64_t random_key = 0;  ///< Of this step and stage.
+  /// In a coloured update, the cells whose `x + slope.y y + slope.z z` has this remainder.
+  int colour = 0;
+  Point slope;
   bool checked = false;  ///< Whether a read that strays throws at once, which is slow.
+  /// If set, a kernel that can tell at little cost whether it has written a NaN does so here.
+  std::optional<bool>* made_nan = nullptr;
 };
 
-/// What a rule has done for one cell. A flag as wide as the fields shares their vectors.
-template <class Cell>
-struct CellNotes {
-  using Flag = std::conditional_t<alignof(Cell) >= 8, std::uint64_t, std::uint32_t>;
+/// The widest vectors of this CPU that there is a loop for.
+int vector_bits();
 
-  Flag strayed = 0;
+/// False if a read has strayed from the neighbourhood.
+using StencilKernel = bool(const StencilWork&);
+
+/// Calls a function of a cell, or of a cell and its position.
+template <class Function, class Cell>
+auto measure(const Function& function, const Cell& cell, Point point) {
+  if constexpr (std::invocable<const Function&, const Cell&, Point>) {
+    return std::invoke(function, cell, point);
+  } else {
+    return std::invoke(function, cell);
+  }
+}
+
+/// What the views of one row share.
+struct Surroundings {
+  Rows cells;
+  Rows terrain;
+  Point origin;
+  const World* world = nullptr;
+  std::span<const Point> offsets;
+  const ReadCheck* reads = nullptr;
+  std::uint64_t step = 0;
+  std::uint64_t random_key = 0;
+  bool checked = false;
+  bool preloads = false;  ///< See `Nearest`.
+};
+
+/// What a rule has done for one cell.
+struct CellNotes {
+  // A flag as wide as the fields shares their vectors.
+  std::uint32_t strayed = 0;
+  std::uint64_t strayed_widely = 0;
   std::uint32_t far_strays = 0;
   std::uint32_t random_calls = 0;
+  bool has_listed = false;
   Point last_listed;  ///< The offset that the rule has last taken from `View::offsets`.
+};
+
+/// Whether the compiler can tell that it is true.
+inline bool is_known(bool condition) { return __builtin_constant_p(condition) && condition; }
+
+/// The cells within one step, loaded ahead of any branch: before AVX-512, vectors cannot load
+/// narrow fields on a condition. The compiler drops those that a rule has no use for.
+template <class T>
+class Nearest {
+ public:
+  static constexpr bool is_needed = has_narrow_field<T> && field_count<T>() <= 4;
+
+  void load(const Rows& rows) {
+    [&]<int... I>(std::integer_sequence<int, I...>) {
+      ((values_[I] = rows.moved({(I % 3) - 1, (I / 3 % 3) - 1, (I / 9) - 1}).load<T>()), ...);
+    }(std::make_integer_sequence<int, count>{});
+    loaded_ = is_needed;
+  }
+
+  bool holds(Point offset) const {
+    const auto is_near = [](int way) { return way >= -1 && way <= 1; };
+    return loaded_ && is_known(is_near(offset.x)) && is_known(is_near(offset.y)) &&
+           is_known(is_near(offset.z));
+  }
+  T at(Point offset) const { return values_[13 + offset.x + (3 * offset.y) + (9 * offset.z)]; }
+
+ private:
+  static constexpr int count = is_needed ? 27 : 0;
+
+  std::array<T, count> values_;
+  bool loaded_ = false;
 };
 
 struct NoteListed {
@@ -78,65 +149,95 @@ struct ListedOffsets : std::ranges::transform_view<std::span<const Point>, NoteL
 template <LatticeCell Cell, LatticeCell Terrain = NoTerrain>
 class View {
  public:
-  /// For the library: the cell at `offset` from the first of `work`.
-  View(const detail::lattice::StencilWork& work, Point offset, bool checked,
-       detail::lattice::CellNotes<Cell>& notes)
-      : cells_(work.in.moved(offset.x, offset.y, offset.z)),
-        terrain_(work.terrain.moved(offset.x, offset.y, offset.z)),
-        position_(work.box.begin + offset),
-        work_(&work),
-        notes_(&notes),
-        checked_(checked) {}
+  /// For the library: the cell at `offset` from the origin, from its field `first` on.
+  View(const detail::lattice::Surroundings& all, Point offset, detail::lattice::CellNotes& notes,
+       std::size_t first = 0)
+      : cells_(all.cells.from_field(first).moved(offset)),
+        terrain_(all.terrain.moved(offset)),
+        position_(all.origin + offset),
+        all_(&all),
+        notes_(&notes) {
+    if (!all.preloads) return;
+    nearest_cells_.load(cells_);
+    nearest_terrain_.load(terrain_);
+  }
 
-  /// The cell itself, or the neighbour at this offset. Constant offsets can be vectorised.
-  Cell operator()(int x = 0, int y = 0, int z = 0) const { return at<Cell>(cells_, {x, y, z}); }
-  Cell operator()(Point offset) const { return at<Cell>(cells_, offset); }
+  /// The cell itself, or the neighbour at this offset.
+  Cell operator()(int x = 0, int y = 0, int z = 0) const { return (*this)(Point{x, y, z}); }
+  Cell operator()(Point offset) const { return at(cells_, nearest_cells_, offset); }
 
   /// The read-only fields there. Beyond a fixed face they are `Terrain{}`.
   Terrain terrain(int x = 0, int y = 0, int z = 0) const { return terrain(Point{x, y, z}); }
-  Terrain terrain(Point offset) const { return at<Terrain>(terrain_, offset); }
+  Terrain terrain(Point offset) const { return at(terrain_, nearest_terrain_, offset); }
 
   /// The neighbourhood, for a rule that suits any: a range of `Point`s, which converts to a span.
   detail::lattice::ListedOffsets offsets() const {
-    return {work_->world->offsets, notes_->last_listed};
+    notes_->has_listed = true;
+    return {all_->offsets, notes_->last_listed};
   }
 
   Point position() const { return position_; }
   /// The generation of the cells in view, from 0.
-  std::uint64_t step() const { return work_->step; }
+  std::uint64_t step() const { return all_->step; }
   /// Each call gives the next stream of random numbers for this cell and step.
-  CellRandom random() const {
-    return {work_->tagged_seed, work_->step, position_, notes_->random_calls++};
-  }
+  CellRandom random() const { return {all_->random_key, position_, notes_->random_calls++}; }
 
  private:
   template <class T>
-  T at(const detail::lattice::Rows& rows, Point offset) const {
-    const auto read = [&rows](Point way) {
-      return rows.moved(way.x, way.y, way.z).template load<T>();
-    };
-    if (checked_) work_->world->check_read(position_, offset);
-    if (checked_ || offset == notes_->last_listed) return read(offset);
-    const detail::lattice::ReadCheck& check = work_->reads;
-    if (check.is_near(offset)) [[likely]] {
-      notes_->strayed |= check.near_strays(offset);
-      return read(offset);
+  T at(const detail::lattice::Rows& rows, const detail::lattice::Nearest<T>& nearest,
+       Point offset) const {
+    if constexpr (detail::lattice::Nearest<T>::is_needed) {
+      if (nearest.holds(offset)) {
+        return permitted<false>(offset) == offset ? nearest.at(offset) : nearest.at({});
+      }
     }
-    const bool strays = check.far_strays(offset);
-    notes_->strayed |= strays;
+    return rows.moved(permitted<!detail::lattice::has_integer<T>>(offset)).template load<T>();
+  }
+
+  /// Notes a read that strays, and gives an offset that does no harm until the loop has ended. The
+  /// cell's own value is one by which the rule can divide, or index a table. Reading a real number
+  /// from nearby is as harmless, and leaves the offset a constant.
+  template <bool Real>
+  Point permitted(Point offset) const {
+    using detail::lattice::is_known;
+    if (all_->checked) all_->world->check_read(position_, offset);
+    const Point listed = notes_->last_listed;
+    const bool is_own = (offset.x | offset.y | offset.z) == 0;
+    const bool is_listed =
+        ((offset.x ^ listed.x) | (offset.y ^ listed.y) | (offset.z ^ listed.z)) == 0;
+    if (all_->checked || is_known(is_own) || is_known(is_listed)) return offset;
+
+    const detail::lattice::ReadCheck& check = *all_->reads;
+    if (is_known(check.is_near(offset))) {
+      const unsigned strays = check.near_strays(offset);
+      note(strays);
+      return Real ? offset : offset * static_cast<int>(1 - strays);
+    }
+    if (!check.far_strays(offset)) [[likely]] {
+      return offset;
+    }
+    note(1);
     // A search that has left the neighbourhood would never end. Where the reads are few enough to
     // be vectorised, the compiler sees that this cannot happen.
-    notes_->far_strays += strays ? 1 : 0;
-    if (notes_->far_strays > 1024) work_->world->check_read(position_, offset);
-    return read(offset * (strays ? 0 : 1));
+    if (++notes_->far_strays > 1024) detail::lattice::World::refuse_read(position_, offset);
+    return {};
+  }
+
+  void note(unsigned strays) const {
+    if constexpr (alignof(Cell) >= 8) {
+      notes_->strayed_widely |= strays;
+    } else {
+      notes_->strayed |= strays;
+    }
   }
 
   detail::lattice::Rows cells_;
   detail::lattice::Rows terrain_;
   Point position_;
-  const detail::lattice::StencilWork* work_;
-  detail::lattice::CellNotes<Cell>* notes_;
-  bool checked_;
+  const detail::lattice::Surroundings* all_;
+  detail::lattice::CellNotes* notes_;
+  detail::lattice::Nearest<Cell> nearest_cells_;
+  detail::lattice::Nearest<Terrain> nearest_terrain_;
 };
 
 /// One field of a `Patch`, from its first cell on. Values that neighbour in x are adjacent.
@@ -163,7 +264,7 @@ class Patch {
   /// What `View::random` gives for the cell at this position in the lattice, at its call number
   /// `call`, from 0.
   CellRandom random(Point cell, std::uint32_t call = 0) const {
-    return {work_.tagged_seed, work_.step, cell, call};
+    return {work_.random_key, cell, call};
   }
 
   /// A `Plane` of one field. They are counted through arrays and nested aggregates, from 0.
@@ -184,10 +285,8 @@ class Patch {
   template <class T, std::size_t Field>
   static auto plane(const detail::lattice::Rows& rows) {
     using Value = detail::lattice::FieldType<T, Field>;
-    constexpr std::ptrdiff_t size = sizeof(Value);
-    constexpr auto offset = detail::lattice::field_offset<T>(std::make_index_sequence<Field>{});
     return Plane<std::conditional_t<std::is_const_v<T>, const Value, Value>>{
-        rows.field<Value>(offset), rows.row_stride / size, rows.slice_stride / size};
+        rows.field<Value>(Field), rows.row_stride, rows.slice_stride};
   }
 
   const detail::lattice::StencilWork& work_;
@@ -233,7 +332,7 @@ class Inbox {
   std::uint64_t step() const { return step_; }
   /// Each call gives the next stream of random numbers for this proxel, addressee and step.
   CellRandom random() const {
-    return {world_.seed_for(detail::StreamTag::proxels), step_, position_, random_calls_++, to_};
+    return {world_.random_key(detail::StreamTag::proxels, step_, to_), position_, random_calls_++};
   }
 
  private:

@@ -9,6 +9,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <span>
 #include <tuple>
@@ -79,11 +80,65 @@ auto flattened(const T& value) {
 template <class T, std::size_t Index>
 using FieldType = std::tuple_element_t<Index, decltype(flattened(std::declval<T>()))>;
 
-/// Where a field starts in a packed `T`.
-template <class T, std::size_t... Before>
-constexpr std::size_t field_offset(std::index_sequence<Before...>) {
-  return (sizeof(FieldType<T, Before>) + ... + 0);
+template <class T>
+consteval std::size_t field_count() {
+  if constexpr (Number<T>) {
+    return 1;
+  } else if constexpr (std::is_empty_v<T>) {
+    return 0;
+  } else if constexpr (is_array<T>) {
+    return std::tuple_size_v<T> * field_count<typename T::value_type>();
+  } else {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (field_count<boost::pfr::tuple_element_t<I, T>>() + ...);
+    }(std::make_index_sequence<boost::pfr::tuple_size_v<T>>{});
+  }
 }
+
+/// An object of which only the addresses are of use.
+template <class T>
+inline const T specimen{};
+
+/// Which fields of a `Cell` one of its members is.
+template <class Cell, auto Member>
+struct MemberFields {
+  using Type = std::remove_cvref_t<decltype(specimen<Cell>.*Member)>;
+
+  static constexpr std::size_t count = field_count<Type>();
+  static constexpr std::size_t first = []<std::size_t... I>(std::index_sequence<I...>) {
+    const void* const wanted = &(specimen<Cell>.*Member);
+    std::size_t before = 0;
+    (void)((&boost::pfr::get<I>(specimen<Cell>) == wanted ||
+            (before += field_count<boost::pfr::tuple_element_t<I, Cell>>(), false)) ||
+           ...);
+    return before;
+  }(std::make_index_sequence<boost::pfr::tuple_size_v<Cell>>{});
+};
+
+/// Whether `test` holds for any field of a `T`.
+template <class T, class Test>
+consteval bool has_field(Test test) {
+  if constexpr (Number<T>) {
+    return test(T{});
+  } else if constexpr (std::is_empty_v<T>) {
+    return false;
+  } else if constexpr (is_array<T>) {
+    return has_field<typename T::value_type>(test);
+  } else {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return (has_field<boost::pfr::tuple_element_t<I, T>>(Test{}) || ...);
+    }(std::make_index_sequence<boost::pfr::tuple_size_v<T>>{});
+  }
+}
+
+template <class T>
+inline constexpr bool has_integer =
+    has_field<T>([]<class F>(F) { return !std::floating_point<F>; });
+template <class T>
+inline constexpr bool has_narrow_field = has_field<T>([]<class F>(F) { return sizeof(F) < 4; });
+
+/// Some fields of a cell, by their numbers.
+using FieldList = std::vector<std::size_t>;
 
 template <class T>
 void pack(const T& value, std::byte* out) {
@@ -159,42 +214,48 @@ inline std::size_t offset_of(Point point, const std::array<std::size_t, 3>& stri
   return (point.x * strides[0]) + (point.y * strides[1]) + (point.z * strides[2]);
 }
 
-/// Where the cells around one cell lie. A row holds `pitch` values of each field in turn.
+/// How a field of one byte is loaded and stored. A store of a `char` might change anything, for all
+/// that the compiler knows, so that it would take nothing out of the loop.
+enum class Octet : std::uint8_t {};
+
+template <class F>
+using Stored = std::conditional_t<sizeof(F) == 1, Octet, F>;
+
+/// Where the cells around one cell lie. Each field has a plane of its own, and all planes have the
+/// same strides, which count values.
 struct Rows {
-  std::byte* row = nullptr;
-  std::ptrdiff_t column = 0;
-  std::ptrdiff_t pitch = 0;
+  std::byte* const* planes = nullptr;
+  std::ptrdiff_t index = 0;
   std::ptrdiff_t row_stride = 0;
   std::ptrdiff_t slice_stride = 0;
 
-  Rows moved(std::ptrdiff_t x, std::ptrdiff_t y, std::ptrdiff_t z) const {
-    return {row + (y * row_stride) + (z * slice_stride), column + x, pitch, row_stride,
+  Rows moved(Point by) const {
+    return {planes, index + by.x + (by.y * row_stride) + (by.z * slice_stride), row_stride,
             slice_stride};
   }
+  Rows from_field(std::size_t first) const {
+    return {planes + first, index, row_stride, slice_stride};
+  }
 
-  /// The field that starts `offset` bytes into a packed cell.
   template <class F>
-  F* field(std::ptrdiff_t offset) const {
-    return reinterpret_cast<F*>(row + (offset * pitch)) + column;
+  F* field(std::size_t number) const {
+    return reinterpret_cast<F*>(planes[number]) + index;
   }
 
   template <class T>
   T load() const {
     T value{};
-    std::ptrdiff_t offset = 0;
-    lattice::for_each_field(value, [&]<class F>(F& part) {
-      part = *field<F>(offset);
-      offset += sizeof(F);
-    });
+    std::size_t number = 0;
+    lattice::for_each_field(
+        value, [&]<class F>(F& part) { part = static_cast<F>(*field<Stored<F>>(number++)); });
     return value;
   }
 
   template <class T>
   void store(const T& value) const {
-    std::ptrdiff_t offset = 0;
+    std::size_t number = 0;
     lattice::for_each_field(value, [&]<class F>(const F& part) {
-      *field<F>(offset) = part;
-      offset += sizeof(F);
+      *field<Stored<F>>(number++) = static_cast<Stored<F>>(part);
     });
   }
 };

@@ -36,14 +36,46 @@ struct MessageWork {
   std::uint64_t step = 0;
 };
 
-/// False if a read has strayed from the neighbourhood.
-using StencilKernel = bool(const StencilWork&);
 using MessageKernel = void(const MessageWork&);
 using FillKernel = void(const Box&, std::byte* cells);
+/// Turns the mirror images of some cells beyond a face into their values at a step.
+using FaceKernel = void(const Box&, std::uint64_t step, std::byte* cells);
 /// Shows its argument the cells of a tile, in order.
 using BandSource = std::function<void(const std::function<void(const Box&, Bytes cells)>&)>;
 /// Gives the encoded result for one tile.
 using FoldKernel = Packed(const Extent&, const BandSource&);
+
+/// What a stage does, as far as the order of the work and the halos are concerned.
+struct StageForm {
+  FieldList written;  ///< Of each time level in turn, from the newest.
+  FieldList around;   ///< Those that it may read of its neighbours.
+  std::size_t levels = 1;
+  int colours = 1;
+  bool runs_backwards = false;
+};
+
+template <class Kernel>
+struct StageWith {
+  StageForm form;
+  Kernel kernel;
+};
+using PackedStage = StageWith<PackedKernel<StencilKernel>>;
+using OpenStage = StageWith<std::function<StencilKernel>>;
+
+/// Some cells, and a quick way to those in a box.
+class PointIndex {
+ public:
+  explicit PointIndex(std::span<const Point> points);
+
+  /// Calls `visit(number, point)`. Of equal points, the first comes first.
+  void for_each_in(const Box& box, const std::function<void(std::size_t, Point)>& visit) const;
+
+ private:
+  std::vector<std::pair<Point, std::size_t>> sorted_;
+};
+
+/// Throws `std::out_of_range` for a point that is not a cell. It is a `what`, such as "source".
+void check_within(const Extent& extent, std::span<const Point> points, std::string_view what);
 
 enum class Layer { cells, terrain };
 
@@ -52,7 +84,7 @@ struct Description {
   Extent extent;
   std::vector<Point> offsets;
   std::array<BoundaryKind, 6> faces{};
-  std::array<Packed, 6> face_values;
+  std::array<Packed, 6> face_values;  ///< A cell, or an encoded `PackedKernel<FaceKernel>`.
   Format cell;
   Format terrain;
   std::size_t message_size = 0;  ///< Of a proxel. 0 for any other cell.
@@ -78,9 +110,12 @@ struct Handle {
 Task<Handle> spawn_tiles(Description description);
 Task<> destroy_tiles(Handle lattice);
 
-using AnyRule = std::variant<PackedKernel<StencilKernel>, PackedKernel<MessageKernel>>;
+using AnyRule = std::variant<std::vector<PackedStage>, PackedKernel<MessageKernel>>;
 
 Task<> step(Handle lattice, AnyRule rule, std::uint64_t steps);
+/// Gives for each probe its cell after each step.
+Task<std::vector<Packed>> step(Handle lattice, AnyRule rule, std::uint64_t steps,
+                               std::vector<Point> probes);
 Task<Convergence> converge(Handle lattice, AnyRule rule, ConvergenceTest test);
 Task<LatticeCounts> counts(Handle lattice);
 void add_to(Checkpoint& checkpoint, const std::string& name, const Handle& lattice);
@@ -89,6 +124,46 @@ Task<> fill(Handle lattice, Layer layer, PackedKernel<FillKernel> function);
 Task<std::vector<Packed>> fold(Handle lattice, PackedKernel<FoldKernel> function);
 Task<Packed> read(Handle lattice, Layer layer, Box box);
 Task<> write(Handle lattice, Layer layer, Box box, Packed cells);
+/// Throws `std::out_of_range` if there is no such slice.
+Box slice_of(const Handle& lattice, int axis, int place);
+
+/// One node's tiles of a lattice, during a program.
+class NodeTiles;
+
+/// Gives its encoded result.
+using ProgramKernel = Task<Packed>(NodeTiles&);
+
+Task<Packed> run_program(Handle lattice, PackedKernel<ProgramKernel> program);
+NodeTiles& tiles_beside(NodeTiles& tiles, const Handle& other);
+Extent extent_of(const NodeTiles& tiles);
+const Member& member_of(const NodeTiles& tiles);
+Task<> step(NodeTiles& tiles, std::vector<OpenStage> stages, std::uint64_t steps);
+
+enum class Combination { sum, minimum, maximum };
+
+/// A stage that writes `count` doubles for each cell, and how those are reduced.
+struct Measurement {
+  OpenStage terms;
+  std::size_t count = 1;
+  Combination combination{};
+};
+
+/// Takes one step first, if there are any stages.
+Task<std::vector<double>> reduce(NodeTiles& tiles, std::vector<OpenStage> stages,
+                                 Measurement measurement);
+
+/// Adds what `ExactSum::operator+=` would, several times as fast.
+void add_terms(ExactSum& total, std::span<const double> terms);
+
+/// Real fields of one lattice that are resampled to as many of another.
+struct Transfer {
+  FieldList to;
+  FieldList from;
+  bool adds = false;
+};
+
+Task<> transfer(NodeTiles& to, NodeTiles& from, Transfer fields);
+Task<> transfer(Handle to, Handle from, Transfer fields);
 
 /// Shows `see` the cells of a box in order, about a megabyte at a time.
 Task<> scan(Handle lattice, Box box, std::function<void(Bytes)> see);

@@ -5,111 +5,7 @@
 #include <orrery/detail/lattice/handle.hpp>
 #include <orrery/exact_sum.hpp>
 
-// A fused multiply-add rounds differently, and g++ may use it in a loop's vector part but not in
-// its remainder, so that the bits would depend on the tiles. Clang decides before it vectorises.
-#ifdef __clang__
-#define ORRERY_STENCIL_LOOP [[gnu::flatten]]
-#define ORRERY_INDEPENDENT_CELLS _Pragma("clang loop vectorize(assume_safety)")
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wpass-failed"  // Not every rule can be vectorised.
-#else
-#define ORRERY_STENCIL_LOOP \
-  [[gnu::flatten, gnu::optimize("tree-vectorize", "vect-cost-model=dynamic", "fp-contract=off")]]
-#define ORRERY_INDEPENDENT_CELLS _Pragma("GCC ivdep")
-#endif
-
-#ifndef __x86_64__
-#define ORRERY_256_BITS
-#define ORRERY_512_BITS
-#elif defined(__clang__)  // Its AVX-512 always fuses, and the bits would depend on the CPU.
-#define ORRERY_256_BITS [[gnu::target("avx2")]]
-#define ORRERY_512_BITS [[gnu::target("avx2")]]
-#else
-#define ORRERY_256_BITS [[gnu::target("avx2")]]
-#define ORRERY_512_BITS \
-  [[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,prefer-vector-width=512")]]
-#endif
-
 namespace orrery::detail::lattice {
-
-/// The widest vectors of this CPU that there is a loop for.
-int vector_bits();
-
-template <class Cell, class Terrain, class Rule>
-struct StencilLoop {
-  using Signature = StencilKernel;
-  Rule rule;
-  int bits = vector_bits();
-
-  using Notes = CellNotes<Cell>;
-  using Flag = typename Notes::Flag;
-
-  bool operator()(const StencilWork& work) const {
-    if (work.checked) return run_checked(work);
-    if (bits == 512) return run_512(work);
-    return bits == 256 ? run_256(work) : run_128(work);
-  }
-
-  ORRERY_STENCIL_LOOP ORRERY_512_BITS bool run_512(const StencilWork& work) const {
-    return run<false>(work);
-  }
-  ORRERY_STENCIL_LOOP ORRERY_256_BITS bool run_256(const StencilWork& work) const {
-    return run<false>(work);
-  }
-  ORRERY_STENCIL_LOOP bool run_128(const StencilWork& work) const { return run<false>(work); }
-  ORRERY_STENCIL_LOOP bool run_checked(const StencilWork& work) const { return run<true>(work); }
-
-  template <bool Checked>
-  [[gnu::always_inline]] bool run(const StencilWork& shared) const {
-    // Copies, which the compiler can tell that no store to a cell changes.
-    constexpr bool small = std::is_trivially_copyable_v<Rule> && sizeof(Rule) <= 256;
-    const std::conditional_t<small, Rule, const Rule&> apply = rule;
-    const StencilWork work = shared;
-    const Point size = work.box.size();
-    Flag strayed = 0;
-    for (int z = 0; z < size.z; ++z) {
-      int y = 0;
-      // Two rows at once share their loads. Larger cells would run out of registers.
-      if constexpr (!Checked && packed_size<Cell>() <= 8) {
-        for (; y + 1 < size.y; y += 2) strayed |= run_two_rows(apply, work, y, z);
-      }
-      for (; y < size.y; ++y) {
-        // Counted, not ORed: g++ takes a sum of one constant out of the loop, but not that.
-        Flag in_row = 0;
-        ORRERY_INDEPENDENT_CELLS
-        for (int x = 0; x < size.x; ++x) {
-          Notes notes;
-          const Cell cell = apply(View<Cell, Terrain>(work, {x, y, z}, Checked, notes));
-          work.out.moved(x, y, z).store(cell);
-          in_row += notes.strayed;
-        }
-        strayed |= in_row;
-      }
-    }
-    return strayed == 0;
-  }
-
-  [[gnu::always_inline]] static Flag run_two_rows(const Rule& apply, StencilWork work, int y,
-                                                  int z) {
-    work.box = work.box.moved({0, y, z});
-    work.in = work.in.moved(0, y, z);
-    work.out = work.out.moved(0, y, z);
-    work.terrain = work.terrain.moved(0, y, z);
-    const int width = work.box.size().x;
-    Flag strayed = 0;
-    ORRERY_INDEPENDENT_CELLS
-    for (int x = 0; x < width; ++x) {
-      Notes above;
-      Notes below;
-      const Cell upper = apply(View<Cell, Terrain>(work, {x, 0, 0}, false, above));
-      const Cell lower = apply(View<Cell, Terrain>(work, {x, 1, 0}, false, below));
-      work.out.moved(x, 0, 0).store(upper);
-      work.out.moved(x, 1, 0).store(lower);
-      strayed += above.strayed | below.strayed;
-    }
-    return strayed;
-  }
-};
 
 template <class Cell, class Terrain, class Rule>
 struct PatchCall {
@@ -173,15 +69,22 @@ struct FillLoop {
   }
 };
 
-/// Calls a function of a cell, or of a cell and its position.
-template <class Function, class Cell>
-auto measure(const Function& function, const Cell& cell, Point point) {
-  if constexpr (std::invocable<const Function&, const Cell&, Point>) {
-    return std::invoke(function, cell, point);
-  } else {
-    return std::invoke(function, cell);
+template <class Cell, class Function>
+struct FaceLoop {
+  using Signature = FaceKernel;
+  Function function;
+
+  void operator()(const Box& box, std::uint64_t step, std::byte* cells) const {
+    for_each_point(box, [&](Point point) {
+      if constexpr (std::invocable<const Function&, Point, std::uint64_t>) {
+        pack<Cell>(std::invoke(function, point, step), cells);
+      } else {
+        pack<Cell>(std::invoke(function, point, step, unpack<Cell>(cells)), cells);
+      }
+      cells += packed_size<Cell>();
+    });
   }
-}
+};
 
 /// Floating-point numbers are added exactly, and rounded once.
 template <std::floating_point Value>
@@ -224,7 +127,10 @@ struct FoldLoop {
     };
     if constexpr (std::same_as<typename Steps::Partial, ExactSum> && Steps::any_order) {
       ExactSum total;
-      for_each_point(band, [&](Point point) { total += static_cast<double>(value_at(point)); });
+      std::vector<double> terms(band.cells());
+      double* next = terms.data();
+      for_each_point(band, [&](Point point) { *next++ = static_cast<double>(value_at(point)); });
+      add_terms(total, terms);
       fold.add({.value = total});
     } else if constexpr (Steps::any_order) {
       typename Steps::Partial total = Steps::begin(value_at(band.begin));
@@ -281,21 +187,53 @@ Projection projection(Function function) {
 }
 
 template <class T>
-Task<std::vector<T>> unpack_all(Task<Packed> reading) {
-  const Packed bytes = co_await reading;
+std::vector<T> unpack_all(Bytes bytes) {
   std::vector<T> values(bytes.size() / packed_size<T>());
   for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] = unpack<T>(&bytes[i * packed_size<T>()]);
   }
+  return values;
+}
+
+template <class T>
+Task<std::vector<T>> unpack_all(Task<Packed> reading) {
+  const Packed bytes = co_await reading;
+  co_return unpack_all<T>(bytes);
+}
+
+template <class T>
+Task<std::vector<std::vector<T>>> unpack_each(Task<std::vector<Packed>> reading) {
+  const std::vector<Packed> all = co_await reading;
+  std::vector<std::vector<T>> values;
+  values.reserve(all.size());
+  for (const Packed& bytes : all) values.push_back(unpack_all<T>(bytes));
   co_return values;
 }
 
-}  // namespace orrery::detail::lattice
+/// Throws `std::invalid_argument` if it is too large.
+FaceFunction face_function(const PackedKernel<FaceKernel>& kernel);
 
-#ifdef __clang__
-#pragma clang diagnostic pop
-#endif
-#undef ORRERY_STENCIL_LOOP
-#undef ORRERY_INDEPENDENT_CELLS
-#undef ORRERY_256_BITS
-#undef ORRERY_512_BITS
+/// Converts to the boundary of one face, or of all.
+template <class Function>
+struct Prescription {
+  explicit Prescription(Function given) : function(std::move(given)) {}
+
+  template <class Cell>
+  operator Boundary<Cell>() const {
+    static_assert(std::is_invocable_r_v<Cell, Function, Point, std::uint64_t> ||
+                      std::is_invocable_r_v<Cell, Function, Point, std::uint64_t, const Cell&>,
+                  "orrery: a boundary's function takes a Point, a step, and perhaps a cell, and "
+                  "gives a cell.");
+    return {BoundaryKind::prescribed, Cell{},
+            face_function(pack_kernel<FaceLoop<Cell, Function>>(function))};
+  }
+  template <class Cell>
+  operator Boundaries<Cell>() const {
+    const Boundary<Cell> face = *this;
+    return {face, face, face, face, face, face};
+  }
+
+  Function function;
+};
+
+}  // namespace orrery::detail::lattice

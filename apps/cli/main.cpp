@@ -6,6 +6,7 @@
 #include "cli/nbody/command.hpp"
 #include "cli/parser.hpp"
 #include "cli/plan/command.hpp"
+#include "cli/rules/command.hpp"
 #include "cli/stereo/command.hpp"
 #include "cli/trace/command.hpp"
 
@@ -16,6 +17,6 @@ int main(int argc, char** argv) {
       .purpose = "Simulations written as actors, on threads, processes or an emulated network",
       .subcommands = {nbody::command(), life::command(), heat::command(), stereo::command(),
                       epidemic::command(), grammar::command(), trace::command(), plan::command(),
-                      mpiexec::command(std::move(passed_on))}};
+                      rules::command(), mpiexec::command(std::move(passed_on))}};
   return cli::dispatch(program, argc, argv);
 }

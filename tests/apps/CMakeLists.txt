@@ -14,3 +14,8 @@ endforeach()
 add_dependencies(test_apps_ants example_ants)
 list(JOIN ORRERY_MPIS " " mpis)
 target_compile_definitions(test_apps_checkpoint PRIVATE ORRERY_MPIS="${mpis}")
+
+# Only its compile command is wanted, by the test of `orrery rules`.
+add_library(sample_rules OBJECT EXCLUDE_FROM_ALL sample_rules.cpp)
+target_link_libraries(sample_rules PRIVATE cli orrery::lattice)
+target_compile_options(sample_rules PRIVATE -O3)

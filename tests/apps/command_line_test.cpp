@@ -52,7 +52,7 @@ TEST_CASE("every option names itself when its value is impossible") {
   // These are judged later, with the rest of the line.
   const std::set<std::string> free_text{"--columns", "--mpi",    "--checkpoint", "--resume",
                                         "--fabric",  "--replay", "--trace",      "--link-load",
-                                        "--where",   "--array",  "--start"};
+                                        "--where",   "--array",  "--start",      "--commands"};
   int checked = 0;
   for (const std::string& command : commands_from("")) {
     for (const auto& [option, takes_value] : entries(command, "Options:")) {

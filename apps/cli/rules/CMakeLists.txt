@@ -1,0 +1,1 @@
+orrery_add_command(rules nlohmann_json::nlohmann_json)

@@ -95,7 +95,7 @@ void measure_growth(Report& report) {
 void measure_heat(Report& report) {
   measure_memory(report);
   compare_with_mpi(report, 4096, 128, 2.5);
-  compare_with_mpi(report, 256, 16'000, 0.9);
+  compare_with_mpi(report, 256, 16'000, 1.0);
   if (const std::string name = "heat 256x256x256, 2 nodes"; report.wants(name)) {
     const Extent block(256, 256, 256);
     report.add(

@@ -6,6 +6,8 @@ namespace bench::lattice {
 
 /// Heat as a plain rule: its memory, its speed beside MPI, and how its time grows.
 void measure_heat(Report& report);
+/// The five solvers, beside their peers and on two nodes.
+void measure_solvers(Report& report);
 /// `orrery life` beside Golly's QuickLife.
 void measure_life(Report& report);
 /// What balancing gains where the cost lies in one half.

@@ -26,7 +26,7 @@ using orrery::io::InputError;
 /// One simulation from start to end, with whatever records it.
 class Run {
  public:
-  Run(const Job& job, orrery::RunLoop& loop) : job_(job), loop_(loop) {}
+  Run(Job& job, orrery::RunLoop& loop) : job_(job), loop_(loop) {}
 
   Task<cli::Summary> perform() {
     const bool resuming = co_await loop_.will_resume();
@@ -39,6 +39,7 @@ class Run {
     if (!job_.outputs.animation.empty()) cli::warn_of_resumed_film(loop_, job_.outputs.animation);
 
     const auto recorders = make_recorders(job_.outputs, job_.bodies.size(), history_);
+    job_.bodies = std::vector<Body>();  // The blocks have them now.
     for (const auto& recorder : recorders) {
       const auto record = [&, &one = *recorder] { return show(simulation, one); };
       loop_.frames(recorder->frames, record, !recorder->has_history());
@@ -120,7 +121,7 @@ class Run {
     return summary;
   }
 
-  const Job& job_;
+  Job& job_;
   orrery::RunLoop& loop_;
   History history_;
   std::int64_t step_seen_ = -1;  ///< That of the frame.
@@ -168,7 +169,7 @@ std::string advice_for(const RuinedRun& ruin, const Model& model) {
 }  // namespace
 
 cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
-  const Job job = prepare(settings, invocation.seed);
+  Job job = prepare(settings, invocation.seed);
   orrery::RunLoop loop("orrery nbody", settings.checkpoints);
   loop.set_portion(INT64_MAX);  // The simulation pauses by itself.
   require_same(job, loop.checkpoint());

@@ -98,7 +98,7 @@ struct Kepler {
   }
 };
 
-void drift_orbits(Orbits& orbits, double time) {
+inline void drift_orbits(Orbits& orbits, double time) {
   // A packet's chain of operations is too long to overlap with the next, so a strip of packets
   // takes each stage in turn.
   constexpr std::size_t strip = 8;
@@ -165,8 +165,8 @@ void drift_orbits(Orbits& orbits, double time) {
   }
 }
 
-void find_orbit_kicks(Orbits& orbits, Orbits::Column at, std::span<const PointMass<double>> sources,
-                      Vector frame) {
+inline void find_orbit_kicks(Orbits& orbits, Orbits::Column at,
+                             std::span<const PointMass<double>> sources, Vector frame) {
   for (std::size_t i = 0; i < orbits.size(); i += lanes) {
     const Triple offset = load(orbits, Orbits::position, i);
     const V r2 = inner(offset, offset);
@@ -193,7 +193,7 @@ void find_orbit_kicks(Orbits& orbits, Orbits::Column at, std::span<const PointMa
   }
 }
 
-bool apply_orbit_kicks(Orbits& orbits, double dt, double share) {
+inline bool apply_orbit_kicks(Orbits& orbits, double dt, double share) {
   auto rough = hn::FirstN(D(), 0);
   for (std::size_t i = 0; i < orbits.size(); i += lanes) {
     const Triple kick = load(orbits, Orbits::kick, i);

@@ -66,8 +66,9 @@ class Leapfrog final : public Stepper {
 
   Task<double> force_error(const Member& me) override {
     if (!tree_ || is_checked_) co_return worst_error_;
-    std::vector<Field> fields(bodies_.size());
-    co_await field(me, bodies_, fields);
+    std::vector<Field> afresh(holds_tree_field_ ? 0 : bodies_.size());
+    if (!holds_tree_field_) co_await tree_->field(me, bodies_, afresh);
+    const std::span<const Field> fields = holds_tree_field_ ? fields_ : afresh;
     const double error = co_await tree_->sampled_error(me, bodies_, fields);
     co_return std::max(worst_error_, error);
   }

@@ -1,5 +1,5 @@
 orrery_add_library(array)
 target_link_libraries(orrery_array PUBLIC orrery::runtime)
 # Random numbers keep their bits on a processor that can fuse a multiplication and an addition.
-set_source_files_properties(src/random.cpp PROPERTIES
+set_source_files_properties(src/random.cpp src/distributions.cpp PROPERTIES
   COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)

@@ -9,9 +9,12 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "bad_parameter.hpp"
+
 namespace orrery {
 
 using detail::logarithm;
+using detail::refuse_parameters;
 
 void Random::refill() {
   const auto block =
@@ -19,7 +22,10 @@ void Random::refill() {
   words_ = {block[0], block[1], block[2], block[3]};
 }
 
-double Random::uniform(double low, double high) { return low + ((high - low) * uniform()); }
+double Random::uniform(double low, double high) {
+  if (!std::isfinite(high - low)) refuse_parameters("uniform", {low, high}, "finite bounds");
+  return low + ((high - low) * uniform());
+}
 
 std::uint64_t Random::below(std::uint64_t bound) {
   if (bound == 0) throw std::invalid_argument("there is no random number below 0");
@@ -31,10 +37,14 @@ std::uint64_t Random::below(std::uint64_t bound) {
 }
 
 double Random::exponential(double mean) {
+  if (!(mean >= 0)) refuse_parameters("exponential", {mean}, "a mean of 0 or more");
   return -mean * logarithm(static_cast<double>((*this)() >> 11U | 1U) * 0x1p-53);
 }
 
 double Random::normal(double mean, double deviation) {
+  if (!std::isfinite(mean + deviation) || deviation < 0) {
+    refuse_parameters("normal", {mean, deviation}, "a finite mean and a deviation of 0 or more");
+  }
   for (;;) {
     const double x = uniform(-1, 1);
     const double y = uniform(-1, 1);

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <limits>
+#include <span>
 
 namespace orrery {
 
@@ -16,6 +18,7 @@ struct RandomAccess;
 /// The bits are a promise. Words 4b to 4b + 3 of a stream are Philox4x64-10 of the counter
 /// (b, step, 0, 0) under the key (seed, owner). The distributions are the ones stated here, in
 /// plain IEEE arithmetic. Those of `<random>` accept this class too, but differ between libraries.
+/// A parameter for which a distribution does not exist throws `std::invalid_argument`.
 class Random {
  public:
   /// `owner` is such as the index of an element, and `step` a count of its events.
@@ -44,6 +47,25 @@ class Random {
 
   /// The first of the two values of Marsaglia's polar method.
   double normal(double mean = 0, double deviation = 1);
+  /// Its logarithm is `normal(mu, sigma)`.
+  double lognormal(double mu, double sigma);
+  /// Its mean is `shape * scale`.
+  double gamma(double shape, double scale = 1);
+  double beta(double a, double b);
+  /// `scale * exponential()^(1 / shape)`.
+  double weibull(double shape, double scale = 1);
+  double triangular(double low, double mode, double high);
+
+  // These two take constant time, for a mean or a number of trials of up to 10^12.
+  std::int64_t poisson(double mean);
+  std::int64_t binomial(std::int64_t trials, double probability);
+
+  /// A position in `weights`, with a chance in proportion to its weight. For a long list that is
+  /// used again, <orrery/distributions.hpp> has a faster way.
+  std::size_t weighted(std::span<const double> weights);
+  std::size_t weighted(std::initializer_list<double> weights) {
+    return weighted(std::span(weights.begin(), weights.size()));
+  }
 
   using result_type = std::uint64_t;
   static constexpr result_type min() { return 0; }

@@ -1,17 +1,10 @@
 // 1,000 replicates of a rumour in a village. Each lives on one node, with a timeline of its own,
-// and is destroyed when it is over: none waits for another, and memory does not grow with their
-// number.
+// and is destroyed when it is over: none waits for another.
 
-#include <array>
-#include <cstdio>
-#include <orrery/orrery.hpp>
-#include <vector>
+#include <iostream>
+#include <orrery/experiment.hpp>
 
 constexpr int villagers = 500;
-constexpr int settings = 10;
-constexpr int replicates = 100;  // For each setting.
-
-double eagerness_of(int setting) { return (setting + 1.0) / settings; }
 
 struct Rumour {
   double eagerness;
@@ -30,39 +23,21 @@ struct Villager {
   }
 };
 
-orrery::Task<std::size_t> replicate(int node, double eagerness, std::uint64_t seed) {
-  const auto village = co_await orrery::spawn_array<Villager>(orrery::Layout::on(node, villagers));
-  orrery::Timeline days(village, {.lookahead = 1, .seed = seed});
-  days.schedule(0, 0, Rumour{eagerness});
+orrery::Task<orrery::Measures> spread(orrery::Trial& trial) {
+  const auto here = orrery::Layout::on(orrery::this_node(), villagers);
+  const auto village = co_await orrery::spawn_array<Villager>(here);
+  orrery::Timeline days(village, {.lookahead = 1, .seed = trial.seed});
+  days.schedule(0, 0, Rumour{trial.parameter("eagerness", 1.0)});
   co_await days.run();
   const std::size_t reached = co_await village.count(&Villager::knows);
   co_await village.destroy();
-  co_return reached;
+  co_return orrery::Measures{{"% who hear it", 100.0 * static_cast<double>(reached) / villagers}};
 }
 
-struct Sweep {
-  int next = 0;
-  std::array<double, settings> reached{};
-
-  orrery::Task<> work_on(int node) {
-    while (next < settings * replicates) {
-      const int run = next++;
-      const std::size_t count = co_await replicate(node, eagerness_of(run % settings), run);
-      reached[run % settings] += static_cast<double>(count);
-    }
-  }
-};
-
 orrery::Task<> sweep_eagerness() {
-  Sweep sweep;
-  // Two at a time on each node, so that one can run while the other is set up.
-  std::vector<orrery::Task<>> lanes(2 * orrery::node_count());
-  for (int lane = 0; lane < std::ssize(lanes); ++lane) lanes[lane] = sweep.work_on(lane / 2);
-  co_await orrery::when_all(std::move(lanes));
-  for (int setting = 0; setting < settings; ++setting) {
-    std::printf("eagerness %.1f: %5.1f%% hear it\n", eagerness_of(setting),
-                100.0 * sweep.reached[setting] / (replicates * villagers));
-  }
+  orrery::Sweep sweep;
+  sweep.vary("eagerness", {0.2, 0.4, 0.6, 0.8, 1});
+  std::cout << co_await orrery::replicate(spread, 200, {}, sweep);
 }
 
 int main(int argc, char** argv) { return orrery::run(argc, argv, sweep_eagerness); }

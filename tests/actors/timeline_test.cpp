@@ -303,7 +303,7 @@ TEST_CASE("an event that breaks the rules is an error that names both elements")
 TEST_CASE("a timeline refuses what it cannot do, and goes on") {
   orrery::Runtime({.nodes = 2}).run([]() -> Task<> {
     const auto array = co_await orrery::spawn_array<Ticker>(4);
-    CHECK_THROWS_WITH(Timeline(array, {}), Contains("positive lookahead"));
+    CHECK_THROWS_WITH(Timeline(array, {.lookahead = -1}), Contains("lookahead cannot be -1"));
     Timeline timeline(array, {.lookahead = infinity});
     co_await timeline.run_until(5);
     CHECK_THROWS_WITH(timeline.schedule(4, 0, Tick{}), Contains("the timeline is at 5"));

@@ -15,10 +15,11 @@ function(add_refusal name advice)
   add_test(NAME "programs/the compiler refuses ${name}"
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.sh ${advice}
                    "${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${includes}"
-                   -D${name} ${CMAKE_CURRENT_SOURCE_DIR}/refused.cpp)
+                   -D${name} ${CMAKE_CURRENT_SOURCE_DIR}/${refused})
   set_tests_properties("programs/the compiler refuses ${name}" PROPERTIES TIMEOUT 180)
 endfunction()
 
+set(refused refused.cpp)
 add_refusal(POINTER "Send the data itself")
 add_refusal(ITERATOR "Send the data itself")
 add_refusal(HIDDEN_POINTER "Send the data itself")
@@ -33,6 +34,19 @@ add_refusal(CAPTURING_LAMBDA "a lambda with captures cannot travel")
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_refusal(AWAITED_TEMPORARY "Write ask<Greet>")
 endif()
+
+set(refused refused_models.cpp)
+add_refusal(UNAWAITED_HOLD "put co_await before this")
+add_refusal(UNAWAITED_REQUEST "Put co_await before it")
+add_refusal(UNSTARTED_PROCESS "or start")
+add_refusal(HOLD_IN_A_TASK "Have this coroutine return")
+add_refusal(TASK_IN_A_PROCESS "only in simulated time")
+add_refusal(UNHANDLED_EVENT "has no handler for this event")
+add_refusal(HANDLER_WITHOUT_EVENT "has the wrong shape")
+add_refusal(HANDLER_AS_TASK "has the wrong shape")
+add_refusal(PROCESS_BY_REFERENCE "must take its message by value")
+add_refusal(SAVED_PROCESSES "cannot be saved or moved")
+add_refusal(MOVED_PROCESSES "cannot be saved or moved")
 
 # Every public header compiles alone.
 add_library(lone_headers OBJECT)

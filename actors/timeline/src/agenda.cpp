@@ -11,10 +11,6 @@ constexpr std::size_t most_parts = 1024;
 constexpr std::size_t least_elements_a_part = 1024;
 constexpr std::size_t longest_insertion = 16;
 
-constexpr auto earlier = [](const Pending& one, const Pending& other) {
-  return Later{}(other, one);
-};
-
 }  // namespace
 
 void Agenda::open(Calendar& calendar, double end, std::size_t elements) {
@@ -58,9 +54,27 @@ bool Agenda::sort_next_part() {
   return true;
 }
 
+inline bool Agenda::have_a_lane_each() {
+  constexpr std::size_t lanes = 64;
+  lane_mask_ = elements_ > 1 ? lanes - 1 : 0;
+  if (count_ > longest_insertion) return false;
+  std::uint64_t taken = 0;
+  std::uint64_t shared = 0;
+  for (const Pending& event : unsorted_) {
+    const std::uint64_t lane = std::uint64_t{1} << lane_of(event);
+    shared |= taken & lane;
+    taken |= lane;
+  }
+  return shared == 0;
+}
+
 void Agenda::sort() {
   position_ = 0;
   count_ = unsorted_.size();
+  if (have_a_lane_each()) {
+    sorted_.swap(unsorted_);
+    return unsorted_.clear();
+  }
   if (sorted_.size() < count_) sorted_.resize(count_);
   const std::size_t lanes = std::bit_ceil(std::min(2 * count_, elements_));
   lane_mask_ = static_cast<std::uint32_t>(lanes - 1);
@@ -81,7 +95,7 @@ void Agenda::sort() {
     for (const std::size_t end : lane_ends_) {
       const std::span lane(sorted_.data() + begin, end - begin);
       begin = end;
-      if (lane.size() > longest_insertion) std::ranges::sort(lane, earlier);
+      if (lane.size() > longest_insertion) std::ranges::sort(lane, Earlier{});
     }
   }
 

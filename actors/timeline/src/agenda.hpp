@@ -44,11 +44,20 @@ class Agenda {
 
   /// For the element of the last event that was taken.
   void add(const Pending& event);
+  /// No event is left for that element, which is `target`, before the time that this gives.
+  double next_time_for(std::uint32_t target) const {
+    const bool has_more =
+        position_ < count_ && lane_of(sorted_[position_]) == (target & lane_mask_);
+    return std::min(has_more ? sorted_[position_].time : never,
+                    added_.empty() ? never : added_.front().time);
+  }
 
  private:
   std::uint32_t lane_of(const Pending& event) const { return event.target & lane_mask_; }
   void split_into_parts();
   bool sort_next_part();
+  /// A few events often do, and then any order is right.
+  bool have_a_lane_each();
   void sort();
 
   EventChunkPool& pool_;
@@ -58,7 +67,7 @@ class Agenda {
 
   std::uint32_t lane_mask_ = 0;
   std::vector<std::size_t> lane_ends_;
-  std::vector<Pending> sorted_;  ///< It never shrinks, and holds `count_`.
+  std::vector<Pending> sorted_;  ///< It holds `count_`, and may be longer.
   std::size_t count_ = 0;
   std::size_t position_ = 0;
   std::vector<Pending> added_;  ///< A heap. They are all of the current lane.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <vector>
 
 #include "event_chunk_pool.hpp"
@@ -14,13 +15,14 @@ namespace orrery::detail {
 /// It is a radix heap over ticks of one lookahead. An event lies at the level of the highest digit
 /// in which its tick differs from the cursor, in the bucket of that digit, and drops a level when
 /// the cursor reaches its bucket. So it is written a few times at most, always in sequence, and an
-/// empty stretch costs nothing however long it is.
+/// empty stretch costs nothing however long it is. Without a lookahead, every double is a tick.
 class Calendar {
  public:
   Calendar(EventChunkPool& pool, double tick)
-      : pool_(pool), first_tick_(tick), tick_(tick), ticks_per_unit_(1 / tick) {}
+      : pool_(pool), first_tick_(tick), tick_(tick), ticks_per_unit_(tick > 0 ? 1 / tick : 0) {}
 
   double tick() const { return tick_; }
+  std::size_t size() const { return size_; }
 
   void add(const Pending& event) {
     ++size_;
@@ -103,6 +105,7 @@ class Calendar {
   }
 
   std::uint64_t tick_of(double time) const {
+    if (first_tick_ == 0) return std::bit_cast<std::uint64_t>(std::abs(time));
     const double ticks = time * ticks_per_unit_;
     return static_cast<std::int64_t>(ticks < last_tick ? ticks : last_tick);
   }

@@ -1,10 +1,12 @@
 #pragma once
 
-#include <orrery/array.hpp>
+#include <orrery/timeline.hpp>
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <vector>
+
+#include "pending.hpp"
 
 namespace orrery::detail {
 
@@ -19,12 +21,14 @@ struct EventCounters {
 /// here. Every node knows of every move, so an event goes straight to its element.
 class Residents {
  public:
-  explicit Residents(const ArrayHandle& array);
+  explicit Residents(const DrivenArray& array);
 
   /// To be called after every wait: the array may have grown. Throws if it has been destroyed.
   void refresh();
 
   ArrayShard& shard() const { return *shard_; }
+  const ArrayHandle& array() const { return array_; }
+  ElementKind kind() const { return kind_; }
   Index array_size() const { return array_.size; }
   /// The element's address on this node.
   Address address_of(std::uint32_t index) const { return {array_.id, index, node_}; }
@@ -59,7 +63,8 @@ class Residents {
   }
   /// Null if it has ended.
   void* object(std::uint32_t index) const {
-    return in_block(index) ? shard_->at(index - block_begin_) : shard_->element(index);
+    return shard_->migrates() && in_block(index) ? shard_->at(index - block_begin_)
+                                                 : shard_->element(index);
   }
 
   /// Forgets the counters of an element that leaves.
@@ -70,6 +75,7 @@ class Residents {
   EventCounters& look_for(std::uint32_t index);
 
   ArrayHandle array_;
+  ElementKind kind_;
   int node_;
   ArrayShard* shard_ = nullptr;
   // Where the elements that have their home here are consecutive, a subtraction finds a slot.

@@ -10,10 +10,8 @@ namespace orrery::detail {
 
 namespace {
 
-/// Of the event's message, as it is kept.
-std::size_t size_of(const Pending& event, Bytes box) {
-  return event.boxed() ? box.size() : sizeof event.payload;
-}
+/// Cancelled events are left until their time comes, unless they are many.
+constexpr std::size_t least_purge = 1024;
 
 /// What an element takes with it when it moves.
 struct Luggage {
@@ -23,81 +21,36 @@ struct Luggage {
 
 }  // namespace
 
-Scheduler::Scheduler(const ArrayHandle& array, const TimelineOptions& options)
+Scheduler::Scheduler(std::span<const DrivenArray> arrays, const TimelineOptions& options)
     : options_(options),
       node_(this_node()),
-      residents_(array),
+      population_(arrays),
       calendar_(pool_, options.lookahead) {
-  if (!residents_.shard().attach(*this))
+  attachments_.reserve(arrays.size());
+  for (const DrivenArray& array : arrays) {
+    if (shard_of(array.handle.id).attachment() == nullptr) continue;
     throw std::logic_error("this array has a timeline already");
-}
-
-// A model that reckons its times as k * 0.1 keeps a lookahead of 0.1 only up to rounding. This
-// never falls as `time` rises, so a window that ends at its start's horizon is safe.
-inline double Scheduler::horizon_of(double time) const {
-  return (time + options_.lookahead) * (1 - 0x1p-50);
-}
-
-inline void Scheduler::keep(Pending event, Bytes box) {
-  if (event.boxed()) event.payload = boxes_.put(box);
-  calendar_.add(event);
-}
-
-[[gnu::always_inline]] inline void Scheduler::schedule(const EventContext& context, double time,
-                                                       Index target, HandlerId handler, bool boxed,
-                                                       std::uint64_t word, Bytes box) {
-  // Far enough into a run, adding the lookahead leaves a time as it is.
-  const bool beyond_lookahead = time >= horizon_of(context.time) && time > context.time;
-  const bool allowed = beyond_lookahead || (target == context.index && time >= context.time);
-  if (!allowed) [[unlikely]] {
-    refuse(context, time, target, handler);
   }
-  residents_.check(target);
-  const std::uint64_t stamp = Pending::stamp_of(counters_->scheduled++, boxed, handler);
-  const std::uint64_t payload = boxed ? boxes_.put(box) : word;
-  // One that is made where it is wanted is not copied straight after being written, which stalls.
-  const auto make_event = [=, sender = context.index] {
-    return Pending{time, stamp, sender, static_cast<std::uint32_t>(target), payload};
-  };
-  if (causes_) [[unlikely]] {
-    const Pending event = make_event();
-    causes_->note(event, size_of(event, box), residents_.node_of(event.target));
-  }
-  if (time < end_) {
-    agenda_.add(make_event());
-  } else {
-    unrouted_.emplace_back() = make_event();
+  for (const DrivenArray& array : arrays) {
+    shard_of(array.handle.id).attach(attachments_.emplace_back(*this, attachments_.size()));
   }
 }
 
-void EventContext::schedule(double due, Index target, HandlerId handler,
-                            std::uint64_t small_payload) const {
-  scheduler.schedule(*this, due, target, handler, false, small_payload, {});
+Scheduler& Scheduler::of(HostId array) {
+  return static_cast<Attachment&>(*shard_of(array).attachment()).scheduler;
 }
 
-void EventContext::schedule(double due, Index target, HandlerId handler, Bytes payload) const {
-  scheduler.schedule(*this, due, target, handler, true, 0, payload);
-}
-
-void Scheduler::refuse(const EventContext& context, double time, Index target,
-                       HandlerId handler) const {
-  const std::string cause =
-      std::isnan(time)      ? "which is not a number"
-      : time < context.time ? "which is in the past"
-      : time < horizon_of(context.time)
-          ? fmt::format(
-                "which is inside the lookahead of {}. Schedule it later, or declare a smaller "
-                "lookahead",
-                options_.lookahead)
-          : fmt::format("as a lookahead of {} is lost in rounding at such a time",
-                        options_.lookahead);
-  throw std::invalid_argument(
-      fmt::format("{0}[{1}] cannot schedule {2} for {0}[{3}] at time {4}, {5}",
-                  name_of(*handlers_[handler].actor), context.index,
-                  name_of(*handlers_[handler].message), target, time, cause));
+void Scheduler::keep(const Pending& event, Bytes box) {
+  if (event.is_cancellation()) [[unlikely]] {
+    cancellations_.push(event.time);
+  } else if (causes_) [[unlikely]] {
+    causes_->adopt(event, size_of(event, box));
+  }
+  calendar_.add(kept(event, box));
 }
 
 void Scheduler::distribute(const EventBatch& batch) {
+  const bool is_alone = only_node_of(population_.arrays()).has_value();
   EventBatch own;
   for (const Pending& event : batch.events) {
     const auto give = [&](int node) {
@@ -107,10 +60,10 @@ void Scheduler::distribute(const EventBatch& batch) {
         departures_.add(node, event, batch.box_of(event));
       }
     };
-    if (event.target != whole_host) {
-      give(residents_.node_of(event.target));
-    } else if (residents_.shard().placement().nodes == 1 && !residents_.shard().migrates()) {
+    if (is_alone) {
       give(node_);
+    } else if (population_.ids().is_element(event.target)) {
+      give(population_.node_of(event.target));
     } else {
       for (int node = 0; node < node_count(); ++node) give(node);
     }
@@ -119,23 +72,56 @@ void Scheduler::distribute(const EventBatch& batch) {
 }
 
 void Scheduler::accept(const EventBatch& batch) {
-  for (Pending event : batch.events) {
+  const ElementIds ids = population_.ids();
+  for (const Pending& event : batch.events) {
     const Bytes box = batch.box_of(event);
-    const auto give = [&](std::uint32_t target) {
-      event.target = target;
-      if (causes_) causes_->adopt(event, size_of(event, box));
+    if (ids.is_element(event.target)) [[likely]] {
       keep(event, box);
-    };
-    if (event.target != whole_host) [[likely]] {
-      give(event.target);
+    } else if (ids.index_of(event.target) == ids.newborn()) {
+      births_.push(kept(event, box));
     } else {
-      for (const std::uint32_t index : residents_.shard().residents()) give(index);
+      Pending copy = event;
+      for (const std::uint32_t index : population_.around(event.target).shard().residents()) {
+        copy.target = ids.beside(event.target, index);
+        keep(copy, box);
+      }
+    }
+  }
+}
+
+void Scheduler::admit_births(double end) {
+  for (; next_birth() < end; births_.pop()) {
+    Pending event = births_.top();
+    ArrayShard& shard = population_.around(event.target).shard();
+    const auto index = static_cast<std::uint32_t>(shard.size());
+    shard.grow_to(shard.size() + 1);
+    population_.refresh();
+    ++report_.births;
+    event.target = population_.ids().beside(event.target, index);
+    if (population_.is_here(event.target)) keep(event, box_of(event));
+    discard(event);
+  }
+}
+
+void Scheduler::purge() {
+  if (cancellations_.empty()) return;
+  cancellations_ = {};
+  std::vector<Pending> all;
+  calendar_.take_all(all);
+  const auto cancellations = std::ranges::partition(all, std::not_fn(&Pending::is_cancellation));
+  std::ranges::sort(cancellations, Earlier{});
+  for (const Pending& event : std::span(all.begin(), cancellations.begin())) {
+    if (std::ranges::binary_search(cancellations, Pending::cancellation_of(event.id()),
+                                   Earlier{})) {
+      discard(event);
+    } else {
+      calendar_.add(event);
     }
   }
 }
 
 void Scheduler::route() {
-  if (residents_.are_all_here()) {
+  if (population_.are_all_here()) {
     for (const Pending& event : unrouted_) calendar_.add(event);
     unrouted_.clear();
     return;
@@ -148,15 +134,15 @@ void Scheduler::route() {
   for (std::size_t i = 0; i < unrouted_.size(); ++i) {
     const Pending* const event = &unrouted_[i];
     staying_[i - leaving] = leaving_[leaving] = event;
-    leaving += residents_.is_here(event->target) ? 0 : 1;
+    leaving += population_.is_here(event->target) ? 0 : 1;
     earliest = std::min(earliest, event->time);
   }
   staying_.resize(unrouted_.size() - leaving);
   earliest_unfiled_ = earliest;
 
   for (const Pending* event : std::span(leaving_).first(leaving)) {
-    departures_.add(residents_.node_of(event->target), *event, box_of(*event));
-    if (event->boxed()) boxes_.release(event->payload);
+    departures_.add(population_.node_of(event->target), *event, box_of(*event));
+    discard(*event);
   }
 }
 
@@ -167,33 +153,54 @@ void Scheduler::file() {
   earliest_unfiled_ = never;
 }
 
-void Scheduler::open_window(double start, double limit) {
-  double end = horizon_of(start);
-  if (end <= start) end = std::nextafter(start, never);
+inline double Scheduler::suit_calendar(double start, double end, double limit) {
   calendar_.suit_windows_of(std::min(options_.lookahead, limit - std::min(start, end_)));
   // Keeping in step with the calendar can make more windows. That costs little where one follows
   // hard on another, or where there is no other node to wait for.
   const double tick_end = calendar_.end_of_tick(start);
-  const bool in_step = start < end_ + (options_.lookahead / 4) || residents_.are_all_here();
-  if (in_step && tick_end > start && calendar_.tick() == options_.lookahead)
-    end = std::min(end, tick_end);
-  end_ = std::min(limit, end);
+  const bool in_step = start < end_ + (options_.lookahead / 4) || population_.are_all_here();
+  const bool ends_with_tick = in_step && tick_end > start && calendar_.tick() == options_.lookahead;
+  return ends_with_tick ? std::min(end, tick_end) : end;
+}
+
+void Scheduler::open_window(double start, double limit) {
+  double end = horizon_of(start);
+  if (end <= start) end = std::nextafter(start, never);
+  // Births are admitted a lookahead's worth at a time, from the earliest on, and a window ends
+  // where that happens. So an array's size at any time does not depend on the windows.
+  if (next_birth() <= start) [[unlikely]] {
+    admit_births(end);
+  }
+  if (options_.lookahead > 0) end = suit_calendar(start, end, limit);
+  end_ = std::min({limit, end, next_birth()});
   ++report_.windows;
-  agenda_.open(calendar_, end_, residents_.array_size());
+
+  if (4 * cancellations_.size() > calendar_.size() + least_purge) [[unlikely]] {
+    purge();
+  }
+  while (!cancellations_.empty() && cancellations_.top() < end_) cancellations_.pop();
+  // Without a lookahead elements may share what they like, so all are taken in one order.
+  agenda_.open(calendar_, end_, options_.lookahead > 0 ? population_.largest_size() : 1);
 }
 
 [[gnu::always_inline]] inline void Scheduler::handle(const Pending& event, const Acting& acting) {
-  counters_ = &residents_.counters(event.target);
-  void* const element = residents_.object(event.target);
+  Residents& residents = population_.around(event.target);
+  const std::uint32_t index = population_.ids().index_of(event.target);
+  counters_ = &residents.counters(index);
+  void* const element = residents.object(index);
   if (element == nullptr) [[unlikely]] {
     ++report_.dropped;
     return;
   }
-  const Address address = residents_.address_of(event.target);
+  const Address address = residents.address_of(index);
   acting.become({address, event.handler()});
-  EventContext context{*this,        element,
-                       event.time,   event.target,
-                       event.sender, Random(options_.seed, event.target, counters_->handled++)};
+  EventContext context{.scheduler = *this,
+                       .element = element,
+                       .time = event.time,
+                       .index = index,
+                       .id = event.target,
+                       .sender = event.sender,
+                       .random = Random(options_.seed, event.target, counters_->handled++)};
   const Bytes payload =
       event.boxed() ? boxes_.at(event.payload) : std::as_bytes(std::span(&event.payload, 1));
   std::optional<TracedEvent> traced;
@@ -204,6 +211,7 @@ void Scheduler::open_window(double start, double limit) {
     handlers_[event.handler()].run(&context, {.to = address, .payload = payload});
   } catch (...) {
     const ActorError error = caught_error();
+    if (event.priority() == turn_priority) throw ActorError(error);  // It names its process.
     throw ActorError(
         error.kind(), error.node(), error.actor(),
         fmt::format("handling {} at time {}: {}", name_of(*handlers_[event.handler()].message),
@@ -221,13 +229,20 @@ bool Scheduler::work() {
   const Pending* first = nullptr;
   while ((first = agenda_.first()) != nullptr) {
     // An element that has called `stop` is busy too, until the node has ended it.
-    if (--events_until_pause_ < 0 || is_busy(residents_.address_of(first->target))) {
+    if (--events_until_pause_ < 0 || is_busy(population_.address_of(first->target))) {
       events_until_pause_ = events_between_pauses;
       break;
     }
     const Pending event = agenda_.take(first);
+    if (event.is_cancellation()) [[unlikely]] {
+      const Pending* const next = agenda_.first();
+      if (next != nullptr && next->matches(event) && !next->is_cancellation()) {
+        discard(agenda_.take(next));
+      }
+      continue;
+    }
     handle(event, acting);
-    if (event.boxed()) boxes_.release(event.payload);
+    discard(event);
     if (timed) [[unlikely]] {
       const Duration until = now();
       counters_->load += (until - std::exchange(since, until)).count();
@@ -240,48 +255,67 @@ bool Scheduler::work() {
 }
 
 std::optional<Address> Scheduler::busy_element() {
-  const Address address = residents_.address_of(agenda_.first()->target);
+  const Address address = population_.address_of(agenda_.first()->target);
   return is_busy(address) ? std::optional(address) : std::nullopt;
 }
 
-std::vector<std::vector<std::byte>> Scheduler::pack(std::span<const std::uint32_t> indices) {
+TimelineReport Scheduler::end_run(double time, EventBatch& births) {
+  if (!cancellations_.empty() && cancellations_.top() <= calendar_.earliest()) purge();
+  report_.next = earliest();
+  for (; !births_.empty(); births_.pop()) {
+    births.add(births_.top(), box_of(births_.top()));
+    discard(births_.top());
+  }
+  *clock_ = std::max(*clock_, time);
+  return std::exchange(report_, {});
+}
+
+Residents& Scheduler::Attachment::residents() const {
+  Residents& own = scheduler.population_.in_array(array_);
+  own.refresh();
+  return own;
+}
+
+std::vector<std::vector<std::byte>> Scheduler::Attachment::pack(
+    std::span<const std::uint32_t> indices) {
   if (indices.empty()) return {};
-  residents_.refresh();
+  const ElementIds ids = scheduler.population_.ids();
   std::vector<Luggage> luggage(indices.size());
   std::vector<Pending> all;
-  calendar_.take_all(all);
+  scheduler.purge();
+  scheduler.calendar_.take_all(all);
   for (const Pending& event : all) {
-    const auto found = std::ranges::lower_bound(indices, event.target);
-    if (found == indices.end() || *found != event.target) {
-      calendar_.add(event);
+    const auto found = std::ranges::lower_bound(indices, ids.index_of(event.target));
+    if (found == indices.end() || ids.of(array_, *found) != event.target) {
+      scheduler.calendar_.add(event);
       continue;
     }
-    luggage[found - indices.begin()].events.add(event, box_of(event));
-    if (event.boxed()) boxes_.release(event.payload);
+    luggage[found - indices.begin()].events.add(event, scheduler.box_of(event));
+    scheduler.discard(event);
   }
+  Residents& own = residents();
   std::vector<std::vector<std::byte>> packed;
   packed.reserve(indices.size());
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    luggage[i].counters = std::exchange(residents_.counters(indices[i]), {});
-    residents_.drop(indices[i]);
+    luggage[i].counters = std::exchange(own.counters(indices[i]), {});
+    own.drop(indices[i]);
     packed.push_back(encoded(luggage[i]));
   }
   return packed;
 }
 
-void Scheduler::unpack(std::uint32_t index, Bytes packed) {
+void Scheduler::Attachment::unpack(std::uint32_t index, Bytes packed) {
   const auto luggage = decode<Luggage>(packed);
-  residents_.refresh();
-  residents_.counters(index) = luggage.counters;
-  accept(luggage.events);
+  residents().counters(index) = luggage.counters;
+  scheduler.accept(luggage.events);
 }
 
-double& Scheduler::load_of(std::uint32_t index) {
-  residents_.refresh();
-  return residents_.counters(index).load;
+double& Scheduler::Attachment::load_of(std::uint32_t index) {
+  return residents().counters(index).load;
 }
 
 void Scheduler::show_pending(const std::function<void(const Pending&, Bytes)>& see) {
+  purge();
   std::vector<Pending> all;
   calendar_.take_all(all);
   for (const Pending& event : all) calendar_.add(event);

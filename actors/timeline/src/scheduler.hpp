@@ -5,22 +5,28 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <queue>
 #include <vector>
 
 #include "agenda.hpp"
 #include "calendar.hpp"
 #include "causes.hpp"
 #include "departures.hpp"
-#include "residents.hpp"
+#include "population.hpp"
 
 namespace orrery::detail {
 
 /// Runs the events of one node, a window at a time.
-class Scheduler final : public ShardAttachment {
+class Scheduler {
  public:
-  Scheduler(const ArrayHandle& array, const TimelineOptions& options);
+  Scheduler(std::span<const DrivenArray> arrays, const TimelineOptions& options);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
 
-  Residents& residents() { return residents_; }
+  /// The one that runs this array's events here, and has done so before.
+  static Scheduler& of(HostId array);
+
+  Population& population() { return population_; }
   /// Null unless the job is traced.
   Causes* causes() const { return causes_.get(); }
 
@@ -33,7 +39,8 @@ class Scheduler final : public ShardAttachment {
 
   /// The earliest event that waits here or is to be sent.
   double earliest() const {
-    return std::min({calendar_.earliest(), departures_.earliest(), earliest_unfiled_});
+    return std::min(
+        {calendar_.earliest(), departures_.earliest(), earliest_unfiled_, next_birth()});
   }
 
   /// Opens the window from `start`, before which no node has an event, to `limit` at most.
@@ -47,48 +54,96 @@ class Scheduler final : public ShardAttachment {
   /// The element that `work` is waiting for.
   std::optional<Address> busy_element();
 
-  // An element moves with its counters and its events, while no window is open.
-  std::vector<std::vector<std::byte>> pack(std::span<const std::uint32_t> indices) override;
-  void unpack(std::uint32_t index, Bytes packed) override;
-  double& load_of(std::uint32_t index) override;
-
   /// Shows `see` every event and its box, in no particular order, while no window is open.
   void show_pending(const std::function<void(const Pending&, Bytes)>& see);
 
-  /// What has been handled since the last call.
-  TimelineReport take_report() { return std::exchange(report_, {}); }
   /// The latest time of an event that has been handled here.
   double latest() const { return latest_; }
+  /// Ends a run at `time`, and gives what it has done here. Births that are still to come are
+  /// handed back, to be distributed again: so they are kept, and saved, once and not on each node.
+  TimelineReport end_run(double time, EventBatch& births);
 
  private:
   friend EventContext;
 
+  /// Has the elements of one array move with their counters and events, while no window is open.
+  class Attachment final : public ShardAttachment {
+   public:
+    Attachment(Scheduler& owner, std::size_t array) : scheduler(owner), array_(array) {}
+
+    std::vector<std::vector<std::byte>> pack(std::span<const std::uint32_t> indices) override;
+    void unpack(std::uint32_t index, Bytes packed) override;
+    double& load_of(std::uint32_t index) override;
+
+    Scheduler& scheduler;
+
+   private:
+    Residents& residents() const;
+
+    std::size_t array_;
+  };
+
   static constexpr int events_between_pauses = 2048;
+  /// Of the event in which an element's processes run.
+  static constexpr int turn_priority = Priority::limit + 1;
 
   /// The message is in `box` if it is `boxed`, and else in `word`.
-  void schedule(const EventContext& context, double time, Index target, HandlerId handler,
-                bool boxed, std::uint64_t word, Bytes box);
-  [[noreturn]] void refuse(const EventContext& context, double time, Index target,
-                           HandlerId handler) const;
+  EventId schedule(const EventContext& context, double time, HostId array, Index index,
+                   HandlerId handler, Priority priority, bool boxed, std::uint64_t word, Bytes box);
+  /// For an event that the running element makes, and has boxed if need be.
+  void enqueue(const EventContext& context, std::invocable auto make_event, Bytes box);
+  std::uint64_t next_counter();
+  bool allows(const EventContext& context, double time, std::uint32_t target) const;
+  /// `deed` is such as "schedule Tick for", and `remedy` is for a time inside the lookahead.
+  [[noreturn]] void refuse(const EventContext& context, const std::string& deed, double time,
+                           std::uint32_t target, const char* remedy);
   /// The earliest that an event at `time` may schedule one for another element.
-  double horizon_of(double time) const;
-  void keep(Pending event, Bytes box);
+  /// A model that reckons its times as k * 0.1 keeps a lookahead of 0.1 only up to rounding. This
+  /// never falls as `time` rises, so a window that ends at its start's horizon is safe.
+  double horizon_of(double time) const { return (time + options_.lookahead) * (1 - 0x1p-50); }
+  /// Of the event's message, as it is kept.
+  static std::size_t size_of(const Pending& event, Bytes box) {
+    return event.boxed() ? box.size() : sizeof event.payload;
+  }
+  /// With its own copy of the box, if it has one.
+  Pending kept(Pending event, Bytes box) {
+    if (event.boxed()) event.payload = boxes_.put(box);
+    return event;
+  }
+  void keep(const Pending& event, Bytes box);
+  void discard(const Pending& event) {
+    if (event.boxed()) boxes_.release(event.payload);
+  }
   Bytes box_of(const Pending& event) const {
     return event.boxed() ? boxes_.at(event.payload) : Bytes();
   }
+  /// Gives the end, no later than `end`, at which a window costs the calendar least.
+  double suit_calendar(double start, double end, double limit);
   /// Parts what handlers have scheduled into departures and events to be filed.
   void route();
   void handle(const Pending& event, const Acting& acting);
 
+  double next_birth() const { return births_.empty() ? never : births_.top().time; }
+  /// Makes the elements that are born before `end`, and gives them their first events.
+  void admit_births(double end);
+  /// Takes all cancellations out of the calendar, with their events, while no window is open.
+  void purge();
+
   TimelineOptions options_;
   int node_;
   const Handler* handlers_ = handler_table();
-  Residents residents_;
+  Population population_;
+  std::vector<Attachment> attachments_;
   EventChunkPool pool_;
   Calendar calendar_;
   Departures departures_;
   Boxes boxes_;
   std::unique_ptr<Causes> causes_ = is_traced() ? std::make_unique<Causes>() : nullptr;
+  /// Every node knows of every birth, and so gives a newborn the same index.
+  std::priority_queue<Pending, std::vector<Pending>, Later> births_;
+  /// The times of the calendar's cancellations.
+  std::priority_queue<double, std::vector<double>, std::greater<>> cancellations_;
+  std::shared_ptr<double> clock_ = std::make_shared<double>();
 
   // The open window.
   double end_ = 0;

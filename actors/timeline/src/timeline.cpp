@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <list>
+
 #include "timeline_state.hpp"
 
 namespace orrery::detail {
@@ -9,10 +11,12 @@ namespace orrery::detail {
 Task<TimelineReport> TimelineState::run_until(Pointer self, double time) {
   self->check_time("run until", time);
   co_await self->occupy();
-  FrozenArray frozen(self->array.id);
-  co_await frozen.begin();
+  std::list<FrozenArray> frozen;
+  for (const DrivenArray& array : self->arrays) {
+    co_await frozen.emplace_back(array.handle.id).begin();
+  }
   const Group<TimelineNode> nodes = *self->nodes;
-  const std::optional<int> only_node = self->only_node();
+  const std::optional<int> only_node = only_node_of(self->arrays);
   if (!self->unsent.events.empty()) {
     nodes[only_node.value_or(this_node())].send<TimelineNode::Distribute>(
         std::exchange(self->unsent, {}));
@@ -24,58 +28,83 @@ Task<TimelineReport> TimelineState::run_until(Pointer self, double time) {
     outcomes = co_await nodes.run(&TimelineNode::run, time);
   }
 
-  co_await frozen.end();
+  TimelineNode::Outcome& first = outcomes.front();
+  for (std::size_t i = 0; only_node && first.report.births > 0 && i < first.sizes.size(); ++i) {
+    const ShardActor::Grow grow{first.sizes[i]};
+    co_await ask_shards(self->arrays[i].handle.id, grow);
+  }
+  for (FrozenArray& array : frozen) co_await array.end();
 
-  TimelineReport report{.windows = outcomes[0].report.windows, .next = outcomes[0].report.next};
+  TimelineReport report{.windows = first.report.windows, .births = first.report.births};
   for (const TimelineNode::Outcome& outcome : outcomes) {
     if (const auto& failure = outcome.failure) {
       throw ActorError(ActorError::Kind::threw, failure->node, failure->actor, failure->text);
     }
     report.events += outcome.report.events;
     report.dropped += outcome.report.dropped;
-    self->now = std::max(self->now, time == never ? outcome.latest : time);
+    report.next = std::min(report.next, outcome.report.next);
   }
+  self->now = std::max(self->now, first.now);
+  self->unsent = std::move(first.births);
   self->occupied = false;
   co_return report;
 }
 
 Task<> TimelineState::migrate(Pointer self, std::vector<Migration> moves, ElementCodec codec) {
-  check_moves(self->array.id, moves);
+  const HostId array = self->arrays.front().handle.id;
+  check_moves(array, moves);
   co_await self->occupy();
-  co_await migrate_elements(self->array.id, moves, codec);
+  co_await migrate_elements(array, moves, codec);
   self->occupied = false;
 }
 
-Task<std::size_t> TimelineState::balance(Pointer self, ElementCodec codec) {
+Task<std::size_t> TimelineState::balance(Pointer self, std::vector<ElementCodec> codecs) {
   co_await self->occupy();
-  const std::size_t moved = co_await balance_elements(self->array.id, codec);
+  std::size_t moved = 0;
+  for (std::size_t i = 0; i < codecs.size(); ++i) {
+    moved += co_await balance_elements(self->arrays[i].handle.id, codecs[i]);
+  }
   self->occupied = false;
   co_return moved;
 }
 
-UntypedTimeline::UntypedTimeline(const ArrayHandle& array, const TimelineOptions& options)
-    : state_(std::make_shared<TimelineState>(TimelineState{.array = array, .options = options})) {
-  if (options.lookahead > 0) return;
+UntypedTimeline::UntypedTimeline(std::vector<DrivenArray> arrays, const TimelineOptions& options)
+    : state_(std::make_shared<TimelineState>(
+          TimelineState{.arrays = std::move(arrays), .options = options})) {
+  if (options.lookahead >= 0) return;
   throw std::invalid_argument(
-      fmt::format("a timeline needs a positive lookahead, not {}: the least delay of an event for "
+      fmt::format("a timeline's lookahead cannot be {}: it is the least delay of an event for "
                   "another element",
                   options.lookahead));
 }
 
 double UntypedTimeline::now() const { return state_->now; }
 
-void UntypedTimeline::schedule(double time, std::optional<Index> target, HandlerId handler,
+void UntypedTimeline::schedule(double time, HostId array, std::optional<Index> target,
+                               HandlerId handler, const EventOptions& options,
                                Bytes payload) const {
   state_->check_free();
   state_->check_time("schedule for", time);
-  if (target) state_->array.check_index(*target);
+  if (!target && options.id != nullptr) {
+    throw std::invalid_argument("the events of schedule_all have no one id to be cancelled by");
+  }
+  const Priority priority(options.priority);
+  const std::size_t number = number_of(array, state_->arrays);
+  if (target) state_->arrays[number].handle.check_index(*target);
+  const ElementIds ids = state_->ids();
   Pending event{.time = time,
                 .sender = whole_host,
-                .target = static_cast<std::uint32_t>(target.value_or(whole_host))};
-  const bool boxed = payload.size() > sizeof event.payload;
-  event.stamp = Pending::stamp_of(state_->scheduled++, boxed, handler);
-  if (!boxed) std::ranges::copy(payload, reinterpret_cast<std::byte*>(&event.payload));
+                .target = ids.of(number, target.value_or(ids.everyone()))};
+  event.carry(priority.level(), state_->scheduled++, handler, payload);
   state_->unsent.add(event, payload);
+  if (options.id != nullptr) *options.id = event.id();
+}
+
+void UntypedTimeline::cancel(const EventId& event) const {
+  state_->check_free();
+  if (event.time < state_->now) return;
+  check_cancelled(event, state_->arrays);
+  state_->unsent.add(Pending::cancellation_of(event), {});
 }
 
 Task<TimelineReport> UntypedTimeline::run_until(double time) const {
@@ -86,8 +115,8 @@ Task<> UntypedTimeline::migrate(std::span<const Migration> moves, ElementCodec c
   return TimelineState::migrate(state_, {moves.begin(), moves.end()}, codec);
 }
 
-Task<std::size_t> UntypedTimeline::balance(ElementCodec codec) const {
-  return TimelineState::balance(state_, codec);
+Task<std::size_t> UntypedTimeline::balance(std::vector<ElementCodec> codecs) const {
+  return TimelineState::balance(state_, std::move(codecs));
 }
 
 }  // namespace orrery::detail

@@ -32,17 +32,20 @@ Key key_of_events_from(int node) { return {.source = static_cast<std::uint64_t>(
 
 void TimelineNode::on(const Introduce& introduce) {
   group_ = introduce.group;
-  monitor(self<TimelineNode>(), shard_on(array_, this_node()));
+  for (const DrivenArray& array : scheduler_.population().arrays()) {
+    monitor(self<TimelineNode>(), shard_on(array.handle.id, this_node()));
+  }
 }
 
-void TimelineNode::on(const Down& array) const {
+void TimelineNode::on(const Down& array) {
   if (array.failed) throw std::runtime_error(array.reason);  // Or this would count as handling it.
+  if (--arrays_left_ > 0) return;
   // The group's handle is copied into the coroutine, which outlives this member.
   detach([](Group<TimelineNode> group) -> Task<> { co_await group.destroy(); }(group_));
 }
 
 void TimelineNode::on(const Distribute& distribute) {
-  scheduler_.residents().refresh();
+  scheduler_.population().refresh();
   scheduler_.distribute(distribute.events);
 }
 
@@ -59,7 +62,10 @@ Task<double> TimelineNode::synchronise(Member me, bool failed) {
   notices_out_.resize(me.size());
   notices_in_.resize(me.size());
   post_events(1);
-  for (Notice& notice : notices_out_) notice.earliest = earliest;
+  for (Notice& notice : notices_out_) {
+    notice.earliest = earliest;
+    notice.latest = scheduler_.latest();
+  }
   Task<> exchange = me.complete_exchange(notices_out_, notices_in_);
   scheduler_.file();
   co_await exchange;
@@ -69,18 +75,19 @@ Task<double> TimelineNode::synchronise(Member me, bool failed) {
   double start = never;
   for (int node = 0; node < me.size(); ++node) {
     start = std::min(start, notices_in_[node].earliest);
+    latest_elsewhere_ = std::max(latest_elsewhere_, notices_in_[node].latest);
     for (std::uint64_t left = notices_in_[node].batches; left > 0; --left) {
       const EventBatch batch = co_await receive<EventBatch>(key_of_events_from(node));
-      scheduler_.residents().refresh();
+      scheduler_.population().refresh();
       scheduler_.accept(batch);
     }
   }
-  scheduler_.residents().refresh();
+  scheduler_.population().refresh();
   co_return start;
 }
 
 Task<TimelineNode::Outcome> TimelineNode::advance(std::optional<Member> me, double until) {
-  scheduler_.residents().refresh();
+  scheduler_.population().refresh();
   Outcome outcome;
   double start = 0;
   for (;;) {
@@ -90,22 +97,25 @@ Task<TimelineNode::Outcome> TimelineNode::advance(std::optional<Member> me, doub
       start = outcome.failure ? -never : scheduler_.earliest();
     }
     if (start == -never || start >= until) break;
-    scheduler_.open_window(start, until);
     try {
+      scheduler_.open_window(start, until);
       while (!scheduler_.work()) {
         post_events(early_batch);
         const std::optional<Address> busy = scheduler_.busy_element();
         Task<> pause = busy ? wait_for_turn(*busy) : sleep_for({});
         co_await pause;
-        scheduler_.residents().refresh();
+        scheduler_.population().refresh();
       }
     } catch (const ActorError& error) {
       outcome.failure = {error.node(), error.actor(), error.text()};
     }
   }
-  outcome.report = scheduler_.take_report();
-  outcome.report.next = start;
-  outcome.latest = scheduler_.latest();
+  if (start == -never) co_return outcome;
+  outcome.now = until == never ? std::max(scheduler_.latest(), latest_elsewhere_) : until;
+  outcome.report = scheduler_.end_run(outcome.now, outcome.births);
+  for (const DrivenArray& array : scheduler_.population().arrays()) {
+    outcome.sizes.push_back(shard_of(array.handle.id).size());
+  }
   co_return outcome;
 }
 

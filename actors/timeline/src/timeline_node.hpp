@@ -23,11 +23,13 @@ class TimelineNode {
 
   struct Outcome {
     TimelineReport report;
-    double latest = 0;
+    double now = 0;
+    std::vector<Index> sizes;  ///< Of the arrays.
+    EventBatch births;         ///< Those that are still to come.
     std::optional<Failure> failure;
   };
 
-  /// Has the group destroyed when the array is.
+  /// Has the group destroyed when the arrays are.
   struct Introduce {
     Group<TimelineNode> group;
   };
@@ -39,11 +41,11 @@ class TimelineNode {
     double until = 0;
   };
 
-  TimelineNode(const ArrayHandle& array, const TimelineOptions& options)
-      : array_(array.id), scheduler_(array, options) {}
+  TimelineNode(const std::vector<DrivenArray>& arrays, const TimelineOptions& options)
+      : arrays_left_(arrays.size()), scheduler_(arrays, options) {}
 
   void on(const Introduce& introduce);
-  void on(const Down& array) const;
+  void on(const Down& array);
   void on(const Distribute& distribute);
   Task<Outcome> on(RunAlone run) { return advance(std::nullopt, run.until); }
 
@@ -53,6 +55,7 @@ class TimelineNode {
   /// What one node tells another at the end of a window.
   struct Notice {
     double earliest = 0;
+    double latest = 0;
     std::uint64_t batches = 0;  ///< That it has posted there since the last notice.
   };
 
@@ -62,7 +65,8 @@ class TimelineNode {
   /// Exchanges events, and gives the earliest on any node; or minus infinity if one has failed.
   Task<double> synchronise(Member me, bool failed);
 
-  HostId array_;
+  std::size_t arrays_left_;
+  double latest_elsewhere_ = 0;
   Scheduler scheduler_;
   Group<TimelineNode> group_;
   std::vector<Notice> notices_out_;  ///< By node. Empty until there is another to wait for.

@@ -14,7 +14,7 @@ namespace orrery::detail {
 struct TimelineState {
   using Pointer = std::shared_ptr<TimelineState>;
 
-  ArrayHandle array;
+  std::vector<DrivenArray> arrays;
   TimelineOptions options;
   std::optional<Group<TimelineNode>> nodes;  ///< Made when first needed.
   double now = 0;
@@ -35,24 +35,20 @@ struct TimelineState {
         fmt::format("cannot {} time {}: the timeline is at {}", what, time, now));
   }
 
-  /// The node that holds every element, if that is known.
-  std::optional<int> only_node() const {
-    if (array.placement.nodes > 1 || shard_of(array.id).migrates()) return std::nullopt;
-    return array.placement.first_node;
-  }
+  ElementIds ids() const { return ElementIds(arrays.size()); }
 
   Task<> occupy() {
     check_free();
-    shard_of(array.id);
+    for (const DrivenArray& array : arrays) shard_of(array.handle.id);
     occupied = true;
     if (nodes) co_return;
-    nodes = co_await spawn_group<TimelineNode>(node_count(), array, options);
+    nodes = co_await spawn_group<TimelineNode>(node_count(), arrays, options);
     co_await (*nodes)[this_node()].ask<TimelineNode::Introduce>(*nodes);
   }
 
   static Task<TimelineReport> run_until(Pointer self, double time);
   static Task<> migrate(Pointer self, std::vector<Migration> moves, ElementCodec codec);
-  static Task<std::size_t> balance(Pointer self, ElementCodec codec);
+  static Task<std::size_t> balance(Pointer self, std::vector<ElementCodec> codecs);
 };
 
 }  // namespace orrery::detail

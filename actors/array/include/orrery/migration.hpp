@@ -16,13 +16,23 @@ struct Migration {
   int node = 0;
 };
 
+namespace detail {
+
+/// An element with suspended coroutines that refer to it. No copy of it could go on with them, and
+/// they have to end before its members do.
+template <class T>
+concept HasProcesses = requires(T& element) { element.end_processes(); };
+
+}  // namespace detail
+
 /// An element that can migrate or be saved: an aggregate that could be a message, or a class with a
 /// `serialize` member. It comes back by being constructed as it first was, and then given its
 /// state.
 template <class T>
 concept Serializable =
-    detail::HasSerializeMember<T> ||
-    (std::is_aggregate_v<T> && detail::travel_of<T>() <= detail::Travel::encoded);
+    !detail::HasProcesses<T> &&
+    (detail::HasSerializeMember<T> ||
+     (std::is_aggregate_v<T> && detail::travel_of<T>() <= detail::Travel::encoded));
 
 namespace detail {
 

@@ -162,9 +162,7 @@ template <class T, class... Shared>
 class TypedShard final : public ArrayShard {
  public:
   TypedShard(const Placement& placement, Index size, Shared... shared)
-      : ArrayShard(placement, size,
-                   {sizeof(T), alignof(T), element_construction<T>,
-                    [](void* element) { std::destroy_at(static_cast<T*>(element)); }}),
+      : ArrayShard(placement, size, {sizeof(T), alignof(T), element_construction<T>, destroy}),
         shared_(std::move(shared)...) {}
   ~TypedShard() override { destroy_all(); }
 
@@ -172,6 +170,11 @@ class TypedShard final : public ArrayShard {
   const std::tuple<Shared...>& shared() const { return shared_; }
 
  private:
+  static void destroy(void* element) {
+    if constexpr (HasProcesses<T>) static_cast<T*>(element)->end_processes();
+    std::destroy_at(static_cast<T*>(element));
+  }
+
   void construct(void* memory, [[maybe_unused]] Index index) override {
     std::apply(
         [&](Shared&... shared) {

@@ -18,6 +18,8 @@ enum class StreamTag : std::uint64_t {
   cells = 0x63656c6c73000000,
   proxels = 0x70726f78656c7300,
   agents = 0x6167656e74730000,
+  processes = 0x70726f6365737300,
+  replications = 0x7265706c69636100,
 };
 
 }  // namespace orrery::detail

@@ -1,0 +1,246 @@
+#include <orrery/experiment.hpp>
+
+#include <orrery/detail/array/streams.hpp>
+#include <orrery/run_loop.hpp>
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <map>
+#include <set>
+
+#include "journal.hpp"
+
+namespace orrery::detail {
+
+namespace {
+
+/// About a quarter of a millisecond's worth.
+constexpr std::uint64_t steps_between_pauses = 8192;
+constexpr std::int64_t most_trials = 100'000'000;
+/// So often the progress is shown, and a signal noticed.
+constexpr Duration heartbeat{0.1};
+
+struct RunTrial {
+  CodePointer<TrialFunction> function;
+  Trial trial;
+};
+
+/// One on each node.
+struct TrialRunner {
+  Task<TrialResult> on(RunTrial order) {
+    Trial& trial = order.trial;
+    TrialResult result{.replication = trial.replication};
+    result.measures = co_await order.function.get()(trial);
+    result.stall = std::move(trial.stall);
+    for (const Trial::Parameter& parameter : trial.parameters) {
+      result.setting.push_back(parameter.value);
+      if (parameter.has_been_read) continue;
+      throw std::invalid_argument(
+          fmt::format("the sweep varies {0}, but the model has not read it. Check the spelling, "
+                      "or initialise a member with parameter(\"{0}\", default)",
+                      parameter.name));
+    }
+    std::set<std::string_view> names;
+    for (const Measure& measure : result.measures) {
+      if (names.insert(measure.name).second) continue;
+      throw std::invalid_argument(fmt::format(
+          "two measures are named {}. Give each resource and statistic its own name, or none",
+          measure.name));
+    }
+    co_return result;
+  }
+};
+
+void check(std::int64_t replications, const ExperimentOptions& options, const Sweep& sweep) {
+  if (replications < 1 || replications > most_trials / static_cast<std::int64_t>(sweep.size())) {
+    throw std::invalid_argument(
+        fmt::format("an experiment has from 1 to {} trials, not {} replications of {} settings",
+                    most_trials, replications, sweep.size()));
+  }
+  if (!(options.warm_up >= 0) || !(options.until > options.warm_up)) {
+    throw std::invalid_argument(
+        fmt::format("an experiment cannot have a warm-up of {} and end at {}: the warm-up is the "
+                    "first part of that time",
+                    options.warm_up, options.until));
+  }
+}
+
+/// Hands out the trials, and collects their results.
+class Experiment {
+ public:
+  Experiment(TrialFunction function, std::int64_t replications, const ExperimentOptions& options,
+             const Sweep& sweep)
+      : function_(function),
+        replications_(replications),
+        options_(options),
+        study_(sweep, replications, options.confidence),
+        is_done_(replications * sweep.size()) {}
+
+  Task<Study> run(std::string name) {
+    RunLoop loop(name);
+    co_await take_up(loop);
+    const Array<TrialRunner> runners = co_await spawn_array<TrialRunner>(node_count());
+    std::exception_ptr error;
+    try {
+      co_await run_trials(loop, runners);
+    } catch (...) {
+      error = std::current_exception();
+    }
+    co_await runners.destroy();
+    if (error) std::rethrow_exception(error);
+    co_return std::move(study_);
+  }
+
+ private:
+  const Sweep& sweep() const { return study_.sweep(); }
+  std::size_t left() const { return is_done_.size() - done_; }
+  double share_done() const {
+    return static_cast<double>(done_) / static_cast<double>(is_done_.size());
+  }
+
+  /// The checkpoint holds what the results depend on, and is saved once. They go in the journal.
+  Task<> take_up(RunLoop& loop) {
+    const RunOptions& flags = loop.options();
+    if (flags.every)
+      throw Exit(2, "--every is not for an experiment, which saves each replication");
+    Checkpoint& checkpoint = loop.checkpoint();
+    checkpoint.require("warm-up", fmt::to_string(options_.warm_up));
+    checkpoint.require("end", fmt::to_string(options_.until));
+    checkpoint.require("seed", fmt::to_string(options_.seed));
+    checkpoint.require("common random numbers", fmt::to_string(options_.common_random_numbers));
+    checkpoint.require("parameters", fmt::format("[{}]", fmt::join(sweep().names(), ", ")));
+    co_await loop.resume();
+    const bool resumes = co_await loop.will_resume();
+    const std::string earlier = resumes ? restore(*flags.resume) : std::string();
+    if (flags.checkpoint) journal_.emplace(*flags.checkpoint, earlier);
+    co_await loop.save_before_end();
+  }
+
+  /// Results are known by their parameters' values, so a sweep may have grown since.
+  std::string restore(const std::filesystem::path& directory) {
+    std::map<std::vector<double>, std::size_t> settings;
+    for (std::size_t i = 0; i < sweep().size(); ++i) settings[sweep().setting(i)] = i;
+    return Journal::read(directory, [&](TrialResult result) {
+      const auto setting = settings.find(result.setting);
+      if (setting == settings.end() || result.replication >= replications_) return;
+      record((result.replication * sweep().size()) + setting->second, std::move(result));
+    });
+  }
+
+  void record(std::size_t trial, TrialResult result) {
+    if (is_done_.at(trial)) return;
+    is_done_[trial] = true;
+    ++done_;
+    study_.record(trial % sweep().size(), result.replication, result.measures,
+                  std::move(result.stall));
+  }
+
+  Task<> run_trials(RunLoop& loop, Array<TrialRunner> runners) {
+    unassigned_ = left();
+    // A second trial waits on each node, which then need not wait for this one between two.
+    const int nodes = node_count();
+    std::vector<Task<>> lanes(2 * static_cast<std::size_t>(nodes));
+    for (int lane = 0; lane < 2 * nodes; ++lane) {
+      lanes[lane] = feed(runners[(lane + 1) % nodes], lane < nodes ? 0 : nodes);
+    }
+    Task<> running = loop.run(Milestone{0, share_done()},
+                              [&](Milestone /*goal*/) { return wait_a_while(loop.step() + 1); });
+    co_await running;
+  }
+
+  Task<Milestone> wait_a_while(std::int64_t step) {
+    if (left() > 0 && !error_) {
+      Waiter& news = news_.emplace();
+      const Task<> timer = wake_later(news);
+      co_await news;
+    }
+    if (error_) std::rethrow_exception(error_);
+    co_return Milestone{step, share_done()};
+  }
+
+  static Task<> wake_later(Waiter& waiter) {
+    co_await sleep_for(heartbeat);
+    waiter.wake();
+  }
+
+  /// Gives a runner one trial after another, while more than `spared` are left for other lanes.
+  Task<> feed(Ref<TrialRunner> runner, std::size_t spared) {
+    while (unassigned_ > spared && !error_) {
+      while (is_done_[next_]) ++next_;
+      const std::size_t trial = next_++;
+      --unassigned_;
+      const RunTrial order{CodePointer(function_), trial_of(trial)};
+      try {
+        TrialResult result = co_await runner.ask(order);
+        if (journal_) journal_->add(result);
+        record(trial, std::move(result));
+      } catch (const ActorError& error) {
+        const std::string setting = sweep().describe(trial % sweep().size());
+        fail(std::make_exception_ptr(std::runtime_error(
+            fmt::format("replication {}{}{}, whose seed is {}: {}", order.trial.replication,
+                        setting.empty() ? "" : " of ", setting, order.trial.seed, error.text()))));
+      } catch (...) {
+        fail(std::current_exception());
+      }
+    }
+    if (news_ && (left() == 0 || error_)) news_->wake();
+  }
+
+  void fail(const std::exception_ptr& error) {
+    if (!error_) error_ = error;
+  }
+
+  Trial trial_of(std::size_t number) const {
+    const std::uint64_t replication = number / sweep().size();
+    const std::uint64_t base = options_.seed + static_cast<std::uint64_t>(StreamTag::replications);
+    Trial trial{.seed = scrambled(scrambled(base) + replication),
+                .replication = static_cast<std::int64_t>(replication),
+                .warm_up = options_.warm_up,
+                .until = options_.until};
+    for (const double value : sweep().setting(number % sweep().size())) {
+      trial.parameters.push_back({sweep().names()[trial.parameters.size()], value});
+      if (options_.common_random_numbers) continue;
+      trial.seed = scrambled(trial.seed + std::bit_cast<std::uint64_t>(value));
+    }
+    return trial;
+  }
+
+  TrialFunction function_;
+  std::int64_t replications_;
+  ExperimentOptions options_;
+  Study study_;
+  std::optional<Journal> journal_;
+
+  std::vector<bool> is_done_;  ///< By replication, and then by setting.
+  std::size_t done_ = 0;
+  std::size_t unassigned_ = 0;
+  std::size_t next_ = 0;
+  std::exception_ptr error_;
+  std::optional<Waiter> news_;
+};
+
+Task<> run_in_portions(const Model& model, double time) {
+  while (!advance(model, time, steps_between_pauses)) co_await sleep_for({});
+}
+
+}  // namespace
+
+Task<> run_trial(Model& model, Trial& trial) {
+  if (trial.warm_up > 0) {
+    co_await run_in_portions(model, trial.warm_up);
+    model.reset_statistics();
+  }
+  co_await run_in_portions(model, trial.until);
+  if (has_run_dry(model)) trial.stall = model.waiting();
+}
+
+Task<Study> run_experiment(std::string name, TrialFunction function, std::int64_t replications,
+                           ExperimentOptions options, Sweep sweep) {
+  check(replications, options, sweep);
+  Experiment experiment(function, replications, options, sweep);
+  Task<Study> running = experiment.run(name);
+  co_return co_await running;
+}
+
+}  // namespace orrery::detail

@@ -1,0 +1,91 @@
+#include "population.hpp"
+
+#include <orrery/node.hpp>
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace orrery::detail {
+
+Residents::Residents(const DrivenArray& array)
+    : array_(array.handle), kind_(array.kind), node_(this_node()) {
+  refresh();
+}
+
+void Residents::refresh() {
+  shard_ = &shard_of(array_.id);
+  array_.size = shard_->size();
+  const std::size_t slots = shard_->slots();
+  if (slots == counters_.size()) return;
+  counters_.resize(slots);
+  block_begin_ = shard_->address_at(0).index;
+  if (shard_->address_at(slots - 1).index - block_begin_ == slots - 1) {
+    block_size_ = static_cast<std::uint32_t>(slots);
+  }
+}
+
+EventCounters& Residents::look_for(std::uint32_t index) {
+  const bool is_guest = shard_->migrates() && home_of(index) != node_;
+  const std::size_t slot = is_guest ? SIZE_MAX : shard_->slot_of(index);
+  // An element has no slot either if the array's growth failed before it.
+  return slot < counters_.size() ? counters_[slot] : guests_[index];
+}
+
+std::optional<int> only_node_of(std::span<const DrivenArray> arrays) {
+  const int node = arrays.front().handle.placement.first_node;
+  const auto stays_there = [&](const DrivenArray& array) {
+    const Placement& placement = array.handle.placement;
+    return placement.nodes == 1 && placement.first_node == node &&
+           !shard_of(array.handle.id).migrates();
+  };
+  return std::ranges::all_of(arrays, stays_there) ? std::optional(node) : std::nullopt;
+}
+
+std::size_t number_of(HostId array, std::span<const DrivenArray> arrays) {
+  for (std::size_t number = 0; number < arrays.size(); ++number) {
+    if (arrays[number].handle.id == array) return number;
+  }
+  throw std::invalid_argument(array == 0 ? "an event cannot be scheduled for an empty Ref"
+                                         : "an event's target is in none of the timeline's arrays");
+}
+
+void check_cancelled(const EventId& event, std::span<const DrivenArray> arrays) {
+  const ElementIds ids(arrays.size());
+  const std::size_t array = ids.array_of(event.target);
+  if (array < arrays.size() && ids.index_of(event.target) < arrays[array].handle.current_size() &&
+      !std::isnan(event.time)) {
+    return;
+  }
+  throw std::invalid_argument("the event to be cancelled is not of this timeline");
+}
+
+Population::Population(std::span<const DrivenArray> arrays)
+    : ids_(arrays.size()),
+      first_(arrays.front()),
+      others_(arrays.begin() + 1, arrays.end()),
+      arrays_(arrays.begin(), arrays.end()) {
+  refresh();
+}
+
+void Population::refresh() {
+  are_all_here_ = true;
+  for (std::size_t array = 0; array < arrays_.size(); ++array) {
+    Residents& residents = in_array(array);
+    residents.refresh();
+    largest_size_ = std::max(largest_size_, residents.array_size());
+    are_all_here_ = are_all_here_ && residents.are_all_here();
+  }
+  if (largest_size_ <= ids_.newborn()) return;
+  throw std::length_error(
+      fmt::format("an array of this timeline holds at most {} elements", ids_.newborn()));
+}
+
+std::size_t Population::array_of_kind(ElementKind kind) const {
+  const auto found = std::ranges::find(arrays_, kind, &DrivenArray::kind);
+  if (found != arrays_.end()) return found - arrays_.begin();
+  throw std::invalid_argument(
+      fmt::format("the timeline has no array of {}", name_of(*handler_table()[kind].actor)));
+}
+
+}  // namespace orrery::detail

@@ -1,5 +1,5 @@
 # From the bottom up. docs/architecture.md says which may use which.
-set(libraries io array group run domain timeline lattice grammar gravity)
+set(libraries io array group run domain timeline lattice particles grammar gravity)
 foreach(library ${libraries})
   add_subdirectory(${library})
 endforeach()

@@ -2,6 +2,7 @@
 #include "cli/grammar/command.hpp"
 #include "cli/heat/command.hpp"
 #include "cli/life/command.hpp"
+#include "cli/md/command.hpp"
 #include "cli/mpiexec/command.hpp"
 #include "cli/nbody/command.hpp"
 #include "cli/parser.hpp"
@@ -15,8 +16,8 @@ int main(int argc, char** argv) {
   cli::Command program{
       .name = "orrery",
       .purpose = "Simulations written as actors, on threads, processes or an emulated network",
-      .subcommands = {nbody::command(), life::command(), heat::command(), stereo::command(),
-                      epidemic::command(), grammar::command(), trace::command(), plan::command(),
-                      rules::command(), mpiexec::command(std::move(passed_on))}};
+      .subcommands = {nbody::command(), md::command(), life::command(), heat::command(),
+                      stereo::command(), epidemic::command(), grammar::command(), trace::command(),
+                      plan::command(), rules::command(), mpiexec::command(std::move(passed_on))}};
   return cli::dispatch(program, argc, argv);
 }

@@ -142,7 +142,8 @@ TEST_CASE("the actor suites pass under mpirun") {
   const std::string suite =
       GENERATE("libruntime_actor", "libruntime_message", "actors_array", "actors_array_balance",
                "actors_grammar_run", "actors_domain", "actors_timeline", "actors_migration",
-               "actors_lattice_stencil", "actors_lattice_passing", "actors_checkpoint");
+               "actors_lattice_stencil", "actors_lattice_passing", "actors_checkpoint",
+               "actors_agents", "actors_pairs");
   CAPTURE(suite);
   const Outcome outcome =
       on_this_host(mpis().front(), 3, {in_build_tree("tests/test_" + suite), "[everywhere]"});

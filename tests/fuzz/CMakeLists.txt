@@ -6,8 +6,8 @@ set(root ${PROJECT_SOURCE_DIR})
 # The inputs that have been kept are replayed in every build.
 orrery_add_tests(fuzz command_epidemic command_life command_nbody)
 target_sources(test_fuzz_replay PRIVATE
-  checkpoint.cpp edge_list.cpp fabric.cpp grammar.cpp image.cpp lattice.cpp pattern.cpp table.cpp
-  trace.cpp)
+  atoms.cpp checkpoint.cpp edge_list.cpp fabric.cpp grammar.cpp image.cpp lattice.cpp pattern.cpp
+  table.cpp trace.cpp)
 target_include_directories(test_fuzz_replay PRIVATE ${root}/actors/run/src ${root}/actors/lattice/src)
 
 if(NOT ORRERY_FUZZ)
@@ -46,6 +46,8 @@ endfunction()
 
 set(io graph/src/io/*.cpp actors/io/src/state_hash.cpp)
 set(table ${io} actors/io/src/table*.cpp apps/cli/command.cpp)
+orrery_add_fuzzer(atoms ${table} actors/io/src/atoms.cpp actors/io/src/lammps_data.cpp
+  actors/io/src/xyz.cpp)
 orrery_add_fuzzer(checkpoint ${io} actors/array/src/random.cpp actors/run/src/checkpoint/archive.cpp
   actors/run/src/checkpoint/manifest.cpp actors/run/src/checkpoint/shard_file.cpp
   tests/fuzz/no_runtime.cpp)

@@ -11,6 +11,7 @@
 
 namespace fuzz {
 
+bool atoms(std::string_view input);
 bool checkpoint(std::string_view input);
 bool edge_list(std::string_view input);
 bool fabric(std::string_view input);

@@ -21,7 +21,7 @@ struct Library {
 };
 
 /// `io` stands low because it knows no actors. The last holds <orrery/orrery.hpp> alone.
-constexpr std::array<Library, 13> libraries{{{"graph", 0},
+constexpr std::array<Library, 14> libraries{{{"graph", 0},
                                              {"net", 1},
                                              {"libruntime", 2},
                                              {"actors/io", 1},
@@ -31,6 +31,7 @@ constexpr std::array<Library, 13> libraries{{{"graph", 0},
                                              {"actors/domain", 6},
                                              {"actors/timeline", 7},
                                              {"actors/lattice", 7},
+                                             {"actors/particles", 7},
                                              {"actors/grammar", 7},
                                              {"actors/gravity", 7},
                                              {"actors", 8}}};

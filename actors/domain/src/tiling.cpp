@@ -1,5 +1,7 @@
 #include <orrery/domain/tiling.hpp>
 
+#include <orrery/detail/domain/wrapped.hpp>
+
 #include <fmt/core.h>
 
 #include <array>
@@ -154,11 +156,7 @@ Bounds Tiling::bounds_of(Index index) const {
 
 Position Tiling::wrapped(Position position) const {
   for (int axis = 0; axis < 3; ++axis) {
-    double& value = position[axis];
-    if (!is_periodic(axis) || (value >= 0 && value < size_[axis])) continue;
-    value = std::fmod(value, size_[axis]);
-    if (value < 0) value += size_[axis];
-    if (value == size_[axis]) value = 0;  // It was within rounding of the low face.
+    if (is_periodic(axis)) position[axis] = detail::wrapped(position[axis], size_[axis]);
   }
   return position;
 }

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <orrery/detail/particles/scene.hpp>
+
+#include "plan.hpp"
+
+namespace orrery::detail::particles {
+
+/// Finds the agents of one kind that are near a place, in a tile and within reach around it. Each
+/// bin is a linked list, so that agents can move between questions.
+class Bins {
+ public:
+  Bins(const Plan& plan, const Bounds& tile, Population& population, bool without_dead);
+
+  /// Of no cells, unless those are the bins.
+  CellLists lists() const { return {cells_, heads_.data(), next_.data()}; }
+
+  void move(Row row, Position to);
+  void remove(Row row);
+
+  /// Writes the rows of those within `radius`, but for one, and gives their end. `out` needs room
+  /// for one more than the population.
+  Row* collect(Position centre, double radius, Row but, Row* out) const;
+
+  /// The same in a block of cells, or null unless those are bins that lie side by side.
+  Row* collect_cells(const Point& centre, int radius, Row but, Row* out) const {
+    const Point margin{radius, dimensions_ > 1 ? radius : 0, dimensions_ > 2 ? radius : 0};
+    if (!cells_.holds(centre, margin)) return nullptr;
+    for (int z = -margin.z; z <= margin.z; ++z) {
+      const Row* const line = &heads_[cells_.index_of(centre + Point{-radius, -margin.y, z})];
+      for (int y = 0; y <= 2 * margin.y; ++y) {
+        const Rows heads(line + (y * cells_.size.x), (2 * radius) + 1);
+        out = any_bin_shared_ ? collect_line<true>(heads, but, out)
+                              : collect_line<false>(heads, but, out);
+      }
+    }
+    return out;
+  }
+
+ private:
+  struct Axis {
+    double low = 0;
+    double per_length = 0;
+    int count = 1;
+    bool wraps = false;  ///< The bins go all the way round.
+    double period = std::numeric_limits<double>::infinity();
+    double middle = 0;  ///< Of the tile. A coordinate is taken at its image nearest to this.
+
+    /// In bins from the first.
+    double measure(double coordinate) const;
+    int bin_at(double measured) const;
+  };
+
+  /// So many bins along each axis, from a first one and round.
+  struct Block {
+    Point first;
+    Point size;
+  };
+
+  double lay_out(const Plan& plan, const Bounds& tile, double side);
+  std::uint32_t bin_of(Position at) const;
+  void insert(Row row, std::uint32_t bin);
+  Block block_around(Position centre, double radius) const;
+  template <class Visit>
+  void for_each_line(const Block& block, Visit visit) const;
+  template <Place At>
+  Row* collect_within(const Block& block, Position centre, double radius, Row but, Row* out) const;
+
+  /// Every candidate is written, and only some are kept: a branch would be a guess.
+  template <bool Shared>
+  Row* collect_line(Rows heads, Row but, Row* out) const {
+    for (Row row : heads) {
+      *out = row;
+      out += static_cast<int>(row != no_row) & static_cast<int>(row != but);
+      while (Shared && row != no_row && (row = next_[row]) != no_row) {
+        *out = row;
+        out += row != but ? 1 : 0;
+      }
+    }
+    return out;
+  }
+
+  Places places_;
+  std::array<Axis, 3> axes_;
+  int dimensions_;
+  double margin_;
+  bool is_grid_;
+  bool bins_are_cells_ = false;  // Then all in a block are near, and none has to be measured.
+  CellBox cells_;                // The bins, if they are cells.
+  bool any_bin_shared_ = false;
+  std::vector<Row> heads_;
+  std::vector<Row> next_;
+  std::vector<std::uint32_t> bins_;  // By row.
+};
+
+}  // namespace orrery::detail::particles

@@ -1,0 +1,165 @@
+#include "pair_forces.hpp"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+namespace orrery::detail::particles {
+namespace {
+
+using Ghosts = std::vector<std::vector<Position>>;
+
+double range_of(const Plan& plan) { return plan.reach + plan.skin + plan.margin(); }
+
+/// Gives a particle's position as it is seen from its anchor, from which it may have wrapped away.
+class Tethers {
+ public:
+  Tethers(const Plan& plan, Population& population)
+      : space_(plan.space),
+        places_(population.places()),
+        anchors_(*population.anchors),
+        slack2_(plan.skin * plan.skin / 4) {}
+
+  Position operator[](Row row) const {
+    const Position at = places_.as<Position>(row);
+    return is_within_slack(at - anchors_[row]) ? at : anchors_[row] + space_.way(anchors_[row], at);
+  }
+
+  /// While none has moved more than half the skin, no pair that is not listed is within reach.
+  bool all_hold() const {
+    for (Row row = 0; row < anchors_.size(); ++row) {
+      const Position at = places_.as<Position>(row);
+      if (is_within_slack(at - anchors_[row])) continue;
+      if (!is_within_slack(space_.way(anchors_[row], at))) return false;
+    }
+    return true;
+  }
+
+ private:
+  bool is_within_slack(Vector way) const { return dot(way, way) <= slack2_; }
+
+  const Space& space_;
+  Places places_;
+  std::span<const Position> anchors_;
+  double slack2_;
+};
+
+/// Gives each neighbour's positions, as they lie seen from here.
+template <class Positions>
+Task<Ghosts> swap_positions(const Subdomain& here, std::span<const std::vector<Row>> shown,
+                            const Positions& own) {
+  Ghosts outgoing(shown.size());
+  for (std::size_t i = 0; i < shown.size(); ++i) {
+    outgoing[i].reserve(shown[i].size());
+    const Vector shift = here.neighbours()[i].shift;
+    for (const Row row : shown[i]) outgoing[i].push_back(own[row] - shift);
+  }
+  return here.exchange(std::move(outgoing));
+}
+
+void store_forces(Population& population, Places forces, const SlotColumns& sums, Rows slots) {
+  for (Row row = 0; row < slots.size(); ++row) {
+    const Vector force = sums.at(slots[row]);
+    forces.as<Vector>(row) = force;
+    if (std::isfinite(force.x + force.y + force.z)) continue;
+    throw std::runtime_error(
+        fmt::format("the force on {} {}, at {}, is {}: does another particle lie on it?",
+                    name_of(population.type()), population.ids[row],
+                    text_of(population.places()[row]), text_of(force)));
+  }
+}
+
+}  // namespace
+
+OpenLaw::OpenLaw(const PairPhase& phase)
+    : sees_agents(phase.sees_agents), kernel(phase.law.open()) {
+  if (phase.forces) forces = phase.forces->open();
+}
+
+Task<PairForces::Need> PairForces::need(const Plan& plan, const Subdomain& here,
+                                        Population& population) const {
+  Need own = is_listed_ ? Need::nothing : Need::listing;
+  if (!population.anchors || !Tethers(plan, population).all_hold()) own = Need::anchoring;
+  return here.member().all_reduce(own, maximum);
+}
+
+void PairForces::anchor(const Plan& plan, const Subdomain& here, Population& population) {
+  std::vector<Position> positions(population.size());
+  const Places places = population.places();
+  for (Row row = 0; row < population.size(); ++row) positions[row] = places.as<Position>(row);
+  const std::vector<Row> order = order_in_columns(positions, here.bounds(), range_of(plan));
+  population.reorder(order);
+  population.anchors = chosen(positions, order);
+}
+
+Task<> PairForces::list(const Plan& plan, const Subdomain& here, Population& population) {
+  is_listed_ = false;
+  list_ = {};
+  std::vector<Point> offsets;
+  for (const Neighbour& neighbour : here.neighbours()) offsets.push_back(neighbour.offset);
+  const std::vector<Position>& anchors = *population.anchors;
+  {
+    const Borders borders(here.bounds(), range_of(plan), offsets);
+    shown_.assign(offsets.size(), {});
+    for (Row row = 0; row < anchors.size(); ++row) {
+      for (const int neighbour : borders.near(anchors[row])) shown_[neighbour].push_back(row);
+    }
+  }
+  const Ghosts ghosts = co_await swap_positions(here, shown_, anchors);
+  std::vector<Position> points = anchors;
+  for (const std::vector<Position>& some : ghosts)
+    points.insert(points.end(), some.begin(), some.end());
+  list_ = PairList::of(points, population.size(), here.bounds(), range_of(plan));
+  is_listed_ = true;
+}
+
+Task<> PairForces::fetch_agents(const Subdomain& here, Population& population) const {
+  std::vector<Party> outgoing;
+  outgoing.reserve(shown_.size());
+  for (const std::vector<Row>& rows : shown_) outgoing.push_back(population.copy(rows));
+  Task<std::vector<Party>> exchange = here.exchange(std::move(outgoing));
+  std::vector<Party> arrived = co_await exchange;
+  for (Party& party : arrived) population.add(std::move(party));
+}
+
+Task<PairTotals> PairForces::evaluate(const Plan& plan, const Subdomain& here,
+                                      Population& population, const OpenLaw& law) const {
+  const Row own = population.size();
+  const auto slots = static_cast<Row>(list_.slots.size());
+  Task<Ghosts> swapping = swap_positions(here, shown_, Tethers(plan, population));
+  const Ghosts ghosts = co_await swapping;
+  if (law.sees_agents) co_await fetch_agents(here, population);
+  struct DropGhosts {
+    ~DropGhosts() { population.truncate(own); }
+    Population& population;
+    Row own;
+  } const drop_ghosts{population, own};
+
+  SlotColumns at(slots, SlotColumns::far_away);
+  const Tethers tethers(plan, population);
+  Row point = 0;
+  for (; point < own; ++point) at.set(list_.slots[point], tethers[point]);
+  for (const std::vector<Position>& some : ghosts) {
+    for (const Position& ghost : some) at.set(list_.slots[point++], ghost);
+  }
+  std::vector<Row> rows(law.sees_agents ? slots + lanes : 0);
+  for (Row row = 0; law.sees_agents && row < slots; ++row) rows[list_.slots[row]] = row;
+
+  SlotColumns sums(slots, 0);
+  sums.clear();
+  for (Row row = 0; !law.forces && row < own; ++row) sums[0][list_.slots[row]] = 0.5;
+  const PairTotals totals = law.kernel({.slots = slots,
+                                        .at = {at[0], at[1], at[2]},
+                                        .force = {sums[0], sums[1], sums[2]},
+                                        .shares = sums[0],
+                                        .hops = list_.hops.data(),
+                                        .list_ends = list_.ends.data(),
+                                        .reach2 = plan.reach * plan.reach,
+                                        .population = &population,
+                                        .rows = rows.data()});
+  if (law.forces)
+    store_forces(population, law.forces(population), sums, Rows(list_.slots).first(own));
+  co_return totals;
+}
+
+}  // namespace orrery::detail::particles

@@ -1,0 +1,15 @@
+add_executable(bench_particles main.cpp agents.cpp plain.cpp melt.cpp)
+target_link_libraries(bench_particles PRIVATE bench_harness orrery::orrery nlohmann_json::nlohmann_json)
+add_dependencies(bench_particles orrery)
+set_source_files_properties(plain.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")
+configure_file(mesa_peer.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mesa_peer.py COPYONLY)
+configure_file(melt.lammps ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/melt.lammps COPYONLY)
+
+# The models are the examples' own files, with what makes each a program renamed.
+foreach(name flocking lennard_jones schelling wolves_and_sheep)
+  add_library(model_${name} OBJECT ../../examples/${name}.cpp)
+  target_compile_definitions(model_${name} PRIVATE main=main_of_${name} report=report_of_${name})
+  target_link_libraries(model_${name} PRIVATE orrery::orrery)
+  set_target_properties(model_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(bench_particles PRIVATE model_${name})
+endforeach()

@@ -1,0 +1,1 @@
+orrery_add_command(md orrery::particles)

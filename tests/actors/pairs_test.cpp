@@ -1,0 +1,221 @@
+#include "actors/worlds.hpp"
+#include "support/files.hpp"
+
+namespace {
+
+using namespace orrery;
+using Catch::Contains;
+
+constexpr double reach = 2;
+
+struct Ball {
+  Position at;
+  Vector velocity;
+  Vector force;
+  double charge = 1;
+};
+
+/// It has a jump at the reach, so that a pair that is missed there shows.
+constexpr auto soft = [](double r2) { return PairTerms{2 / (1 + r2), -std::log(1 + r2)}; };
+constexpr auto smooth = [](double r2) {
+  const double overlap = 1 - (r2 / (reach * reach));
+  return PairTerms{6 * overlap * overlap / (reach * reach), overlap * overlap * overlap};
+};
+constexpr auto charged = [](const Pair<Ball>& pair) {
+  const PairTerms terms = soft(dot(pair.way, pair.way));
+  const double product = pair.first.charge * pair.second.charge;
+  return PairTerms{product * terms.force_over_r, product * terms.energy};
+};
+
+struct Scatter {
+  Ball operator()(Index number, Agent& me) const {
+    Ball ball{.at = me.random_position(), .charge = has_charges ? me.rng().uniform(-1, 1) : 1};
+    for (int axis = 0; axis < me.space().dimensions(); ++axis) {
+      ball.at[axis] *= share;
+      ball.velocity[axis] = me.rng().normal(0, number == 0 ? speed_of_first : 1);
+    }
+    return ball;
+  }
+
+  bool has_charges = false;
+  double speed_of_first = 1;
+  double share = 1;
+};
+
+constexpr double dt = 0.02;
+constexpr auto kick = [](Ball& ball) { ball.velocity += ball.force * (dt / 2); };
+constexpr auto drift = [](Ball& ball, Agent& me) {
+  ball.at += ball.velocity * dt;
+  me.space().bounce(ball.at, ball.velocity);
+};
+
+template <class Law>
+auto verlet(Law law) {
+  return phases(each(kick), each(drift), pairs(&Ball::force, law), each(kick));
+}
+
+/// Adds up every pair and every image, and compares.
+template <class Law>
+Task<> check_forces(World<Ball> world, Law law) {
+  const Space& space = world.space();
+  const auto all = co_await world.read<Ball>();
+  const PairTotals totals = co_await world.pair_totals<Ball>(law);
+  Box images{{}, {1, 1, 1}};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (space.is_periodic(axis)) images.begin[axis] = -1;
+    if (space.is_periodic(axis)) images.end[axis] = 2;
+  }
+  PairTotals expected;
+  double worst = 0;
+  for (const auto& own : all) {
+    Vector force;
+    for_each_point(images, [&](Point image) {
+      const Vector shift{image.x * space.size().x, image.y * space.size().y,
+                         image.z * space.size().z};
+      for (const auto& other : all) {
+        const Vector way = other.second.at + shift - own.second.at;
+        const double r2 = dot(way, way);
+        if (r2 >= reach * reach || r2 == 0) continue;
+        const double product = own.second.charge * other.second.charge;
+        force -= way * (product * 2 / (1 + r2));
+        expected.energy -= product * std::log(1 + r2) / 2;
+        expected.virial += product * r2 / (1 + r2);
+      }
+    });
+    worst = std::max(worst, length(force - own.second.force));
+  }
+  CHECK(worst < 1e-9);
+  CHECK(totals.energy == Approx(expected.energy).epsilon(1e-11).margin(1e-9));
+  CHECK(totals.virial == Approx(expected.virial).epsilon(1e-11).margin(1e-9));
+}
+
+template <class Law>
+Task<> check_run(test::Shape shape, Law law, Scatter scatter) {
+  constexpr std::size_t count = 120;
+  const auto world =
+      co_await spawn_world<Ball>(shape.space, {.reach = reach, .skin = 0.6, .tiles = shape.tiles});
+  co_await world.add(count, scatter);
+  for (int round = 0; round < 3; ++round) {
+    co_await world.step(verlet(law), 4);
+    co_await check_forces(world, law);
+  }
+  const std::size_t left = co_await world.template count<Ball>();
+  CHECK(left == count);
+}
+
+TEST_CASE("pair forces are those of a sum over all pairs, in any space and tiling") {
+  std::vector<test::Shape> shapes = test::some_shapes(false, 5, 36);
+  shapes.push_back({Space::box({2.1, 3, 2}, Edge::periodic), {1, 1, 1}});
+  shapes.push_back({Space::box({8.2, 8.2}, Edge::periodic), {2, 2}});
+  int number = 0;
+  for (const test::Shape& shape : shapes) {
+    INFO(shape.text());
+    // The first of some is so fast that it passes several tiles in a step.
+    const Scatter scatter{number % 2 == 1, number % 5 == 0 ? 900.0 : 1.0};
+    test::run_on(std::array{1, 2, 3, 5}[number++ / 2 % 4], [&] {
+      return scatter.has_charges ? check_run(shape, charged, scatter)
+                                 : check_run(shape, soft, scatter);
+    });
+  }
+}
+
+Task<> check_long_rows() {
+  constexpr int length = 70'000;
+  const auto world =
+      co_await spawn_world<Ball>(Space::box({1.9 * length, 10}, {Edge::periodic, Edge::walled}),
+                                 {.reach = reach, .tiles = Extent(1, 1)});
+  co_await world.add(2 * length, [](Index n, Agent&) {
+    const Index column = n / 2;
+    return Ball{{1.9 * static_cast<double>(column), n % 2 == 0 ? 1 : 2.5}};
+  });
+  const PairTotals totals = co_await world.pair_totals<Ball>(soft);
+  CHECK(totals.energy ==
+        Approx(-length * ((2 * std::log(1 + 3.61)) + std::log(1 + 2.25))).epsilon(1e-9));
+}
+
+TEST_CASE("neighbours are found that lie far apart in the lists' order") {
+  test::run_on(1, check_long_rows);
+}
+
+Task<World<Ball>> gas_in_corner() {
+  const auto world = co_await spawn_world<Ball>(
+      Space::box({24, 18, 12}, {Edge::periodic, Edge::walled, Edge::periodic}),
+      {.reach = reach, .tiles = Extent(4, 3, 1)});
+  co_await world.add(400, Scatter{.share = 0.5});
+  co_await world.apply(pairs(&Ball::force, smooth));
+  co_return world;
+}
+
+Task<double> total_energy(World<Ball> world) {
+  const PairTotals totals = co_await world.pair_totals<Ball>(smooth);
+  co_return totals.energy +
+      co_await world.reduce([](const Ball& ball) { return dot(ball.velocity, ball.velocity) / 2; },
+                            sum);
+}
+
+Task<> check_gas(std::string& hash) {
+  const World<Ball> world = co_await gas_in_corner();
+  const double before = co_await total_energy(world);
+  co_await world.step(verlet(smooth), 40);
+  const double after = co_await total_energy(world);
+  CHECK(after == Approx(before).epsilon(1e-3));
+  const std::string own = co_await world.state_hash();
+  if (hash.empty()) hash = own;
+  CHECK(own == hash);
+}
+
+TEST_CASE("a gas keeps its energy, and has the same bits on any nodes", "[everywhere]") {
+  std::string hash;
+  test::run_everywhere([&] { return check_gas(hash); });
+}
+
+enum class Interruption { none, measured, saved, resumed };
+
+Task<> interrupt_gas(Interruption how, std::filesystem::path folder, std::string& hash) {
+  const World<Ball> world = co_await gas_in_corner();
+  Checkpoint checkpoint("gas");
+  checkpoint.add("gas", world);
+  // It drifts last, so that a measurement may find the lists out of date.
+  const auto step = phases(pairs(&Ball::force, smooth), each(kick), each(kick), each(drift));
+  if (how == Interruption::resumed) co_await checkpoint.restore(folder);
+  for (std::int64_t done = co_await world.steps_taken(); done < 12; ++done) {
+    co_await world.step(step);
+    if (how == Interruption::measured) co_await total_energy(world);
+    if (how == Interruption::saved && done == 3) co_await checkpoint.save(folder);
+  }
+  hash = co_await world.state_hash();
+}
+
+TEST_CASE("measuring, saving and resuming change no bit of a gas") {
+  const test::ScratchFolder folder;
+  std::string unbroken;
+  test::run_on(1, [&] { return interrupt_gas(Interruption::none, {}, unbroken); });
+  int nodes = 0;
+  for (const auto how : {Interruption::measured, Interruption::saved, Interruption::resumed}) {
+    std::string hash;
+    test::run_on(std::array{2, 3, 5}[nodes++],
+                 [&] { return interrupt_gas(how, folder / "saved", hash); });
+    CHECK(hash == unbroken);
+  }
+}
+
+Task<> check_pair_faults() {
+  const auto forces = pairs(&Ball::force, [](double r2) { return PairTerms{1 / r2}; });
+  const auto small =
+      co_await spawn_world<Ball>(Space::box({9, 1.5}, Edge::periodic), {.reach = reach});
+  const auto refusal = co_await test::error_of<std::invalid_argument>(small.step(forces));
+  CHECK_THAT(refusal.what(), Contains("more than the period along y"));
+
+  const auto world =
+      co_await spawn_world<Ball>(Space::box({9, 9}, Edge::periodic), {.reach = reach});
+  const std::vector<Ball> balls{{{1, 1}}, {{5, 5}}, {{5, 5}}};
+  co_await world.add(balls);
+  const ActorError error = co_await test::error_of(world.step(forces));
+  CHECK_THAT(error.what(), Contains("the force on Ball 1, at (5, 5, 0)"));
+}
+
+TEST_CASE("a reach beyond the period, and particles in one place, are errors") {
+  test::run_on(2, check_pair_faults);
+}
+
+}  // namespace

@@ -1,0 +1,18 @@
+#include <orrery/io/atoms.hpp>
+#include <orrery/io/input_error.hpp>
+
+#include "fuzz/targets.hpp"
+
+bool fuzz::atoms(std::string_view input) try {
+  const orrery::io::Atoms read = orrery::io::read_atoms("sample", input);
+  for (const auto& atom : read.atoms) {
+    expect(atom.mass > 0, "a mass is positive");
+    expect(atom.type >= 1 && atom.type <= read.types, "a type is among those of the file");
+  }
+  for (const auto& pair : read.coefficients) {
+    expect(pair.first <= read.types && pair.second <= read.types, "a pair is of those types");
+  }
+  return true;
+} catch (const orrery::io::InputError& error) {
+  return refused(error, "sample");
+}

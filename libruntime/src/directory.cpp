@@ -31,14 +31,19 @@ void tell_pauser(ActorState& state) {
 
 }  // namespace
 
+inline Directory::Recent& Directory::recent(HostId id) {
+  // A node's ids are a multiple of the node count apart, so their low bits would not do.
+  return recent_[id * 0x9e3779b97f4a7c15U >> (64U - recent_bits)];
+}
+
 inline Directory::Entry* Directory::find(HostId id) {
-  if (id != cached_id_) {
+  Recent& last = recent(id);
+  if (id != last.id) [[unlikely]] {
     const auto found = entries_.find(id);
     if (found == entries_.end()) return nullptr;
-    cached_id_ = id;
-    cached_entry_ = found->second.get();
+    last = {id, found->second.get()};
   }
-  return cached_entry_;
+  return last.entry;
 }
 
 inline ActorState* Directory::find_state(Entry& entry, std::uint32_t index) {
@@ -352,8 +357,7 @@ void Directory::bury(const Address& actor, const std::optional<std::string>& fai
   } else {
     entry.host.reset();
     entries_.erase(actor.host);
-    cached_id_ = 0;
-    cached_entry_ = nullptr;
+    recent(actor.host) = {};
   }
   node_.keyed.abandon(actor);
   if (node_.locations.forget(actor, failure)) return;

@@ -4,6 +4,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -96,6 +97,14 @@ class Directory {
     boost::unordered_flat_map<std::uint32_t, std::unique_ptr<ActorState>> elements;
   };
 
+  /// Spares a few actors that talk to each other the search in `entries_`.
+  struct Recent {
+    HostId id = 0;
+    Entry* entry = nullptr;
+  };
+  static constexpr unsigned recent_bits = 4;
+
+  Recent& recent(HostId id);
   Entry* find(HostId id);
   static ActorState* find_state(Entry& entry, std::uint32_t index);
   static void* find_object(Entry& entry, std::uint32_t index);
@@ -108,8 +117,7 @@ class Directory {
 
   Node& node_;
   boost::unordered_flat_map<HostId, std::unique_ptr<Entry>> entries_;
-  HostId cached_id_ = 0;
-  Entry* cached_entry_ = nullptr;
+  std::array<Recent, std::size_t{1} << recent_bits> recent_;
 
   /// The latest host that each node has spawned here. An unknown one before that has ended.
   boost::unordered_flat_map<int, HostId> latest_spawn_;

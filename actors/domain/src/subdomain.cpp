@@ -1,5 +1,7 @@
 #include <orrery/domain/subdomain.hpp>
 
+#include <orrery/array.hpp>
+
 #include <fmt/core.h>
 
 #include <limits>
@@ -20,7 +22,14 @@ std::span<const Neighbour> Subdomain::neighbours() const {
       neighbour.shift[axis] = wraps * tiling_.size()[axis];
     }
     neighbours_.push_back(neighbour);
-    links_.emplace_back(neighbour.index, neighbour.offset, detail::Pace::batched);
+  }
+  // The last message for each node sends its batch, which would else wait while tiles compute.
+  const detail::ArrayShard& tiles = detail::shard_of(detail::current_context().actor.host);
+  for (auto one = neighbours_.begin(); one != neighbours_.end(); ++one) {
+    const bool is_last = std::none_of(one + 1, neighbours_.end(), [&](const Neighbour& later) {
+      return tiles.node_of(later.index) == tiles.node_of(one->index);
+    });
+    links_.emplace_back(one->index, one->offset, is_last ? detail::Pace::now : detail::Pace::batched);
   }
   return neighbours_;
 }

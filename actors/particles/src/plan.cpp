@@ -16,7 +16,7 @@ constexpr double most_tiles = 4096;
 Point default_counts(const Space& space, double width) {
   const int dimensions = space.dimensions();
   const double least_cells = space.is_grid() ? (dimensions == 3 ? 24 : 112) : 0;
-  double side = std::max(least_cells, (dimensions == 3 ? 5.5 : 24) * width);
+  double side = std::max(least_cells, (dimensions == 3 ? 5.5 : 12) * width);
   const auto counts_for = [&](double least) {
     Position counts{1, 1, 1};
     for (int axis = 0; axis < dimensions; ++axis) {

@@ -29,7 +29,8 @@ std::span<const Neighbour> Subdomain::neighbours() const {
     const bool is_last = std::none_of(one + 1, neighbours_.end(), [&](const Neighbour& later) {
       return tiles.node_of(later.index) == tiles.node_of(one->index);
     });
-    links_.emplace_back(one->index, one->offset, is_last ? detail::Pace::now : detail::Pace::batched);
+    links_.emplace_back(one->index, one->offset,
+                        is_last ? detail::Pace::now : detail::Pace::batched);
   }
   return neighbours_;
 }
@@ -49,14 +50,22 @@ Task<> Subdomain::exchange_values(detail::Values& values, std::size_t type) cons
     links_[i].post(topic, step, sent[i],
                    [&](std::span<std::byte> out) { values.write(i, out.data()); });
   }
+  // Every tile of a node may be waiting here, so what has been sent is not kept.
+  values.resize(0);
+  values.resize(count);
+  // A message that is awaited already is read where it lies, and any other has to be copied.
+  std::vector<Task<>> arrivals;
+  arrivals.reserve(count);
+  std::vector<std::size_t> received(count);
   for (int i = 0; i < count; ++i) {
-    std::size_t size = 0;
-    const auto read = [&](detail::Bytes bytes) {
-      size = bytes.size();
+    arrivals.push_back(links_[i].receive(topic, step, "an exchange", [&, i](detail::Bytes bytes) {
+      received[i] = bytes.size();
       values.read(i, bytes);
-    };
-    co_await links_[i].receive(topic, step, "an exchange", read);
-    links_[i].post_receipt(step, size);
+    }));
+  }
+  for (int i = 0; i < count; ++i) {
+    co_await arrivals[i];
+    links_[i].post_receipt(step, received[i]);
   }
   for (int i = 0; i < count; ++i) co_await links_[i].await_receipt(step, sent[i]);
 }

@@ -43,12 +43,7 @@ Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool wi
     cells_.size[axis] = axes_[axis].count;
   }
   heads_.assign(std::size_t{1} * axes_[0].count * axes_[1].count * axes_[2].count, no_row);
-  for (Row row = 0; row < population.size(); ++row) {
-    if (without_dead && (population.marks[row] & is_dead) != 0) continue;
-    const bool has_own_bin = bins_are_cells_ && cells_.holds(places_.as<Point>(row));
-    insert(row, has_own_bin ? static_cast<std::uint32_t>(cells_.index_of(places_.as<Point>(row)))
-                            : bin_of(places_[row]));
-  }
+  insert_all(population.marks, without_dead ? is_dead : 0);
 }
 
 /// Gives the number of bins.
@@ -83,17 +78,32 @@ inline std::uint32_t Bins::bin_of(Position at) const {
   return along(0) + (axes_[0].count * (along(1) + (axes_[1].count * slice)));
 }
 
-inline void Bins::insert(Row row, std::uint32_t bin) {
-  any_bin_shared_ |= heads_[bin] != no_row;
-  next_[row] = std::exchange(heads_[bin], row);
-  bins_[row] = bin;
+void Bins::insert_all(std::span<const std::uint8_t> marks, std::uint8_t left_out) {
+  // Copies, which the compiler can tell that no store to a list changes.
+  const CellBox cells = cells_;
+  const Places places = places_;
+  Row* const heads = heads_.data();
+  Row* const next = next_.data();
+  std::uint32_t* const bins = bins_.data();
+  Row earlier = no_row;
+  for (Row row = 0; row < marks.size(); ++row) {
+    if ((marks[row] & left_out) != 0) continue;
+    const bool is_own_bin = cells.size.x > 0 && cells.holds(places.as<Point>(row));
+    bins[row] = is_own_bin ? static_cast<std::uint32_t>(cells.index_of(places.as<Point>(row)))
+                           : bin_of(places[row]);
+    next[row] = std::exchange(heads[bins[row]], row);
+    earlier &= next[row];
+  }
+  any_bin_shared_ = earlier != no_row;
 }
 
 void Bins::move(Row row, Position to) {
   const std::uint32_t bin = bin_of(to);
   if (bin == bins_[row] || bins_[row] == no_bin) return;
   remove(row);
-  insert(row, bin);
+  any_bin_shared_ |= heads_[bin] != no_row;
+  next_[row] = std::exchange(heads_[bin], row);
+  bins_[row] = bin;
 }
 
 void Bins::remove(Row row) {

@@ -59,7 +59,7 @@ class Bins {
 
   double lay_out(const Plan& plan, const Bounds& tile, double side);
   std::uint32_t bin_of(Position at) const;
-  void insert(Row row, std::uint32_t bin);
+  void insert_all(std::span<const std::uint8_t> marks, std::uint8_t left_out);
   Block block_around(Position centre, double radius) const;
   template <class Visit>
   void for_each_line(const Block& block, Visit visit) const;

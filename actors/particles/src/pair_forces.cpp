@@ -9,39 +9,74 @@ namespace {
 
 using Ghosts = std::vector<std::vector<Position>>;
 
-double range_of(const Plan& plan) { return plan.reach + plan.skin + plan.margin(); }
+double range_of(const Plan& plan) { return plan.border() + plan.skin + (2 * plan.quantum); }
+
+/// Turns positions in a tile into anchors, and back.
+class AnchorGrid {
+ public:
+  AnchorGrid(const Plan& plan, const Subdomain& here) : quantum_(plan.quantum) {
+    const Position low = here.bounds().low;
+    for (int axis = 0; axis < plan.space.dimensions(); ++axis) corner_[axis] = low[axis];
+  }
+
+  /// One that is too far out to be counted is moved in, which takes it no further from any other.
+  Point anchor_at(Position at) const {
+    Position counted = (at - corner_) / quantum_;
+    for (int axis = 0; axis < 3; ++axis) {
+      counted[axis] = std::clamp(counted[axis] + std::copysign(0.5, counted[axis]), -2e9, 2e9);
+    }
+    return place_from<Point>(counted);
+  }
+  Position place_of(const Point& anchor) const {
+    return corner_ + (position_of(anchor) * quantum_);
+  }
+
+ private:
+  Position corner_;
+  double quantum_;
+};
 
 /// Gives a particle's position as it is seen from its anchor, from which it may have wrapped away.
 class Tethers {
  public:
-  Tethers(const Plan& plan, Population& population)
+  Tethers(const Plan& plan, const Subdomain& here, Population& population)
       : space_(plan.space),
+        grid_(plan, here),
         places_(population.places()),
         anchors_(*population.anchors),
-        slack2_(plan.skin * plan.skin / 4) {}
+        slack2_(plan.skin * plan.skin / 4),
+        may_wrap_(may_wrap(here)) {}
 
   Position operator[](Row row) const {
     const Position at = places_.as<Position>(row);
-    return is_within_slack(at - anchors_[row]) ? at : anchors_[row] + space_.way(anchors_[row], at);
+    if (!may_wrap_) return at;
+    const Position anchor = grid_.place_of(anchors_[row]);
+    return is_within_slack(at - anchor) ? at : anchor + space_.way(anchor, at);
   }
 
   /// While none has moved more than half the skin, no pair that is not listed is within reach.
   bool all_hold() const {
     for (Row row = 0; row < anchors_.size(); ++row) {
       const Position at = places_.as<Position>(row);
-      if (is_within_slack(at - anchors_[row])) continue;
-      if (!is_within_slack(space_.way(anchors_[row], at))) return false;
+      const Position anchor = grid_.place_of(anchors_[row]);
+      if (!is_within_slack(at - anchor) && !is_within_slack(space_.way(anchor, at))) return false;
     }
     return true;
   }
 
  private:
+  static bool may_wrap(const Subdomain& here) {
+    return std::ranges::any_of(here.neighbours(),
+                               [](const Neighbour& one) { return one.shift != Vector{}; });
+  }
   bool is_within_slack(Vector way) const { return dot(way, way) <= slack2_; }
 
   const Space& space_;
+  AnchorGrid grid_;
   Places places_;
-  std::span<const Position> anchors_;
+  std::span<const Point> anchors_;
   double slack2_;
+  bool may_wrap_;
 };
 
 /// Gives each neighbour's positions, as they lie seen from here.
@@ -79,7 +114,7 @@ OpenLaw::OpenLaw(const PairPhase& phase)
 Task<PairForces::Need> PairForces::need(const Plan& plan, const Subdomain& here,
                                         Population& population) const {
   Need own = is_listed_ ? Need::nothing : Need::listing;
-  if (!population.anchors || !Tethers(plan, population).all_hold()) own = Need::anchoring;
+  if (!population.anchors || !Tethers(plan, here, population).all_hold()) own = Need::anchoring;
   return here.member().all_reduce(own, maximum);
 }
 
@@ -89,7 +124,10 @@ void PairForces::anchor(const Plan& plan, const Subdomain& here, Population& pop
   for (Row row = 0; row < population.size(); ++row) positions[row] = places.as<Position>(row);
   const std::vector<Row> order = order_in_columns(positions, here.bounds(), range_of(plan));
   population.reorder(order);
-  population.anchors = chosen(positions, order);
+  const AnchorGrid grid(plan, here);
+  std::vector<Point>& anchors = population.anchors.emplace(order.size());
+  std::ranges::transform(order, anchors.begin(),
+                         [&](Row row) { return grid.anchor_at(positions[row]); });
 }
 
 Task<> PairForces::list(const Plan& plan, const Subdomain& here, Population& population) {
@@ -97,16 +135,20 @@ Task<> PairForces::list(const Plan& plan, const Subdomain& here, Population& pop
   list_ = {};
   std::vector<Point> offsets;
   for (const Neighbour& neighbour : here.neighbours()) offsets.push_back(neighbour.offset);
-  const std::vector<Position>& anchors = *population.anchors;
+  const AnchorGrid grid(plan, here);
+  const auto anchors = *population.anchors | std::views::transform([&](const Point& anchor) {
+    return grid.place_of(anchor);
+  });
   {
     const Borders borders(here.bounds(), range_of(plan), offsets);
     shown_.assign(offsets.size(), {});
-    for (Row row = 0; row < anchors.size(); ++row) {
+    for (Row row = 0; row < population.size(); ++row) {
       for (const int neighbour : borders.near(anchors[row])) shown_[neighbour].push_back(row);
     }
+    for (std::vector<Row>& rows : shown_) rows.shrink_to_fit();
   }
   const Ghosts ghosts = co_await swap_positions(here, shown_, anchors);
-  std::vector<Position> points = anchors;
+  std::vector<Position> points(anchors.begin(), anchors.end());
   for (const std::vector<Position>& some : ghosts)
     points.insert(points.end(), some.begin(), some.end());
   list_ = PairList::of(points, population.size(), here.bounds(), range_of(plan));
@@ -126,7 +168,7 @@ Task<PairTotals> PairForces::evaluate(const Plan& plan, const Subdomain& here,
                                       Population& population, const OpenLaw& law) const {
   const Row own = population.size();
   const auto slots = static_cast<Row>(list_.slots.size());
-  Task<Ghosts> swapping = swap_positions(here, shown_, Tethers(plan, population));
+  Task<Ghosts> swapping = swap_positions(here, shown_, Tethers(plan, here, population));
   const Ghosts ghosts = co_await swapping;
   if (law.sees_agents) co_await fetch_agents(here, population);
   struct DropGhosts {
@@ -136,7 +178,7 @@ Task<PairTotals> PairForces::evaluate(const Plan& plan, const Subdomain& here,
   } const drop_ghosts{population, own};
 
   SlotColumns at(slots, SlotColumns::far_away);
-  const Tethers tethers(plan, population);
+  const Tethers tethers(plan, here, population);
   Row point = 0;
   for (; point < own; ++point) at.set(list_.slots[point], tethers[point]);
   for (const std::vector<Position>& some : ghosts) {

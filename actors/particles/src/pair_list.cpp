@@ -8,7 +8,7 @@ namespace orrery::detail::particles {
 namespace {
 
 /// So many slots are looked through at a time.
-constexpr Row block = 4 * lanes;
+constexpr Row block = 3 * lanes;
 
 /// Points sorted into bins, which are short along x. The outer bins have no end.
 class Columns {
@@ -28,7 +28,9 @@ class Columns {
   }
 
   int bin(int axis, double at) const {
-    return static_cast<int>(std::clamp((at - low[axis]) * per_length[axis], 0.0, last[axis]));
+    const double measured = (at - low[axis]) * per_length[axis];
+    const double above = measured > 0 ? measured : 0;
+    return static_cast<int>(above < last[axis] ? above : last[axis]);
   }
   double edge(int axis, int index) const { return low[axis] + (index / per_length[axis]); }
 
@@ -96,14 +98,14 @@ class Lister {
 
  private:
   struct Slots {
-    Row begin = 0;
-    Row end = 0;
+    Row begin;
+    Row end;
   };
 
   /// A column at or after the present one. A point is `side * (edge - at)` away from it.
   struct Later {
     const Row* starts = nullptr;
-    Slots own;
+    Slots own{};
     double y_side = 0;
     double y_edge = 0;
     double z_side = 0;
@@ -154,23 +156,25 @@ class Lister {
   [[gnu::always_inline]] void list_one(Row slot, std::span<const Later> later, bool is_ghost) {
     const Position at = at_.at(slot);
     Slots candidates[13];
-    for (std::size_t i = 0; i < later.size(); ++i) {
-      const Later& column = later[i];
+    std::size_t columns = 0;
+    for (const Later& column : later) {
       const double dy = column.y_side * (column.y_edge - at.y);
       const double dz = column.z_side * (column.z_edge - at.z);
-      const double chord = std::sqrt(std::max(0.0, range2_ - (dy * dy) - (dz * dz)));
-      candidates[i] = {column.starts[columns_.bin(0, at.x - chord)],
-                       column.starts[columns_.bin(0, at.x + chord) + 1]};
-      if (!is_ghost) continue;
-      candidates[i].end = std::min(candidates[i].end, column.own.end);
-      candidates[i].begin = std::max(candidates[i].begin, column.own.begin);
+      const double chord2 = range2_ - (dy * dy) - (dz * dz);
+      const double chord = std::sqrt(std::abs(chord2));
+      Slots some{column.starts[columns_.bin(0, at.x - chord)],
+                 column.starts[columns_.bin(0, at.x + chord) + 1]};
+      if (is_ghost)
+        some = {std::max(some.begin, column.own.begin), std::min(some.end, column.own.end)};
+      candidates[columns] = some;
+      columns += static_cast<int>(chord2 >= 0) & static_cast<int>(some.begin < some.end);
     }
 
     std::size_t count = hop_count_;
     Row window = slot;
     Row covered = slot + 1;
-    for (const Slots& some : std::span(candidates, later.size())) {
-      Row begin = std::min(some.begin, some.end);
+    for (const Slots& some : std::span(candidates, columns)) {
+      Row begin = some.begin;
       do {
         const unsigned unseen = ~0U << std::min(block, std::max(covered, begin) - begin);
         const unsigned wanted = (1U << std::min(block, some.end - begin)) - 1;

@@ -62,6 +62,10 @@ Plan Plan::of(const Space& space, const WorldOptions& options) {
   plan.tiling = Tiling::of_space(
       space.size(), tiles, {space.is_periodic(0), space.is_periodic(1), space.is_periodic(2)});
 
+  plan.quantum = plan.skin / 256;
+  for (int axis = 0; axis < dimensions; ++axis) {
+    plan.quantum = std::max(plan.quantum, space.size()[axis] / counts[axis] * 0x1p-29);
+  }
   for (int axis = 0; axis < dimensions; ++axis) {
     const double side = space.size()[axis] / counts[axis];
     require(!plan.is_cut(axis) || side > 2 * plan.border(),
@@ -70,7 +74,7 @@ Plan Plan::of(const Space& space, const WorldOptions& options) {
                         plan.reach, "xyz"[axis], side));
     // Lists of pairs look no further than the next tile.
     if (plan.is_cut(axis) || space.is_periodic(axis)) {
-      plan.skin = std::max(0.0, std::min(plan.skin, side - plan.reach - plan.margin()));
+      plan.skin = std::max(0.0, std::min(plan.skin, side - plan.border() - (2 * plan.quantum)));
     }
   }
   return plan;

@@ -28,6 +28,7 @@ struct Plan {
   Point counts;
   double reach = 0;
   double skin = 0;
+  double quantum = 0;  ///< Anchors are rounded to this, which halves their memory.
   std::uint64_t seed = 0;
   bool balances = false;
 };

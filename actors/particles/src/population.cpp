@@ -46,8 +46,8 @@ void Population::truncate(Row rows) {
 }
 
 void Population::reorder(Rows order) {
-  ids = chosen(ids, order);
-  marks = chosen(marks, order);
+  reorder_rows(ids, order);
+  reorder_rows(marks, order);
   reorder_agents(order);
 }
 

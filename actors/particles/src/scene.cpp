@@ -59,7 +59,7 @@ void Scene::follow_up(Position at) {
   const bool is_binned = setting_.manner == Manner::in_turn && !bins_.empty() && bins_[acting_];
   if (is_binned && at != start()) bins_[acting_]->move(row_, at);
   needs_follow_up_ = is_binned;
-  other_ways_.clear();
+  other_ways_used_ = 0;
   for (const Changed& other : changed_) {
     Population& kind = population(other.kind);
     if (kind.places()[other.row] == other.at) continue;
@@ -142,21 +142,22 @@ std::span<const Point> Scene::list_ways_around(const Point& cell, int radius) {
     around.end[axis] = after + 1;
     margin[axis] = radius;
   }
-  std::vector<Point> ways;
-  ways.reserve(around.cells());
+  if (other_ways_used_ == other_ways_.size()) other_ways_.emplace_back();
+  std::vector<Point>& ways = other_ways_[other_ways_used_++];
+  needs_follow_up_ = true;
+  ways.clear();
   for_each_point(around, [&](Point way) {
-    if (way == Point{}) return;
-    const Point other = centre + way;
-    ways.push_back((holds(other) ? other : place_from<Point>(space_.wrapped(position_of(other)))) -
-                   cell);
+    if (way != Point{}) ways.push_back(way + (centre - cell));
   });
+  for (Point& way : ways) {
+    if (!holds(cell + way)) way = place_from<Point>(space_.wrapped(position_of(cell + way))) - cell;
+  }
   if (usual_radius_ < 0 && grid_.holds(cell, margin)) {
     usual_radius_ = radius;
     usual_ways_hold_ = {margin, grid_.size - (margin * 2)};
-    return usual_ways_ = std::move(ways);
+    usual_ways_ = ways;
   }
-  needs_follow_up_ = true;
-  return other_ways_.emplace_back(std::move(ways));
+  return ways;
 }
 
 void Scene::will_change(std::size_t kind, Row row) {

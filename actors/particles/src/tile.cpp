@@ -19,10 +19,15 @@ std::uint64_t key_for(Use use, std::uint64_t key) {
   return scrambled(scrambled(key) ^ static_cast<std::uint64_t>(use));
 }
 
+/// A word gives two places: the second comes from what the first has left over.
 template <class T>
 void shuffle(std::vector<T>& items, AgentRandom random) {
-  for (std::size_t left = items.size(); left > 1; --left) {
-    std::swap(items[left - 1], items[random.below(left)]);
+  __extension__ using Product = unsigned __int128;
+  for (std::size_t left = items.size(); left > 1; left -= 2) {
+    const Product first = Product{random()} * left;
+    const Product second = Product{static_cast<std::uint64_t>(first)} * (left - 1);
+    std::swap(items[left - 1], items[static_cast<std::size_t>(first >> 64U)]);
+    std::swap(items[left - 2], items[static_cast<std::size_t>(second >> 64U)]);
   }
 }
 
@@ -34,14 +39,13 @@ std::vector<Row> first_rows(Row count) {
 
 /// Marks and gives those that have yet to act. Others have come from a tile of an earlier colour.
 std::vector<Row> enlist(std::span<std::uint8_t> marks) {
-  std::vector<Row> rows(marks.size());
-  Row* end = rows.data();
-  for (Row row = 0; row < marks.size(); ++row) {
-    *end = row;
-    end += (marks[row] & has_acted) == 0 ? 1 : 0;
+  std::uint8_t any = 0;
+  for (const std::uint8_t mark : marks) any |= mark;
+  std::vector<Row> rows = first_rows(static_cast<Row>(marks.size()));
+  if ((any & has_acted) != 0) {
+    std::erase_if(rows, [marks](Row row) { return (marks[row] & has_acted) != 0; });
   }
   for (std::uint8_t& mark : marks) mark |= has_acted;
-  rows.resize(end - rows.data());
   return rows;
 }
 

@@ -65,6 +65,12 @@ std::vector<T> chosen(const std::vector<T>& column, Rows rows) {
   return values;
 }
 
+/// It keeps its memory. To replace that would leave the heap full of holes.
+template <class T>
+void reorder_rows(std::vector<T>& column, Rows order) {
+  std::ranges::move(chosen(column, order), column.begin());
+}
+
 /// Fills the gaps from the end.
 template <class T>
 void erase_rows(std::vector<T>& column, Rows ascending) {
@@ -74,11 +80,11 @@ void erase_rows(std::vector<T>& column, Rows ascending) {
   }
 }
 
-/// Moves `more` to the end, with an eighth to spare where a vector would take as much again.
+/// Moves `more` to the end, with little to spare where a vector would take as much again.
 template <class T>
 void append_rows(std::vector<T>& column, std::vector<T>&& more) {
   const std::size_t size = column.size() + more.size();
-  if (size > column.capacity()) column.reserve(size + (size / 8));
+  if (size > column.capacity()) column.reserve(size + (size / 32));
   column.insert(column.end(), std::make_move_iterator(more.begin()),
                 std::make_move_iterator(more.end()));
   more.clear();
@@ -122,8 +128,9 @@ class Population {
   std::vector<std::uint64_t> ids;
   std::vector<std::uint8_t> marks;
   std::vector<std::uint64_t> newborn_ids;
-  /// Where the agents were when their pairs were listed. Gone once they are other agents.
-  std::optional<std::vector<Position>> anchors;
+  /// Where the agents were when their pairs were listed, in units of `Plan::quantum` from the
+  /// tile's corner. Gone once they are other agents.
+  std::optional<std::vector<Point>> anchors;
 
  protected:
   /// After `transfer` has read `agents` of them.
@@ -177,7 +184,7 @@ class PopulationOf final : public Population {
   void append_newborn() override { append_rows(agents, std::move(newborn)); }
   void erase_agents(Rows ascending) override { erase_rows(agents, ascending); }
   void truncate_agents(Row rows) override { agents.resize(rows); }
-  void reorder_agents(Rows order) override { agents = chosen(agents, order); }
+  void reorder_agents(Rows order) override { reorder_rows(agents, order); }
 };
 
 template <AgentKind T>

@@ -214,6 +214,7 @@ class Scene {
   std::vector<Point> usual_ways_;
   CellBox usual_ways_hold_;
   std::vector<std::vector<Point>> other_ways_;
+  std::size_t other_ways_used_ = 0;
   // Set once the general way has allowed cells of a type to be read, or changed.
   const void* reading_tag_ = nullptr;
   const void* changing_tag_ = nullptr;

@@ -29,6 +29,9 @@ struct Watcher {
   static Watcher anywhere(Index /*number*/, Agent& me) {
     Position at = me.random_position();
     for (int axis = 0; axis < 3; ++axis) {
+      // In a large space they crowd in the corners.
+      const double size = me.space().size()[axis];
+      if (size > 1000) at[axis] = at[axis] < size / 2 ? at[axis] / 500 : size - (at[axis] / 1000);
       if (me.space().edge(axis) == Edge::open) at[axis] = (1.5 * at[axis]) - 3;
     }
     return {place_from<At>(at)};
@@ -88,8 +91,13 @@ Task<> check_sightings(test::Shape shape, bool take_turns) {
 TEST_CASE("agents see just those within reach, in any space and tiling") {
   const bool take_turns = GENERATE(false, true);
   const bool on_grid = GENERATE(false, true);
+  std::vector<test::Shape> shapes = test::some_shapes(on_grid, 5, 36);
+  for (const Edge edge : {Edge::periodic, Edge::walled, Edge::open}) {
+    shapes.push_back(
+        {on_grid ? Space::grid({9001, 7000}, edge) : Space::box({9001, 7000}, edge), {1, 2}});
+  }
   int number = 0;
-  for (const test::Shape& shape : test::some_shapes(on_grid, 5, 36)) {
+  for (const test::Shape& shape : shapes) {
     INFO(shape.text() << (take_turns ? ", in turn" : ", together"));
     test::run_on(std::array{1, 2, 3, 5}[number++ % 4], [&] {
       return on_grid ? check_sightings<Point>(shape, take_turns)
@@ -378,7 +386,8 @@ enum class Mistake {
   alone,
   unsynchronous,
   no_lattice,
-  child
+  child,
+  no_choice
 };
 
 struct Blunder {
@@ -389,6 +398,7 @@ struct Blunder {
     if (mistake == Mistake::reach) me.nearby<Snail>(1.5);
     if (mistake == Mistake::moved_first) snail.at.x += 0.5;
     if (mistake == Mistake::no_lattice) me.cell<int>();
+    if (mistake == Mistake::no_choice) me.rng().pick(me.nearby<Snail>(0));
     if (mistake == Mistake::child) me.give_birth(Snail{{-1, 0}});
     if (mistake == Mistake::wall || mistake == Mistake::nan) return;
     const Snail& other = me.nearby<Snail>().front();
@@ -430,6 +440,7 @@ TEST_CASE("an agent's mistake names it, and the world is not used or saved again
       {Mistake::alone, "looks for others, which needs"},
       {Mistake::unsynchronous, "changes another, which needs"},
       {Mistake::no_lattice, "asks for a cell, but its phase was given no lattice"},
+      {Mistake::no_choice, "has failed: there is nothing to pick from"},
       {Mistake::child, "has a child that is at (-1, 0, 0), outside"}};
   const test::ScratchFolder folder;
   for (const auto& entry : messages) {

@@ -91,6 +91,21 @@ TEST_CASE("md gives two atoms their known energy, and keeps their names") {
   CHECK(start["temperature"].get<double>() == Approx(9.0 / 2 / 3));
 }
 
+TEST_CASE("md reads files as other programs write them") {
+  const test::ScratchFolder folder;
+  for (const char* const text :
+       {"2\nProperties=species:S:1:pos:R:3:vx:R:1:vy:R:1:vz:R:1\nAr 0 0 0 0 1 0\nAr 5 0 0 0 0 -1\n",
+        "2\nLattice=\"9 0 0 3 9 0 0 0 9\" pbc=\"F F F\" Properties=species:S:1:pos:R:3:vel:R:3\n"
+        "Ar 0 0 0 0 1 0\nAr 5 0 0 0 0 -1\n",
+        "2024\n\n2 atoms\n1 atom types\n0 9 xlo xhi\n0 9 ylo yhi\n0 9 zlo zhi\n\nAtoms\n\n"
+        "1 1 1 1 1\n2 1 5 1 1\n\nVelocities\n\n2 1 0 0\n1 0 1 0\n"}) {
+    const nlohmann::json start = test::orrery_json("md --steps 0", {folder.write("two", text)});
+    CHECK(start["temperature"].get<double>() == Approx(2.0 / 3));
+  }
+  const std::string plain = folder.write("plain", "1\nargon, lattice = 5.26\nAr 0 0 0\n");
+  CHECK(test::orrery_json("md --steps 0", {plain})["atoms"] == 1);
+}
+
 TEST_CASE("md refuses what it cannot run rightly, and says where and why") {
   const std::string header =
       "title\n\n2 atoms\n1 atom types\n0 9 xlo xhi\n0 9 ylo yhi\n0 9 zlo zhi\n";

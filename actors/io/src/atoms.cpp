@@ -30,6 +30,7 @@ class FromXyz {
     const XyzColumn* const positions = column({"pos"}, 3);
     const XyzColumn* const velocities = column({"velo", "vel", "velocity", "velocities"}, 3);
     const XyzColumn* const momenta = velocities == nullptr ? column({"momenta"}, 3) : nullptr;
+    const std::array speeds{column({"vx"}, 1), column({"vy"}, 1), column({"vz"}, 1)};
     const XyzColumn* const masses = column({"masses", "mass"}, 1);
     const XyzColumn* const types = column({"type"}, 1);
     const XyzColumn* const ids = column({"id"}, 1);
@@ -53,6 +54,7 @@ class FromXyz {
       for (std::size_t axis = 0; axis < 3; ++axis) {
         atom.at[axis] = positions->numbers[(3 * i) + axis];
         if (velocities != nullptr) atom.velocity[axis] = velocities->numbers[(3 * i) + axis];
+        if (speeds[axis] != nullptr) atom.velocity[axis] = speeds[axis]->numbers[i];
         if (momenta != nullptr) atom.velocity[axis] = momenta->numbers[(3 * i) + axis] / mass;
       }
     }
@@ -129,7 +131,10 @@ Atoms read_atoms(const std::filesystem::path& path) {
 
 Atoms read_atoms(const std::string& name, std::string_view text) {
   RowSplitter first(text, ' ');
-  const bool is_xyz = first.next() && first.fields().size() == 1 && parse_id(first.fields()[0]);
+  bool is_xyz = first.next() && first.fields().size() == 1 && parse_id(first.fields()[0]);
+  // A data file's title may be a number too.
+  if (is_xyz && first.next() && first.line() > 2 && first.fields().size() == 2)
+    is_xyz = first.fields()[1] != "atoms";
   return is_xyz ? FromXyz(name, text).convert() : read_lammps_data(name, text);
 }
 

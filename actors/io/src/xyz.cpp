@@ -82,7 +82,12 @@ class XyzReader {
     const std::optional<std::uint64_t> count = first.empty() ? std::nullopt : parse_id(first[0]);
     if (!count) fail("an XYZ file starts with its number of atoms");
     ++line_;
-    frame_.notes = keys_of(take_line(text));
+    const std::string_view second = take_line(text);
+    frame_.notes = keys_of(second);
+    // In a plain file the line is a comment, which may well say "lattice = 5.26".
+    if (!frame_.notes.contains("properties") &&
+        second.find_first_of("\"'{[") == std::string_view::npos)
+      frame_.notes.clear();
     read_box();
     read_properties();
     read_atoms(text, *count);
@@ -131,7 +136,7 @@ class XyzReader {
         fail(fmt::format("{} is periodic, but the Lattice gives it no length", "xyz"[axis]));
       }
     }
-    if (!lattice) return;
+    if (!lattice || box.periodic == std::array{false, false, false}) return;
     for (std::size_t entry = 0; entry < 9; ++entry) {
       // A writer that works from angles leaves the cosine of 90 degrees.
       if (entry % 4 == 0 || std::abs(number((*lattice)[entry])) <= 1e-12 * box.size[entry / 3])

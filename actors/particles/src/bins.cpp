@@ -7,17 +7,27 @@ constexpr std::uint32_t no_bin = UINT32_MAX;
 /// Beyond this reach, a grid's agents are found sooner in larger bins.
 constexpr double longest_reach_by_cells = 4;
 
+std::int64_t floor_of(double number) {
+  number = std::min(1e18, std::max(-1e18, number));  // NaN gives the least.
+  const auto whole = static_cast<std::int64_t>(number);
+  return whole - (number < static_cast<double>(whole) ? 1 : 0);
+}
+
 }  // namespace
 
 inline double Bins::Axis::measure(double coordinate) const {
-  const double from_middle = coordinate - middle;
-  if (2 * std::abs(from_middle) > period && !wraps)
-    coordinate -= std::copysign(period, from_middle);
+  if (middle && 2 * std::abs(coordinate - *middle) > period) {
+    coordinate -= std::copysign(period, coordinate - *middle);
+  }
   return (coordinate - low) * per_length;
 }
 
 inline int Bins::Axis::bin_at(double measured) const {
-  return static_cast<int>(std::min(count - 1.0, std::max(0.0, measured)));  // NaN gives 0.
+  const std::int64_t bin = floor_of(measured);
+  if (bin >= 0 && bin < count) return static_cast<int>(bin);
+  if (!wraps) return bin < 0 ? 0 : count - 1;
+  const auto rest = static_cast<int>(bin % count);
+  return rest < 0 ? rest + count : rest;
 }
 
 Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool without_dead)
@@ -27,49 +37,70 @@ Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool wi
       is_grid_(plan.space.is_grid()),
       next_(population.size()),
       bins_(population.size(), no_bin) {
-  const bool by_cells = is_grid_ && plan.reach <= longest_reach_by_cells;
-  const double most = std::max(by_cells ? 32768.0 : 1024.0, 16.0 * population.size());
-  double side = by_cells ? 1 : plan.reach;
-  while (lay_out(plan, tile, side) > std::min<double>(most, INT32_MAX)) side *= 2;
-
-  bins_are_cells_ = by_cells && side == 1;
-  for (int axis = 0; axis < dimensions_; ++axis) {
-    if (plan.space.edge(axis) == Edge::open) bins_are_cells_ = false;
+  for (int index = 0; index < dimensions_; ++index) {
+    if (!plan.space.is_periodic(index)) continue;
+    axes_[index].period = plan.space.size()[index];
+    if (plan.is_cut(index)) axes_[index].middle = (tile.low[index] + tile.high[index]) / 2;
   }
-  // Bins that span more than the period would hold some cells twice, if those were not wrapped.
-  const auto overlaps = [](const Axis& axis) { return axis.count > axis.period; };
-  for (int axis = 0; bins_are_cells_ && std::ranges::none_of(axes_, overlaps) && axis < 3; ++axis) {
-    cells_.begin[axis] = static_cast<int>(std::ceil(axes_[axis].low));
-    cells_.size[axis] = axes_[axis].count;
-  }
+  const double most = std::min(16.0 * population.size(), 1e9);
+  bins_are_cells_ = lay_out_cells(plan, tile, std::max(32768.0, most));
+  if (!bins_are_cells_) lay_out_rounds(plan, tile, std::max(1024.0, most));
   heads_.assign(std::size_t{1} * axes_[0].count * axes_[1].count * axes_[2].count, no_row);
   insert_all(population.marks, without_dead ? is_dead : 0);
 }
 
-/// Gives the number of bins.
-double Bins::lay_out(const Plan& plan, const Bounds& tile, double side) {
-  double bins = 1;
+/// False if that would not do, or take more than `most` bins.
+bool Bins::lay_out_cells(const Plan& plan, const Bounds& tile, double most) {
+  if (!is_grid_ || plan.reach > longest_reach_by_cells) return false;
+  CellBox cells{.size{1, 1, 1}};
+  bool holds_any_twice = false;
   for (int index = 0; index < dimensions_; ++index) {
-    Axis& axis = axes_[index];
-    double length = plan.space.size()[index];
-    double count = std::max(1.0, std::floor(length / side));
-    axis.low = 0;
+    if (plan.space.edge(index) == Edge::open) return false;
+    auto end = static_cast<int>(plan.space.size()[index]);
     if (plan.is_cut(index)) {
       // No question reaches the first or the last bin, which hold all that is further off.
-      axis.low = tile.low[index] - plan.border() - side;
-      if (is_grid_) axis.low = std::floor(axis.low);
-      count = std::ceil((tile.high[index] + plan.border() - axis.low) / side) + 1;
-      length = count * side;
+      cells.begin[index] = static_cast<int>(floor_of(tile.low[index] - plan.border())) - 1;
+      end = static_cast<int>(floor_of(tile.high[index] + plan.border())) + 2;
     }
-    if (is_grid_) axis.low -= 0.5;  // A cell lies in the middle of its bin, safe from rounding.
-    axis.per_length = count / length;
-    axis.count = static_cast<int>(std::min<double>(count, INT32_MAX));
-    axis.middle = (tile.low[index] + tile.high[index]) / 2;
+    cells.size[index] = end - cells.begin[index];
+    Axis& axis = axes_[index];
+    axis.low =
+        cells.begin[index] - 0.5;  // A cell lies in the middle of its bin, safe from rounding.
+    axis.per_length = 1;
+    axis.count = cells.size[index];
     axis.wraps = plan.space.is_periodic(index) && !plan.is_cut(index);
-    if (plan.space.is_periodic(index)) axis.period = plan.space.size()[index];
-    bins *= count;
+    holds_any_twice |= axis.count > axis.period;
   }
-  return bins;
+  if (1.0 * cells.size.x * cells.size.y * cells.size.z > most) return false;
+  if (!holds_any_twice) cells_ = cells;
+  return true;
+}
+
+void Bins::lay_out_rounds(const Plan& plan, const Bounds& tile, double most) {
+  const double side = is_grid_ ? std::max(1.0, plan.reach) : plan.reach;
+  std::array<double, 3> counts{1, 1, 1};
+  for (int index = 0; index < dimensions_; ++index) {
+    const double length = tile.high[index] - tile.low[index];
+    const double all = plan.space.edge(index) == Edge::open
+                           ? most
+                           : std::floor(length / side) + (plan.is_cut(index) ? 3 : 0);
+    counts[index] = std::clamp(all, 1.0, most);
+  }
+  while (counts[0] * counts[1] * counts[2] > most) {
+    double& largest = *std::ranges::max_element(counts);
+    largest = std::floor(largest / 2);
+  }
+  for (int index = 0; index < dimensions_; ++index) {
+    Axis& axis = axes_[index];
+    axis.low = tile.low[index] - (plan.is_cut(index) ? side : 0);
+    axis.per_length = 1 / side;
+    axis.count = static_cast<int>(counts[index]);
+    axis.wraps = true;
+    if (!plan.space.is_periodic(index) || plan.is_cut(index)) continue;
+    // A whole number of rounds has to fit the period.
+    const double rounds = std::max(1.0, std::floor(axis.period / side / axis.count));
+    axis.per_length = rounds * axis.count / axis.period;
+  }
 }
 
 inline std::uint32_t Bins::bin_of(Position at) const {
@@ -120,19 +151,16 @@ inline Bins::Block Bins::block_around(Position centre, double radius) const {
     if (index >= dimensions_) break;
     const Axis& axis = axes_[index];
     const double middle = axis.measure(centre[index]);
-    const double half = (radius + margin_) * axis.per_length;
-    int first = 0;
-    int last = axis.count - 1;
-    if (axis.wraps && 2 * half + 1 < axis.count) {
-      first = static_cast<int>(middle - half + axis.count);
-      last = static_cast<int>(middle + half + axis.count);
-    } else if (!axis.wraps) {
-      first = axis.bin_at(middle - half);
-      last = axis.bin_at(middle + half);
-      if (bins_are_cells_ && (middle + half < 0 || middle - half > axis.count)) return {};
+    const double half = ((radius + margin_) * axis.per_length) + (1e-14 * std::abs(middle));
+    std::int64_t first = floor_of(middle - half);
+    std::int64_t last = floor_of(middle + half);
+    if (!axis.wraps) {
+      first = std::max<std::int64_t>(first, 0);
+      last = std::min<std::int64_t>(last, axis.count - 1);
+      if (last < first) return {};
     }
-    block.first[index] = first < axis.count ? first : first - axis.count;
-    block.size[index] = std::min(last - first + 1, axis.count);
+    block.first[index] = axis.bin_at(middle - half);
+    block.size[index] = static_cast<int>(std::min<std::int64_t>(last - first + 1, axis.count));
   }
   return block;
 }

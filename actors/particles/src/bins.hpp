@@ -38,13 +38,16 @@ class Bins {
   }
 
  private:
+  /// Bins that are cells cover the tile and its surroundings. Any others go round and round, so
+  /// that a few serve for a space of any size, wherever in it the agents crowd.
   struct Axis {
     double low = 0;
     double per_length = 0;
     int count = 1;
-    bool wraps = false;  ///< The bins go all the way round.
+    bool wraps = false;
     double period = std::numeric_limits<double>::infinity();
-    double middle = 0;  ///< Of the tile. A coordinate is taken at its image nearest to this.
+    /// Of a tile that is part of the period. A coordinate is taken at its image nearest to this.
+    std::optional<double> middle;
 
     /// In bins from the first.
     double measure(double coordinate) const;
@@ -57,7 +60,8 @@ class Bins {
     Point size;
   };
 
-  double lay_out(const Plan& plan, const Bounds& tile, double side);
+  bool lay_out_cells(const Plan& plan, const Bounds& tile, double most);
+  void lay_out_rounds(const Plan& plan, const Bounds& tile, double most);
   std::uint32_t bin_of(Position at) const;
   void insert_all(std::span<const std::uint8_t> marks, std::uint8_t left_out);
   Block block_around(Position centre, double radius) const;

@@ -13,7 +13,10 @@ namespace orrery::detail::particles {
 /// Takes the orders of one node's events.
 class OrderDesk {
  public:
-  void open() { is_open_ = true; }
+  void open() {
+    orders_.clear();  // Those of a run that has failed.
+    is_open_ = true;
+  }
   void add(Order order) {
     if (!is_open_) {
       throw std::logic_error("an event gives a world an order, so run it by `world.follow`");

@@ -15,11 +15,18 @@ namespace {
 struct Histogram {
   std::vector<std::size_t> operator()(const Tile& tile, const Measure& measure) const {
     std::vector<std::size_t> counts(bins);
+    const double width = (high - low) / static_cast<double>(bins);
     for (const double number : tile.numbers(measure)) {
       if (std::isnan(number)) throw std::range_error("a number of a histogram is NaN");
       if (number < low || number > high) continue;
-      const double bin = (number - low) * static_cast<double>(bins) / (high - low);
-      ++counts[std::min(static_cast<std::size_t>(bin), bins - 1)];
+      auto bin = std::min(static_cast<std::size_t>((number - low) / width), bins - 1);
+      // The edges decide, whatever the rounding of that guess.
+      const auto edge = [&](std::size_t index) {
+        return (static_cast<double>(index) * width) + low;
+      };
+      if (number < edge(bin)) --bin;
+      if (bin + 1 < bins && number >= edge(bin + 1)) ++bin;
+      ++counts[bin];
     }
     return counts;
   }

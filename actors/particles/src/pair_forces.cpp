@@ -122,7 +122,7 @@ void PairForces::anchor(const Plan& plan, const Subdomain& here, Population& pop
   std::vector<Position> positions(population.size());
   const Places places = population.places();
   for (Row row = 0; row < population.size(); ++row) positions[row] = places.as<Position>(row);
-  const std::vector<Row> order = order_in_columns(positions, here.bounds(), range_of(plan));
+  const std::vector<Row> order = order_in_columns(positions, range_of(plan));
   population.reorder(order);
   const AnchorGrid grid(plan, here);
   std::vector<Point>& anchors = population.anchors.emplace(order.size());
@@ -151,7 +151,7 @@ Task<> PairForces::list(const Plan& plan, const Subdomain& here, Population& pop
   std::vector<Position> points(anchors.begin(), anchors.end());
   for (const std::vector<Position>& some : ghosts)
     points.insert(points.end(), some.begin(), some.end());
-  list_ = PairList::of(points, population.size(), here.bounds(), range_of(plan));
+  list_ = PairList::of(points, population.size(), range_of(plan));
   is_listed_ = true;
 }
 

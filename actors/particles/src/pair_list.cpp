@@ -1,5 +1,7 @@
 #include "pair_list.hpp"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <bit>
 #include <numeric>
 #include <stdexcept>
@@ -10,16 +12,38 @@ namespace {
 /// So many slots are looked through at a time.
 constexpr Row block = 3 * lanes;
 
-/// Points sorted into bins, which are short along x. The outer bins have no end.
+/// Points sorted into columns along x, and within those into short bins. Only columns that hold any
+/// are kept, so clumps in an empty space cost no more than a fluid does.
 class Columns {
  public:
-  Columns(std::span<const Position> points, const Bounds& tile, double range) {
-    lay_out(points, tile, range);
-    std::vector<std::uint32_t> bins(points.size());
-    starts.assign(Box{{}, counts}.cells() + 2, 0);
+  using Key = std::pair<std::int64_t, std::int64_t>;  ///< Counts along z, and along y.
+
+  struct Column {
+    /// The outer bins have no end.
+    Row bin_at(double x) const {
+      const double measured = (x - low) * per_length;
+      const double above = measured > 0 ? measured : 0;
+      return first_bin + static_cast<int>(above < last ? above : last);
+    }
+
+    Key key;
+    double low = 0;
+    double high = 0;
+    double per_length = 0;
+    double last = 0;
+    Row size = 0;
+    Row first_bin = 0;
+    Row first_slot = 0;
+  };
+
+  /// How many columns the range crosses.
+  static constexpr int span = 2;
+
+  Columns(std::span<const Position> points, double range) : width(range * (1 + 1e-9) / span) {
+    std::vector<Row> bins = find_columns(points);
+    starts.assign(lay_out() + 2, 0);
     for (std::size_t i = 0; i < points.size(); ++i) {
-      const Position at = points[i];
-      bins[i] = bin(0, at.x) + (counts.x * (bin(1, at.y) + (counts.y * bin(2, at.z))));
+      bins[i] = all[bins[i]].bin_at(points[i].x);
       ++starts[bins[i] + 2];
     }
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
@@ -27,64 +51,72 @@ class Columns {
     for (Row i = 0; i < points.size(); ++i) order[starts[bins[i] + 1]++] = i;
   }
 
-  int bin(int axis, double at) const {
-    const double measured = (at - low[axis]) * per_length[axis];
-    const double above = measured > 0 ? measured : 0;
-    return static_cast<int>(above < last[axis] ? above : last[axis]);
-  }
-  double edge(int axis, int index) const { return low[axis] + (index / per_length[axis]); }
-
-  Position low;
-  Vector per_length;
-  Position last;
-  Point counts;
-  int span = 2;  ///< How many columns the range crosses.
-  std::vector<Row> starts;
+  double width;
+  std::vector<Column> all;
+  boost::unordered_flat_map<Key, Row> numbers;  ///< In `all`.
+  std::vector<Row> by_key;                      ///< The same, in the order of the slots.
+  std::vector<Row> starts;                      ///< Of each bin.
   std::vector<Row> order;
 
  private:
-  void lay_out(std::span<const Position> points, const Bounds& tile, double range) {
-    Position high = low = points.empty() ? Position{} : points[0];
-    for (const Position& at : points) {
-      for (int axis = 0; axis < 3; ++axis) {
-        low[axis] = std::min(low[axis], at[axis]);
-        high[axis] = std::max(high[axis], at[axis]);
-      }
+  /// Gives each point's.
+  std::vector<Row> find_columns(std::span<const Position> points) {
+    const auto count = [per_length = 1 / width](double at) {
+      const double measured = std::clamp(at * per_length, -1e18, 1e18);
+      const auto whole = static_cast<std::int64_t>(measured);
+      return whole - (measured < static_cast<double>(whole) ? 1 : 0);
+    };
+    std::vector<Row> found(points.size());
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      const Position at = points[i];
+      const Key key{count(at.z), count(at.y)};
+      const auto [entry, is_new] = numbers.try_emplace(key, static_cast<Row>(all.size()));
+      if (is_new) all.push_back({key, at.x, at.x});
+      Column& column = all[found[i] = entry->second];
+      column.low = std::min(column.low, at.x);
+      column.high = std::max(column.high, at.x);
+      ++column.size;
     }
-    for (int axis = 0; axis < 3; ++axis) {
-      low[axis] = std::max(low[axis], tile.low[axis] - range);
-      high[axis] = std::max(low[axis], std::min(high[axis], tile.high[axis] + range));
+    return found;
+  }
+
+  /// Gives the number of bins.
+  std::size_t lay_out() {
+    by_key.resize(all.size());
+    std::iota(by_key.begin(), by_key.end(), 0);
+    std::ranges::sort(by_key, {}, [&](Row number) { return all[number].key; });
+    Row bins = 0;
+    Row slots = 0;
+    for (const Row number : by_key) {
+      Column& column = all[number];
+      const double length = column.high - column.low + width;
+      column.last = column.size;
+      column.per_length = column.last / length;
+      column.first_bin = std::exchange(bins, bins + column.size + 1);
+      column.first_slot = std::exchange(slots, slots + column.size);
     }
-    const double most =
-        std::min<double>(INT32_MAX / 2, (3 * static_cast<double>(points.size())) + 64);
-    for (per_length = Vector{4, 2, 2} / (range * (1 + 1e-9));; per_length = per_length / 2) {
-      for (int axis = 0; axis < 3; ++axis) {
-        last[axis] = std::floor((high[axis] - low[axis]) * per_length[axis]);
-      }
-      if ((last.x + 1) * (last.y + 1) * (last.z + 1) <= most) break;
-      span = 1;
-    }
-    counts = place_from<Point>(last) + Point{1, 1, 1};
+    return bins;
   }
 };
 
 class Lister {
  public:
-  Lister(std::span<const Position> points, Row own, const Bounds& tile, double range)
-      : columns_(points, tile, range),
+  Lister(std::span<const Position> points, Row own, double range)
+      : columns_(points, range),
         at_(points.size(), SlotColumns::far_away),
         own_(own),
-        range2_(range * range),
-        own_slots_(std::size_t{1} * columns_.counts.y * columns_.counts.z, {no_row, 0}) {
+        range2_(range * range) {
     list_.slots.resize(points.size());
     list_.ends.resize(points.size());
     list_.hops.resize(24 * points.size());
-    for (std::size_t column = 0; column < own_slots_.size(); ++column) {
-      for (Row slot = start_of(column); slot < start_of(column + 1); ++slot) {
+    own_slots_.reserve(columns_.all.size());
+    for (const Columns::Column& column : columns_.all) {
+      Slots& own_slots = own_slots_.emplace_back(Slots{no_row, 0});
+      for (Row slot = column.first_slot; slot < column.first_slot + column.size; ++slot) {
         const Row point = columns_.order[slot];
         list_.slots[point] = slot;
         at_.set(slot, points[point]);
-        if (point < own) own_slots_[column] = {std::min(own_slots_[column].begin, slot), slot + 1};
+        if (point < own) own_slots = {std::min(own_slots.begin, slot), slot + 1};
       }
     }
   }
@@ -104,7 +136,7 @@ class Lister {
 
   /// A column at or after the present one. A point is `side * (edge - at)` away from it.
   struct Later {
-    const Row* starts = nullptr;
+    Columns::Column column;
     Slots own{};
     double y_side = 0;
     double y_edge = 0;
@@ -112,42 +144,40 @@ class Lister {
     double z_edge = 0;
   };
 
-  Row start_of(std::size_t column) const { return columns_.starts[column * columns_.counts.x]; }
-
   ORRERY_VECTOR_LOOP ORRERY_256_BITS void list_256() { list_all(); }
   ORRERY_VECTOR_LOOP void list_128() { list_all(); }
 
   [[gnu::always_inline]] void list_all() {
     std::vector<Later> for_own;
     std::vector<Later> for_ghosts;
-    for (std::size_t column = 0; column < own_slots_.size(); ++column) {
-      if (start_of(column) == start_of(column + 1)) continue;
-      find_later(static_cast<int>(column), for_own, for_ghosts);
-      for (Row slot = start_of(column); slot < start_of(column + 1); ++slot) {
+    for (const Row number : columns_.by_key) {
+      const Columns::Column& column = columns_.all[number];
+      find_later(column.key, for_own, for_ghosts);
+      for (Row slot = column.first_slot; slot < column.first_slot + column.size; ++slot) {
         const bool is_ghost = columns_.order[slot] >= own_;
         list_one(slot, is_ghost ? for_ghosts : for_own, is_ghost);
       }
     }
   }
 
-  [[gnu::noinline]] void find_later(int column, std::vector<Later>& all,
+  [[gnu::noinline]] void find_later(Columns::Key key, std::vector<Later>& all,
                                     std::vector<Later>& with_own) const {
     all.clear();
     with_own.clear();
-    const Point counts = columns_.counts;
-    const int own_y = column % counts.y;
-    const int own_z = column / counts.y;
-    for (int z = own_z; z <= std::min(own_z + columns_.span, counts.z - 1); ++z) {
-      const int first_y = z == own_z ? own_y : std::max(own_y - columns_.span, 0);
-      for (int y = first_y; y <= std::min(own_y + columns_.span, counts.y - 1); ++y) {
-        const std::size_t other = y + (counts.y * z);
-        all.push_back({.starts = &columns_.starts[other * counts.x],
-                       .own = own_slots_[other],
-                       .y_side = 1.0 * std::clamp(y - own_y, -1, 1),
-                       .y_edge = columns_.edge(1, y < own_y ? y + 1 : y),
-                       .z_side = z > own_z ? 1.0 : 0.0,
-                       .z_edge = columns_.edge(2, z)});
-        if (own_slots_[other].end != 0) with_own.push_back(all.back());
+    const auto edge = [&](std::int64_t count) {
+      return static_cast<double>(count) * columns_.width;
+    };
+    for (int z = 0; z <= Columns::span; ++z) {
+      for (int y = z == 0 ? 0 : -Columns::span; y <= Columns::span; ++y) {
+        const auto other = columns_.numbers.find({key.first + z, key.second + y});
+        if (other == columns_.numbers.end()) continue;
+        all.push_back({.column = columns_.all[other->second],
+                       .own = own_slots_[other->second],
+                       .y_side = 1.0 * std::clamp(y, -1, 1),
+                       .y_edge = edge(key.second + (y < 0 ? y + 1 : y)),
+                       .z_side = z > 0 ? 1.0 : 0.0,
+                       .z_edge = edge(key.first + z)});
+        if (all.back().own.end != 0) with_own.push_back(all.back());
       }
     }
   }
@@ -157,15 +187,15 @@ class Lister {
     const Position at = at_.at(slot);
     Slots candidates[13];
     std::size_t columns = 0;
-    for (const Later& column : later) {
-      const double dy = column.y_side * (column.y_edge - at.y);
-      const double dz = column.z_side * (column.z_edge - at.z);
+    for (const Later& other : later) {
+      const double dy = other.y_side * (other.y_edge - at.y);
+      const double dz = other.z_side * (other.z_edge - at.z);
       const double chord2 = range2_ - (dy * dy) - (dz * dz);
       const double chord = std::sqrt(std::abs(chord2));
-      Slots some{column.starts[columns_.bin(0, at.x - chord)],
-                 column.starts[columns_.bin(0, at.x + chord) + 1]};
+      Slots some{columns_.starts[other.column.bin_at(at.x - chord)],
+                 columns_.starts[other.column.bin_at(at.x + chord) + 1]};
       if (is_ghost)
-        some = {std::max(some.begin, column.own.begin), std::min(some.end, column.own.end)};
+        some = {std::max(some.begin, other.own.begin), std::min(some.end, other.own.end)};
       candidates[columns] = some;
       columns += static_cast<int>(chord2 >= 0) & static_cast<int>(some.begin < some.end);
     }
@@ -241,13 +271,12 @@ SlotColumns::SlotColumns(std::size_t slots, double padding)
   for (int axis = 0; axis < 3; ++axis) std::fill_n((*this)[axis] + slots, block, padding);
 }
 
-std::vector<Row> order_in_columns(std::span<const Position> points, const Bounds& tile,
-                                  double range) {
-  return Columns(points, tile, range).order;
+std::vector<Row> order_in_columns(std::span<const Position> points, double range) {
+  return Columns(points, range).order;
 }
 
-PairList PairList::of(std::span<const Position> points, Row own, const Bounds& tile, double range) {
-  return Lister(points, own, tile, range).finish();
+PairList PairList::of(std::span<const Position> points, Row own, double range) {
+  return Lister(points, own, range).finish();
 }
 
 }  // namespace orrery::detail::particles

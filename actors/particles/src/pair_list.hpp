@@ -5,13 +5,12 @@
 namespace orrery::detail::particles {
 
 /// The order of some points, along x within columns, in which neighbours lie side by side.
-std::vector<Row> order_in_columns(std::span<const Position> points, const Bounds& tile,
-                                  double range);
+std::vector<Row> order_in_columns(std::span<const Position> points, double range);
 
 /// The pairs of some points that are within a range, in the form of a `PairWork`.
 struct PairList {
   /// The first `own` points are the tile's. Pairs of two others may be left out.
-  static PairList of(std::span<const Position> points, Row own, const Bounds& tile, double range);
+  static PairList of(std::span<const Position> points, Row own, double range);
 
   std::vector<Row> slots;  ///< Of each point.
   std::vector<std::uint16_t> hops;

@@ -8,6 +8,14 @@
 #include "ground_window.hpp"
 
 namespace orrery::detail::particles {
+namespace {
+
+class AgentError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace
 
 Scene::Scene(const Setting& setting, std::size_t acting)
     : setting_(setting),
@@ -27,8 +35,18 @@ Scene::Scene(const Setting& setting, std::size_t acting)
 Scene::~Scene() = default;
 
 void Scene::fail(std::string_view cause) const {
-  throw std::runtime_error(fmt::format("in step {}, {} {} {}", step() + 1, name_of(actors_.type()),
-                                       actors_.ids[row_], cause));
+  throw AgentError(fmt::format("in step {}, {} {} {}", step() + 1, name_of(actors_.type()),
+                               actors_.ids[row_], cause));
+}
+
+void Scene::guard(const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const AgentError&) {
+    throw;
+  } catch (const std::exception& error) {
+    fail(fmt::format("has failed: {}", error.what()));
+  }
 }
 
 void Scene::refuse_kind(const std::type_info& type) const {

@@ -2,6 +2,7 @@
 
 #include <orrery/io/state_hash.hpp>
 
+#include <fmt/core.h>
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include <numeric>
@@ -215,7 +216,7 @@ Task<> Tile::perform(const OpenPhase& phase, std::uint64_t key, std::vector<Row>
   }
   {
     Scene scene(setting(key, phase.acts->manner, ground ? &*window_ : nullptr), phase.kind);
-    phase.kernel(scene, rows);
+    scene.guard([&] { phase.kernel(scene, rows); });
   }
   // The only tile has no neighbour to share cells with, and keeps them until its last step.
   if (!plan_.is_one_tile()) co_await close_window();
@@ -288,14 +289,19 @@ Task<> Tile::obey(const Subdomain& here, const std::vector<Order>& orders) {
   for (std::size_t number = 0; number < orders.size(); ++number) {
     const Order& order = orders[number];
     Population& population = *kinds_[order.kind];
+    const auto* const act = std::get_if<PackedKernel<ActKernel>>(&order.work);
+    const auto [kind, row] = found[order.id];
+    if (act != nullptr ? row == no_row : number % ids_.stride != index_) continue;
     Scene scene(setting(scrambled(key_for(Use::orders, key) + number), Manner::alone), order.kind);
-    if (const auto* const act = std::get_if<PackedKernel<ActKernel>>(&order.work)) {
-      const auto [kind, row] = found[order.id];
-      if (row == no_row || kind != order.kind || (population.marks[row] & is_dead) != 0) continue;
-      act->open()(scene, Rows(&row, 1));
-    } else if (number % ids_.stride == index_) {
+    if (act == nullptr) {
       population.add_blanks(std::exchange(ids_.next, ids_.next + ids_.stride), 1);
       std::get<PackedKernel<MakeKernel>>(order.work).open()(scene, 0, 1);
+    } else if (kind != order.kind) {
+      throw std::invalid_argument(fmt::format("an order for a {} names {} {}",
+                                              name_of(population.type()),
+                                              name_of(kinds_[kind]->type()), order.id));
+    } else if ((population.marks[row] & is_dead) == 0) {
+      scene.guard([&, own = row] { act->open()(scene, Rows(&own, 1)); });
     }
   }
   const Crossing crossing(plan_, here);

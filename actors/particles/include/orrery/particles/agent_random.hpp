@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <ranges>
+#include <stdexcept>
 
 namespace orrery {
 
@@ -34,6 +35,7 @@ class AgentRandom {
   /// One of `choices`, of which there has to be at least one.
   template <std::ranges::random_access_range Choices>
   std::ranges::range_reference_t<Choices> pick(Choices&& choices) {
+    if (std::ranges::empty(choices)) throw std::invalid_argument("there is nothing to pick from");
     return std::ranges::begin(choices)[below(std::ranges::size(choices))];
   }
 

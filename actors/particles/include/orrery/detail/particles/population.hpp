@@ -65,10 +65,14 @@ std::vector<T> chosen(const std::vector<T>& column, Rows rows) {
   return values;
 }
 
-/// It keeps its memory. To replace that would leave the heap full of holes.
+/// It keeps its memory unless much is spare. To replace that each time would leave holes.
 template <class T>
 void reorder_rows(std::vector<T>& column, Rows order) {
-  std::ranges::move(chosen(column, order), column.begin());
+  if (column.capacity() > column.size() + (column.size() / 16)) {
+    column = chosen(column, order);
+  } else {
+    std::ranges::move(chosen(column, order), column.begin());
+  }
 }
 
 /// Fills the gaps from the end.

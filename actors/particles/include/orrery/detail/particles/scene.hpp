@@ -164,6 +164,8 @@ class Scene {
 
   /// Wraps a position of the acting agent, or throws.
   Position admit_actor(Position at) const;
+  /// Calls `work`, and has whatever it throws name the acting agent.
+  void guard(const std::function<void()>& work) const;
   /// Throws the error of the acting agent.
   [[noreturn]] void fail(std::string_view cause) const;
 

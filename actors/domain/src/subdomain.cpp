@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <limits>
 #include <stdexcept>
 
 namespace orrery {
@@ -70,14 +69,12 @@ Task<> Subdomain::exchange_values(detail::Values& values, std::size_t type) cons
   for (int i = 0; i < count; ++i) co_await links_[i].await_receipt(step, sent[i]);
 }
 
-std::vector<Bounds> Subdomain::edges(double reach) const {
-  constexpr double far = std::numeric_limits<double>::infinity();
-  const Bounds own = bounds();
+detail::Borders Subdomain::borders_within(double reach) const {
   // The last tile along each axis is the smallest.
   const Bounds last = tiling_.bounds_of(tiling_.index_at(tiling_.counts() - Point{1, 1, 1}));
-  std::vector<Bounds> found;
+  std::vector<Point> offsets;
   for (const Neighbour& neighbour : neighbours()) {
-    Bounds& edge = found.emplace_back(Bounds{{-far, -far, -far}, {far, far, far}});
+    offsets.push_back(neighbour.offset);
     for (int axis = 0; axis < 3; ++axis) {
       if (neighbour.offset[axis] == 0) continue;
       const double side = last.high[axis] - last.low[axis];
@@ -85,11 +82,9 @@ std::vector<Bounds> Subdomain::edges(double reach) const {
         throw std::invalid_argument(fmt::format(
             "ghosts: a reach is from 0 to the side of a tile, {}, and not {}", side, reach));
       }
-      if (neighbour.offset[axis] > 0) edge.low[axis] = own.high[axis] - reach;
-      if (neighbour.offset[axis] < 0) edge.high[axis] = own.low[axis] + reach;
     }
   }
-  return found;
+  return {bounds(), reach, offsets};
 }
 
 std::size_t Subdomain::way_of(Position& position, const Bounds& own) const {

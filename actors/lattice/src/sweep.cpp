@@ -45,14 +45,6 @@ void apply(const OpenStage& stage, StencilWork& work) {
 
 }  // namespace
 
-int vector_bits() {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) return 512;
-  if (__builtin_cpu_supports("avx2")) return 256;
-#endif
-  return 128;
-}
-
 Sweep::Sweep(TileState& tile)
     : tile_(tile),
       plan_(tile.plan),

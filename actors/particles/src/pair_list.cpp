@@ -144,8 +144,8 @@ class Lister {
     double z_edge = 0;
   };
 
-  ORRERY_VECTOR_LOOP ORRERY_256_BITS void list_256() { list_all(); }
-  ORRERY_VECTOR_LOOP void list_128() { list_all(); }
+  ORRERY_PAIR_LOOP ORRERY_256_BITS void list_256() { list_all(); }
+  ORRERY_PAIR_LOOP void list_128() { list_all(); }
 
   [[gnu::always_inline]] void list_all() {
     std::vector<Later> for_own;

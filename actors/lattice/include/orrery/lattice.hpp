@@ -41,7 +41,7 @@ class LatticeLayer {
   Task<> fill(Function&& function) const {
     detail::refuse_unsafe_temporaries<Function>();
     using Loop = detail::lattice::FillLoop<T, std::decay_t<Function>>;
-    return detail::lattice::fill(handle_, layer_, detail::lattice::pack_kernel<Loop>(function));
+    return detail::lattice::fill(handle_, layer_, detail::pack_kernel<Loop>(function));
   }
 
   /// The values in a box, with x varying fastest. It need not name the axes that the lattice lacks.
@@ -133,9 +133,9 @@ class Lattice : public LatticeLayer<Cell> {
     using Call =
         detail::lattice::ProgramCall<Tiles<Cell, Terrain>, Program, detail::Carried<Arguments>...>;
     return Call::finish(detail::lattice::run_program(
-        handle(), detail::lattice::pack_kernel<Call>(std::move(program),
-                                                     std::tuple<detail::Carried<Arguments>...>(
-                                                         std::forward<Arguments>(arguments)...))));
+        handle(),
+        detail::pack_kernel<Call>(std::move(program), std::tuple<detail::Carried<Arguments>...>(
+                                                          std::forward<Arguments>(arguments)...))));
   }
 
   /// As for `Tiles`.
@@ -166,8 +166,7 @@ class Lattice : public LatticeLayer<Cell> {
     detail::refuse_unsafe_temporaries<Function>();
     using Loop = detail::lattice::FoldLoop<Cell, std::decay_t<Function>, Operation>;
     return Loop::finish(
-        detail::lattice::fold(handle(), detail::lattice::pack_kernel<Loop>(function, operation)),
-        operation);
+        detail::lattice::fold(handle(), detail::pack_kernel<Loop>(function, operation)), operation);
   }
 
   /// For how many cells `predicate(cell)` or `predicate(cell, position)` holds.
@@ -231,7 +230,7 @@ class Lattice : public LatticeLayer<Cell> {
   detail::lattice::AnyRule kernel_of(Rule rule) const {
     using namespace detail::lattice;
     if constexpr (MessageRule<Rule, Cell>) {
-      return pack_kernel<MessageLoop<Cell, Rule>>(std::move(rule));
+      return detail::pack_kernel<MessageLoop<Cell, Rule>>(std::move(rule));
     } else {
       return StageList<Cell, Terrain, PackedStage>::of(this->extent(), std::move(rule));
     }
@@ -271,7 +270,7 @@ Task<Lattice<Cell, Terrain>> spawn_lattice(Extent extent, const Neighbourhood& n
     const auto& [size, bytes] = boundary->function;
     description.face_values[face++] =
         boundary->kind == BoundaryKind::prescribed
-            ? detail::lattice::Packed(bytes.begin(), bytes.begin() + size)
+            ? detail::Packed(bytes.begin(), bytes.begin() + size)
             : detail::lattice::pack_all(std::span(&boundary->value, 1));
   }
   return detail::lattice::typed<Lattice<Cell, Terrain>>(

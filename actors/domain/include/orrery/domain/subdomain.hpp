@@ -1,5 +1,6 @@
 #pragma once
 
+#include <orrery/detail/domain/borders.hpp>
 #include <orrery/detail/domain/link.hpp>
 #include <orrery/domain/tiling.hpp>
 #include <orrery/member.hpp>
@@ -54,12 +55,11 @@ class Subdomain {
   template <std::copyable Item, PositionOf<Item> Where>
   Task<std::vector<Item>> ghosts(const std::vector<Item>& items, Where position,
                                  double reach) const {
-    std::vector<std::vector<Item>> outgoing;
-    for (const Bounds& edge : edges(reach)) {
-      outgoing.emplace_back();
-      for (Item item : items) {
-        if (edge.holds(std::invoke(position, item))) outgoing.back().push_back(std::move(item));
-      }
+    const detail::Borders borders = borders_within(reach);
+    std::vector<std::vector<Item>> outgoing(neighbours().size());
+    for (Item item : items) {
+      for (const int near : borders.near(std::invoke(position, item)))
+        outgoing[near].push_back(item);
     }
     Task<std::vector<std::vector<Item>>> crossing = exchange(std::move(outgoing));
     std::vector<std::vector<Item>> incoming = co_await crossing;
@@ -102,8 +102,7 @@ class Subdomain {
 
   /// Replaces each of `values` by its neighbour's.
   Task<> exchange_values(detail::Values& values, std::size_t type) const;
-  /// For each neighbour, the space that is within `reach` of it.
-  std::vector<Bounds> edges(double reach) const;
+  detail::Borders borders_within(double reach) const;
   /// Wraps a position, and gives the neighbour that holds it, or `stays`.
   std::size_t way_of(Position& position, const Bounds& own) const;
 

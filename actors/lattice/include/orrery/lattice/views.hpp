@@ -58,9 +58,6 @@ struct StencilWork {
   std::optional<bool>* made_nan = nullptr;
 };
 
-/// The widest vectors of this CPU that there is a loop for.
-int vector_bits();
-
 /// False if a read has strayed from the neighbourhood.
 using StencilKernel = bool(const StencilWork&);
 

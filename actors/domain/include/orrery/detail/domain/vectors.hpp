@@ -2,25 +2,27 @@
 
 // How a loop around a user's function is compiled for vectors of several widths.
 
-// A fused multiply-add rounds differently, and g++ may use it in a loop's vector part but not in
-// its remainder, so that the bits would depend on the tiles. Clang decides before it vectorises.
-#ifdef __clang__
-#define ORRERY_VECTOR_LOOP [[gnu::flatten]]
-#define ORRERY_INDEPENDENT_LANES _Pragma("clang loop unroll(full)")
-#else
-#define ORRERY_VECTOR_LOOP \
-  [[gnu::flatten, gnu::optimize("tree-vectorize", "vect-cost-model=dynamic", "fp-contract=off")]]
-#define ORRERY_INDEPENDENT_LANES _Pragma("GCC unroll 1")
-#endif
-
-#ifdef __x86_64__
-#define ORRERY_256_BITS [[gnu::target("avx2")]]
-#else
+#ifndef __x86_64__
 #define ORRERY_256_BITS
+#define ORRERY_512_BITS
+#elif defined(__clang__)  // Its AVX-512 always fuses, and the bits would depend on the CPU.
+#define ORRERY_256_BITS [[gnu::target("avx2")]]
+#define ORRERY_512_BITS [[gnu::target("avx2")]]
+#else
+#define ORRERY_256_BITS [[gnu::target("avx2")]]
+#define ORRERY_512_BITS \
+  [[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,prefer-vector-width=512")]]
 #endif
 
 namespace orrery::detail {
 
-inline int vector_bits() { return __builtin_cpu_supports("avx2") ? 256 : 128; }
+/// The widest vectors of this CPU that there is a loop for.
+inline int vector_bits() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) return 512;
+  if (__builtin_cpu_supports("avx2")) return 256;
+#endif
+  return 128;
+}
 
 }  // namespace orrery::detail

@@ -2,6 +2,7 @@
 
 // A lattice without its types. Cells are packed bytes, in the order of `Extent::index_of`.
 
+#include <orrery/detail/domain/packed_kernel.hpp>
 #include <orrery/domain.hpp>
 #include <orrery/lattice/options.hpp>
 #include <orrery/lattice/views.hpp>
@@ -12,17 +13,6 @@
 namespace orrery::detail::lattice {
 
 class Tile;
-
-using Packed = std::vector<std::byte>;
-
-/// A function of any type, with its data, on its way to the tiles.
-template <class Signature>
-struct PackedKernel {
-  CodePointer<std::function<Signature> (*)(Bytes)> opener;
-  Packed bytes;
-
-  std::function<Signature> open() const { return opener.get()(bytes); }
-};
 
 /// The messages of a box of proxels to their neighbour `to`. Strides are in bytes, by axis.
 struct MessageWork {

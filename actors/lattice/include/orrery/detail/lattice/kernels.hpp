@@ -155,23 +155,6 @@ struct FoldLoop {
   }
 };
 
-template <class Loop, class... Functions>
-std::function<typename Loop::Signature> open_kernel(Bytes bytes) {
-  return std::apply([](const auto&... each) { return Loop{each.get()...}; },
-                    decode<std::tuple<Portable<Functions>...>>(bytes));
-}
-
-/// Wraps up the functions that a `Loop` is made of.
-template <class Loop, class... Functions>
-PackedKernel<typename Loop::Signature> pack_kernel(Functions... functions) {
-  if constexpr ((must_be_portable<Functions>() && ...)) {
-    return {CodePointer(&open_kernel<Loop, Functions...>),
-            encoded(std::tuple<Portable<Functions>...>(std::move(functions)...))};
-  } else {
-    return {};
-  }
-}
-
 template <class Cell, class Function>
 Projection projection(Function function) {
   using Value = std::remove_cvref_t<std::invoke_result_t<Function&, const Cell&>>;

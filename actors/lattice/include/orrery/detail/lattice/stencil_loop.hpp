@@ -2,6 +2,7 @@
 
 // The loop around a rule, in the forms in which compilers vectorise it.
 
+#include <orrery/detail/domain/vectors.hpp>
 #include <orrery/lattice/stages.hpp>
 #include <orrery/lattice/views.hpp>
 
@@ -26,18 +27,6 @@
 // Not `always_inline`, below which g++ flattens nothing until it is too late.
 #define ORRERY_INLINED [[gnu::flatten]]
 #define ORRERY_INDEPENDENT_CELLS _Pragma("GCC ivdep")
-#endif
-
-#ifndef __x86_64__
-#define ORRERY_256_BITS
-#define ORRERY_512_BITS
-#elif defined(__clang__)  // Its AVX-512 always fuses, and the bits would depend on the CPU.
-#define ORRERY_256_BITS [[gnu::target("avx2")]]
-#define ORRERY_512_BITS [[gnu::target("avx2")]]
-#else
-#define ORRERY_256_BITS [[gnu::target("avx2")]]
-#define ORRERY_512_BITS \
-  [[gnu::target("avx512f,avx512vl,avx512bw,avx512dq,prefer-vector-width=512")]]
 #endif
 
 namespace orrery::detail::lattice {
@@ -368,5 +357,3 @@ struct StencilLoop {
 #undef ORRERY_STENCIL_LOOP
 #undef ORRERY_INLINED
 #undef ORRERY_INDEPENDENT_CELLS
-#undef ORRERY_256_BITS
-#undef ORRERY_512_BITS

@@ -8,6 +8,16 @@
 
 #include <cstring>
 
+// The loop over the lanes has to stay one for g++ to vectorise it, and to go for clang to.
+#ifdef __clang__
+#define ORRERY_PAIR_LOOP [[gnu::flatten]]
+#define ORRERY_EACH_LANE _Pragma("clang loop unroll(full)")
+#else
+#define ORRERY_PAIR_LOOP \
+  [[gnu::flatten, gnu::optimize("tree-vectorize", "vect-cost-model=dynamic", "fp-contract=off")]]
+#define ORRERY_EACH_LANE _Pragma("GCC unroll 1")
+#endif
+
 namespace orrery::detail::particles {
 
 /// How many particles one meets at a time. It is the same on every processor, and so are the bits.
@@ -43,10 +53,10 @@ struct PairLoop {
     return vector_bits() >= 256 ? run_256(work) : run_128(work);
   }
 
-  ORRERY_VECTOR_LOOP ORRERY_256_BITS PairTotals run_256(const PairWork& work) const {
+  ORRERY_PAIR_LOOP ORRERY_256_BITS PairTotals run_256(const PairWork& work) const {
     return run(work);
   }
-  ORRERY_VECTOR_LOOP PairTotals run_128(const PairWork& work) const { return run(work); }
+  ORRERY_PAIR_LOOP PairTotals run_128(const PairWork& work) const { return run(work); }
 
   [[gnu::always_inline]] PairTotals run(const PairWork& shared) const {
     // Copies, which the compiler can tell that no store to a force changes.
@@ -79,7 +89,7 @@ struct PairLoop {
         double pushes[lanes];
         [[maybe_unused]] double energies[lanes];
         std::memcpy(distances2, &distance2, sizeof(Lanes));
-        ORRERY_INDEPENDENT_LANES
+        ORRERY_EACH_LANE
         for (int lane = 0; lane < lanes; ++lane) {
           PairTerms terms;
           if constexpr (sees_agents) {

@@ -193,7 +193,8 @@ TEST_CASE("a condition holds when its waiter goes on, and holds have priorities"
           for (ProcessHandle& taker : takers) {
             taker = start([](Stage& t) -> Process {
               co_await t.change.until([&t] { return t.tokens > 0; });
-              t.note(std::to_string(t.tokens--));
+              t.note(std::to_string(t.tokens));
+              t.tokens -= 1;
               co_await hold(4 - t.now(), Priority(t.now() < 2 ? 1 : -1));
               t.note("up");
               t.tokens = 5;
@@ -201,7 +202,7 @@ TEST_CASE("a condition holds when its waiter goes on, and holds have priorities"
           }
           for (int i = 0; i < 2; ++i) {
             co_await hold(1);
-            ++s.tokens;
+            s.tokens += 1;
             s.change.notify();
           }
           const std::size_t first = co_await first_of(takers);

@@ -36,7 +36,7 @@ bool is_positive(double number) { return number > 0 && std::isfinite(number); }
 
 /// e^x, as 2^k e^r with |r| ≤ (log 2) / 2.
 double antilogarithm(double x) {
-  constexpr double log2_high = 0x1.62e42feep-1;
+  constexpr double log2_high = 0x1.62e42feep-1;  // NOLINT(modernize-use-std-numbers): a part.
   constexpr double log2_low = 0x1.a39ef35793c76p-33;
   static constexpr std::array taylor = [] {
     std::array<double, 14> terms{1};

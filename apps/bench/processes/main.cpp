@@ -102,7 +102,7 @@ struct Rush : Queue {
     for (int i = 0; i < 1'000'000 + servers; ++i) start(impatient ? hasty_customer() : customer());
   }
 
-  void run() {}
+  void run() {}  // NOLINT(bugprone-derived-method-shadowing-base-method): no more arrive.
 
   Process hasty_customer() {
     const double arrival = now();

@@ -124,7 +124,8 @@ class Experiment {
     return Journal::read(directory, [&](TrialResult result) {
       const auto setting = settings.find(result.setting);
       if (setting == settings.end() || result.replication >= replications_) return;
-      record((result.replication * sweep().size()) + setting->second, std::move(result));
+      const std::size_t trial = (result.replication * sweep().size()) + setting->second;
+      record(trial, std::move(result));
     });
   }
 

@@ -110,8 +110,8 @@ class Environment final : private Step {
   void fail(std::string cause);
   void throw_if_failed() const;
 
-  /// With no `interrupt`, the process is cancelled.
-  void disturb(ProcessState& process, std::optional<Interrupted> interrupt);
+  /// With no `cause`, the process is cancelled.
+  void disturb(ProcessState& process, std::optional<Interrupted> cause);
   void end_processes();
 
   Random& stream(std::string_view name);

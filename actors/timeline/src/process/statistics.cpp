@@ -57,7 +57,7 @@ class detail::Histogram {
       if (rank >= 0 && rank < one.count) distance = one.sum / static_cast<double>(one.count);
       rank -= one.count;
     };
-    std::for_each(below_.classes.rbegin(), below_.classes.rend(), pass);
+    std::ranges::for_each(below_.classes.rbegin(), below_.classes.rend(), pass);
     pass(at_origin_);
     std::ranges::for_each(above_.classes, pass);
     return origin_ + distance;

@@ -158,6 +158,7 @@ class [[nodiscard("orrery: put co_await before this")]] Interruptible
     : public detail::AwaitedByProcess {
  public:
   struct Awaiter : detail::WaitAwaiter<void> {
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it gives another type.
     std::optional<Interrupted> await_resume() const;
   };
 

@@ -7,7 +7,7 @@
 
 namespace orrery {
 
-class Resource;
+class Resource;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final.
 
 /// What `co_await` turns into an `R`. Nothing happens until then.
 template <class R = void>
@@ -125,6 +125,7 @@ class ProcessHandleOf : public ProcessHandle {
   ProcessHandleOf(ProcessHandle process, std::shared_ptr<std::optional<R>> box)
       : ProcessHandle(std::move(process)), box_(std::move(box)) {}
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it gives another type.
   detail::OwningAwaiter<R> awaiter_in(detail::ProcessFrame& frame) const {
     return {into_wait(), frame};
   }

@@ -4,6 +4,7 @@
 
 #include <orrery/detail/process/wait.hpp>
 
+#include <concepts>
 #include <coroutine>
 #include <source_location>
 #include <type_traits>
@@ -127,7 +128,7 @@ inline constexpr bool never_true = false;
 
 /// Base of what a process can await. It turns the usual mistakes into advice.
 struct AwaitedByProcess {
-  template <class Bool, class = std::enable_if_t<std::is_same_v<Bool, bool>>>
+  template <std::same_as<bool> Bool>
   explicit operator Bool() const {
     static_assert(never_true<Bool>,
                   "orrery: this is a wait, not its result. Put co_await before it.");

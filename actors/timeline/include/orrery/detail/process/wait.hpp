@@ -13,8 +13,8 @@
 namespace orrery::detail {
 
 class Combination;
-class Environment;
-class ProcessState;
+class Environment;   // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final.
+class ProcessState;  // NOLINT(cppcoreguidelines-virtual-class-destructor): it is final.
 
 using ListHook =
     boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;

@@ -200,9 +200,9 @@ TEST_CASE("a condition holds when its waiter goes on, and holds have priorities"
               t.tokens = 5;
             }(s));
           }
-          for (int i = 0; i < 2; ++i) {
+          for (const int more : {1, 1}) {
             co_await hold(1);
-            s.tokens += 1;
+            s.tokens += more;
             s.change.notify();
           }
           const std::size_t first = co_await first_of(takers);

@@ -74,10 +74,22 @@ def passes(compilation: Compilation, version: bytes) -> bool:
     return True
 
 
+def sources_of(file: str) -> list[str]:
+    """The file itself, or those that it includes if it is a batch."""
+    path = Path(file)
+    if not path.name.startswith("batch_"):
+        return [file]
+    return [str((path.parent / name).resolve()) for name in path.read_text().split('"')[1::2]]
+
+
 def main(paths: list[str]) -> int:
     prefixes = tuple(str(Path(path).resolve()) for path in paths) or str(ROOT)
     database: list[Compilation] = json.loads((ROOT / "build/compile_commands.json").read_text())
-    chosen = {entry["file"]: entry for entry in database if entry["file"].startswith(prefixes)}
+    chosen = {
+        entry["file"]: entry
+        for entry in database
+        if any(source.startswith(prefixes) for source in sources_of(entry["file"]))
+    }
     version = subprocess.check_output([TIDY, "--version"]).split(b"Host CPU")[0]
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -1,6 +1,7 @@
-# Makes the current folder's include/ and src/ the installable library orrery::<name>.
+# Makes the current folder's include/ and src/ the installable library orrery::<name>. The other
+# arguments are sources that have to be compiled on their own.
 function(orrery_add_library name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+  orrery_batch_sources(sources src ${ARGN})
   add_library(orrery_${name} STATIC ${sources})
   add_library(orrery::${name} ALIAS orrery_${name})
   set_target_properties(orrery_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)

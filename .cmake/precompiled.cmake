@@ -35,4 +35,41 @@ function(orrery_precompile target)
   target_precompile_headers(${target} REUSE_FROM orrery_precompiled_${given_WITH})
 endfunction()
 
+# Sets `variable` to the sources under `folder`. Most of what is left of a small file's time goes
+# into templates that its neighbours need too, so several at a time are included by one batch. The
+# remaining arguments name those that stay apart, as one with options of its own must. CMake's own unity builds would write absolute
+# paths, which ccache cannot share between checkouts.
+function(orrery_batch_sources variable folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+  if(NOT ORRERY_PRECOMPILE)
+    set(${variable} ${sources} PARENT_SCOPE)
+    return()
+  endif()
+  set(batches ${ARGN})
+  foreach(source ${sources})
+    # Highway has such a file include itself, once for each kind of vector.
+    file(STRINGS ${source} repeats REGEX HWY_TARGET_INCLUDE)
+    if(repeats)
+      list(APPEND batches ${source})
+    endif()
+  endforeach()
+  list(REMOVE_ITEM sources ${batches})
+  file(RELATIVE_PATH way ${CMAKE_CURRENT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  while(sources)
+    list(SUBLIST sources 0 10 some)
+    list(REMOVE_ITEM sources ${some})
+    list(TRANSFORM some PREPEND "#include \"${way}/")
+    list(TRANSFORM some APPEND "\"  // NOLINT(bugprone-suspicious-include)\n")
+    list(JOIN some "" content)
+    list(LENGTH batches number)
+    set(batch ${CMAKE_CURRENT_BINARY_DIR}/batch_${number}.cpp)
+    file(CONFIGURE OUTPUT ${batch} CONTENT "${content}")
+    # g++ takes an included file for a header, where an unnamed namespace would be a mistake.
+    set_source_files_properties(${batch} PROPERTIES
+      COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+    list(APPEND batches ${batch})
+  endwhile()
+  set(${variable} ${batches} PARENT_SCOPE)
+endfunction()
+
 orrery_add_precompiled(libraries)

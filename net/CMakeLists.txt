@@ -1,4 +1,4 @@
-orrery_add_library(net)
+orrery_add_library(net src/mpi/library.cpp)
 target_link_libraries(orrery_net PUBLIC orrery::graph Threads::Threads PRIVATE Boost::context)
 
 # mpi/binding.cpp is compiled against each MPI that there is, and loads its library when needed.

@@ -1,5 +1,6 @@
-orrery_add_library(array)
+set(exact src/random.cpp src/distributions.cpp)
+orrery_add_library(array ${exact})
 target_link_libraries(orrery_array PUBLIC orrery::runtime)
 # Random numbers keep their bits on a processor that can fuse a multiplication and an addition.
-set_source_files_properties(src/random.cpp src/distributions.cpp PROPERTIES
+set_source_files_properties(${exact} PROPERTIES
   COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)

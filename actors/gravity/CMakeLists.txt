@@ -1,8 +1,8 @@
-orrery_add_library(gravity)
+# These run once in many steps, and ./run demo waits for them to compile.
+set(unhurried src/collectives.cpp src/model.cpp src/simulation.cpp)
+set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS -O1)
+
+orrery_add_library(gravity ${unhurried})
 target_link_libraries(orrery_gravity
   PUBLIC orrery::group orrery::run
   PRIVATE hwy::hwy)
-
-# These run once in many steps, and ./run demo waits for them to compile.
-set_source_files_properties(src/collectives.cpp src/model.cpp src/simulation.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)

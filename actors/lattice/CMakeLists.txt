@@ -1,4 +1,4 @@
-orrery_add_library(lattice)
+orrery_add_library(lattice src/transfer.cpp)
 target_link_libraries(orrery_lattice PUBLIC orrery::domain orrery::io)
 set_source_files_properties(src/transfer.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 

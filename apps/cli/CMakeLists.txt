@@ -25,7 +25,7 @@ target_link_libraries(orrery_demo PRIVATE cli_parser command_nbody)
 
 # Makes the current folder the library command_<name>, which links to the remaining arguments.
 function(orrery_add_command name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  orrery_batch_sources(sources .)
   add_library(command_${name} STATIC ${sources})
   target_link_libraries(command_${name} PUBLIC cli ${ARGN})
   orrery_precompile(command_${name})

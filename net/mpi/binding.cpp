@@ -87,8 +87,8 @@ class Duplicate final : public Communicator {
   bool allows_threads() const override { return allows_threads_; }
 
   Request send(int destination, Lane lane, std::span<const std::byte> bytes,
-               Completion completion) override {
-    return begin(completion == Completion::when_taken ? issend_ : isend_, bytes.data(),
+               SendMode mode) override {
+    return begin(mode == SendMode::when_taken ? issend_ : isend_, bytes.data(),
                  static_cast<int>(bytes.size()), byte_, destination, static_cast<int>(lane),
                  communicator_);
   }

@@ -1,5 +1,5 @@
 # liborrery-fi.so, which libfabric loads into other people's programs. It shows them one symbol.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+orrery_batch_sources(sources .)
 add_library(orrery_fi MODULE ${sources})
 set_target_properties(orrery_fi PROPERTIES OUTPUT_NAME orrery-fi CXX_VISIBILITY_PRESET hidden)
 target_compile_definitions(orrery_fi PRIVATE

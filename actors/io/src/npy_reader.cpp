@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t most_axes = 64;
 constexpr std::size_t most_bytes = std::size_t{1} << 60U;
-constexpr std::size_t most_bytes_held = std::size_t{8} << 30U;
+constexpr std::size_t most_bytes_transposed = std::size_t{8} << 30U;
 
 /// The header, a Python dictionary, without its spaces.
 std::string read_dictionary(InputFile& file) {
@@ -118,7 +118,7 @@ struct NpyReader::Header {
     if (!in_fortran_order && fortran != "False") file.refuse("fortran_order is not True or False");
 
     shape = shape_in(file, entry(file, text, "'shape':(", ")"));
-    const std::size_t most = (in_fortran_order ? most_bytes_held : most_bytes) / type.size;
+    const std::size_t most = (in_fortran_order ? most_bytes_transposed : most_bytes) / type.size;
     for (const std::size_t length : shape) {
       if (length > 0 && count > most / length) {
         file.refuse(fmt::format("the shape ({}) is too large{}", fmt::join(shape, ","),

@@ -18,7 +18,7 @@ namespace {
 /// end of a chain nothing else would hold it back.
 constexpr std::uint64_t longest_lead = 32;
 /// Proxels write to all their neighbours while they are in the cache.
-constexpr std::size_t band_bytes = std::size_t{64} << 10U;
+constexpr std::size_t sweep_band_bytes = std::size_t{64} << 10U;
 
 /// Some proxels, and one of their neighbours.
 struct Edges {
@@ -170,7 +170,7 @@ class Passing {
 
   void send_within(Channel& channel) {
     std::byte* const next = frame(channel.sent + 1);
-    const std::vector<Box> parts = bands(tile_.box, plan_.cell.size(), band_bytes);
+    const std::vector<Box> parts = bands(tile_.box, plan_.cell.size(), sweep_band_bytes);
     const auto send = [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) send_band(channel, parts[i], next);
     };

@@ -13,7 +13,7 @@ namespace orrery::detail::lattice {
 namespace {
 
 /// Cells pass between a store and a user's function in bands that stay in the cache.
-constexpr std::size_t band_bytes = std::size_t{64} << 10U;
+constexpr std::size_t tile_band_bytes = std::size_t{64} << 10U;
 
 /// Half a page. A load that follows a store to the same place in another page has to wait for it.
 constexpr std::size_t spare_stagger = 2048;
@@ -122,7 +122,7 @@ void Tile::write(Layer layer, const Box& box, Bytes cells) {
 
 void Tile::for_each_band(const std::function<void(const Box&, Bytes)>& see) const {
   Packed cells;
-  for (const Box& band : bands(state_.box, size_of(Layer::cells), band_bytes)) {
+  for (const Box& band : bands(state_.box, size_of(Layer::cells), tile_band_bytes)) {
     cells.resize(band.cells() * size_of(Layer::cells));
     state_.cells.read(band, cells.data());
     see(band, cells);
@@ -177,7 +177,7 @@ NanTally Tile::tally_nan() const {
 void Tile::fill(Layer layer, const PackedKernel<FillKernel>& function) {
   const std::function<FillKernel> produce = function.open();
   Packed cells;
-  for (const Box& band : bands(state_.box, size_of(layer), band_bytes)) {
+  for (const Box& band : bands(state_.box, size_of(layer), tile_band_bytes)) {
     cells.resize(band.cells() * size_of(layer));
     produce(band, cells.data());
     write(layer, band, cells);
@@ -198,7 +198,7 @@ double Tile::change() {
   Packed now;
   Packed before;
   double most = 0;
-  for (const Box& band : bands(state_.box, format.size(), band_bytes)) {
+  for (const Box& band : bands(state_.box, format.size(), tile_band_bytes)) {
     now.resize(band.cells() * format.size());
     before.resize(now.size());
     state_.cells.read(band, now.data());

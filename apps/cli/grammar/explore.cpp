@@ -13,7 +13,7 @@ namespace {
 using namespace orrery::graph;
 using Lines = std::vector<std::string>;
 
-struct Settings {
+struct ExploreSettings {
   Source source;
   ExploreOptions options;
   bool in_full = false;
@@ -64,7 +64,7 @@ std::string tell_race(const Witness& one, const Witness& other) {
                      one.from(shared), other.from(shared));
 }
 
-cli::Summary run(const Settings& settings, const cli::Invocation& /*invocation*/) {
+cli::Summary run_explorer(const ExploreSettings& settings, const cli::Invocation& /*invocation*/) {
   const Grammar grammar = settings.source.load();
   ExploreOptions options = settings.options;
   options.reduce = !settings.in_full;
@@ -104,7 +104,7 @@ cli::Command explore_command() {
                        .purpose = "Try every order of delivery, and show any race or stuck message",
                        .examples = {"orrery grammar explore apps/examples/philosophers.grammar"}};
   command.starts_runtime = false;
-  Settings& settings = command.runs(run);
+  ExploreSettings& settings = command.runs(run_explorer);
   settings.source.add_options(command);
   ExploreOptions& options = settings.options;
   command.flag("--full", settings.in_full, "Permute independent rewrites too");

@@ -16,7 +16,7 @@ using orrery::io::Column;
 using Content = Column::Content;
 
 constexpr std::array short_names{"m", "x", "y", "z", "vx", "vy", "vz"};
-constexpr std::string_view remedy =
+constexpr std::string_view columns_advice =
     "name the columns in a header, or with --columns m,x,y,z,vx,vy,vz";
 
 [[noreturn]] void refuse(const std::string& where, std::string_view cause) {
@@ -110,7 +110,8 @@ Places named_places(const std::string& where, std::span<const Column> columns,
   const bool is_flat = !places.of[z] && !places.of[vz];
   for (std::size_t quantity = 0; quantity < quantities; ++quantity) {
     if (places.of[quantity] || (is_flat && (quantity == z || quantity == vz))) continue;
-    refuse(where, fmt::format("no column is named {}; {}", format.names[quantity][0], remedy));
+    refuse(where,
+           fmt::format("no column is named {}; {}", format.names[quantity][0], columns_advice));
   }
   if (is_flat && reading.columns.empty()) warn_of_skipped_numbers(columns, places);
   return places;
@@ -138,7 +139,7 @@ Places usual_places(const std::string& where, std::span<const Column> columns) {
     std::ranges::copy(numeric, places.of.begin());
   } else {
     refuse(where, fmt::format("{} columns of numbers, and no header to say what they are; {}",
-                              numeric.size(), remedy));
+                              numeric.size(), columns_advice));
   }
   return places;
 }

@@ -14,7 +14,7 @@ inline std::recursive_mutex library_mutex;
 /// Messages are in order within a lane.
 enum class Lane { data, failure_detection };
 
-enum class Completion {
+enum class SendMode {
   when_copied,  ///< A send is done when its bytes may be used again.
   when_taken    ///< It is done only when its destination has begun to receive it, too.
 };
@@ -43,7 +43,7 @@ class Communicator {
   virtual bool allows_threads() const = 0;
 
   virtual Request send(int destination, Lane lane, std::span<const std::byte> bytes,
-                       Completion completion) = 0;
+                       SendMode mode) = 0;
   virtual std::optional<Notice> probe(Lane lane) = 0;
   virtual Request receive(const Notice& notice, std::byte* bytes) = 0;
 

@@ -256,9 +256,8 @@ void FailureDetector::speak() {
 void FailureDetector::post(int rank, Head head, const std::string& text) {
   Letter& letter = sending_.emplace_back(
       Letter{rank, std::string(reinterpret_cast<const char*>(&head), sizeof head) + text});
-  letter.request =
-      communicator_.send(rank, Lane::failure_detection, std::as_bytes(std::span(letter.bytes)),
-                         Completion::when_taken);
+  letter.request = communicator_.send(rank, Lane::failure_detection,
+                                      std::as_bytes(std::span(letter.bytes)), SendMode::when_taken);
 }
 
 }  // namespace orrery::net::mpi

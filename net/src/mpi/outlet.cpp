@@ -72,7 +72,7 @@ bool Outlet::pump() {
     if (unasked_ >= window / 4 || closed_) flight.credit = std::exchange(unasked_, 0);
     flight.request = communicator_.send(
         destination_, Lane::data, {flight.packet.memory.data(), flight.packet.size},
-        flight.credit != 0 ? Completion::when_taken : Completion::when_copied);
+        flight.credit != 0 ? SendMode::when_taken : SendMode::when_copied);
     moved = true;
   }
   return moved;

@@ -8,11 +8,11 @@
 namespace orrery::net {
 namespace {
 
-constexpr std::size_t line = RawBuffer::alignment;
+constexpr std::size_t alignment = RawBuffer::alignment;
 
 /// Blocks of class c hold 2^c bytes. What a buffer leaves unused is address space, not memory.
 int class_of(std::size_t size) {
-  return static_cast<int>(std::bit_width(std::max(size, line) - 1));
+  return static_cast<int>(std::bit_width(std::max(size, alignment) - 1));
 }
 
 /// A free list's top: a block's offset in lines, under a count of changes that defeats ABA.
@@ -22,13 +22,13 @@ std::uint64_t changed_top(std::uint64_t top, std::uint32_t block) {
 
 }  // namespace
 
-struct alignas(line) Pool::Shared {
+struct alignas(alignment) Pool::Shared {
   std::atomic<std::uint64_t> carved;
   std::atomic<std::uint64_t> free_tops[48];
 };
 
 /// The line before a buffer's bytes. Free lists run through these, so they need no capacity.
-struct alignas(line) Pool::Block {
+struct alignas(alignment) Pool::Block {
   std::atomic<std::uint32_t> next_free;
 };
 
@@ -82,7 +82,7 @@ Pool::Block* Pool::carve(int size_class) const {
 }
 
 std::byte* Pool::address_of(BufferTicket ticket) const {
-  if (ticket.offset <= sizeof(Shared) || ticket.offset % line != 0 ||
+  if (ticket.offset <= sizeof(Shared) || ticket.offset % alignment != 0 ||
       ticket.offset > memory_.size() || ticket.size > memory_.size() - ticket.offset) {
     throw std::invalid_argument("this network did not issue that buffer ticket");
   }

@@ -18,13 +18,13 @@ namespace orrery {
 
 namespace {
 
-constexpr double none = std::numeric_limits<double>::quiet_NaN();
+constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t most_settings = 100'000'000;
 
 Estimate estimate_of(std::span<const double> values, double confidence) {
   std::vector<double> known(values.begin(), values.end());
   std::erase_if(known, [](double value) { return std::isnan(value); });
-  Estimate estimate{none, none, std::ssize(known)};
+  Estimate estimate{no_value, no_value, std::ssize(known)};
   if (known.empty()) return estimate;
   const auto n = static_cast<double>(known.size());
   double sum = 0;
@@ -151,7 +151,7 @@ std::vector<std::string> Study::measures() const {
 }
 
 std::vector<double> Study::column(std::string_view measure, std::size_t setting) const {
-  std::vector<double> values(replications_, none);
+  std::vector<double> values(replications_, no_value);
   const std::vector<std::string>* last = nullptr;
   std::size_t place = 0;
   for (std::size_t replication = 0; replication < replications_; ++replication) {

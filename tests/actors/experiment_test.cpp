@@ -144,6 +144,10 @@ TEST_CASE("a study has Student's intervals, and is written as tidy tables and a 
   CHECK_THROWS_WITH(study.estimate("valeu"), Contains("they are value, =odd"));
   CHECK_THROWS_AS(study.estimate("value", 2), std::out_of_range);
 
+  std::ostringstream text;
+  text << Estimate{31.624, 0.171, 9} << ", " << Estimate{5, 2.7e-15, 9};
+  CHECK(text.str() == "31.62 ± 0.17, 5");
+
   const test::ScratchFolder folder;
   study.write_csv(folder / "means.csv");
   study.write_replications(folder / "all.csv");
@@ -185,6 +189,8 @@ TEST_CASE("an experiment tells of a standstill, and refuses what makes no sense"
     CHECK((study.estimate("end").mean == 2 && study.estimate("early").mean == 0));
     CHECK_THAT(study.stalls(), Contains("In 3 of 3 replications") &&
                                    Contains("run #1 waits for something from parts"));
+    const Study timed = co_await replicate<Stuck>(1, {.until = 50});
+    CHECK((timed.estimate("end").mean == 50 && timed.estimate("parts.queue").mean == 0.96));
 
     Sweep misspelt;
     CHECK_THROWS_WITH(misspelt.vary("server", {1, 1}), Contains("twice"));

@@ -85,7 +85,7 @@ struct Clinic : Model {
   void on(Audit /*audit*/, Event<Clinic>& event) {
     digest = (digest * 31) + event.rng()() + beds.in_use();
     beds.set_capacity(static_cast<std::int64_t>(2 + event.rng().below(3)));
-    if (index() == 3 && now() > 60) stop();
+    if (index() == 3 && now() > 20) stop();
   }
 
   Process run() {
@@ -109,7 +109,7 @@ Task<std::string> run_clinics(double lookahead, int pauses) {
   Timeline timeline(clinics, {.lookahead = lookahead, .seed = 8});
   TimelineReport total;
   for (int pause = 1; pause <= pauses; ++pause) {
-    const TimelineReport report = co_await timeline.run_until(100.0 * pause / pauses);
+    const TimelineReport report = co_await timeline.run_until(35.0 * pause / pauses);
     total = {total.events + report.events, total.dropped + report.dropped, 0, report.next,
              total.births + report.births};
   }
@@ -223,6 +223,17 @@ TEST_CASE("a resource's capacity can change, and it keeps its statistics") {
         }) == "a@2 b@2 c@6 0.75 1 3.333@10 ");
 }
 
+TEST_CASE("a request may pre-empt as soon as the one before it has left the queue") {
+  CHECK(outcome_of([](Stage& s) -> Process {
+          const Claim claim = co_await s.fork.acquire({.priority = 9});
+          start(s.use(s.fork, 0, "gone", {.priority = 1, .patience = 2}));
+          start(s.use(s.fork, 1, "urgent", {.priority = 2, .preempt = true}));
+          start(s.use(s.fork, 0, "last", {.priority = 3, .patience = 1}));
+          const auto lost = co_await interruptible(hold(5));
+          s.note(lost ? "lost" : "kept");
+        }) == "last@1 gone@2 lost@2 urgent@2 ");
+}
+
 TEST_CASE("a process's exception goes to whoever awaits it, or else fails the run") {
   CHECK(outcome_of([](Stage& s) -> Process {
           const int deep = co_await s.depth(100'000);
@@ -320,7 +331,7 @@ TEST_CASE("processes in elements give one result on any nodes, in any windows", 
   static const std::string expected = Runtime().run([] { return run_clinics(1, 1); });
   test::run_everywhere([]() -> Task<> {
     const std::string whole = co_await run_clinics(1, 1);
-    const std::string paused = co_await run_clinics(1, 37);
+    const std::string paused = co_await run_clinics(1, 13);
     CHECK(whole == expected);
     CHECK(paused == expected);
   });

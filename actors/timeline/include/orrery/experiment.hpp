@@ -10,7 +10,8 @@ namespace orrery {
 struct ExperimentOptions {
   /// Statistics start afresh at this time.
   double warm_up = 0;
-  /// A replication ends at this time, or when nothing more can happen.
+  /// A replication lasts until this time, even if it comes to a standstill. If it is infinite, it
+  /// ends when nothing more can happen.
   double until = std::numeric_limits<double>::infinity();
   std::uint64_t seed = 1;
   /// Whether replication r of every setting has the same seed.

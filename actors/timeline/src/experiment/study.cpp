@@ -21,6 +21,10 @@ namespace {
 constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t most_settings = 100'000'000;
 
+/// In plain doubles. With long ones, Boost's initialisers abort a program that runs under Valgrind.
+using StudentsT = boost::math::students_t_distribution<
+    double, boost::math::policies::policy<boost::math::policies::promote_double<false>>>;
+
 Estimate estimate_of(std::span<const double> values, double confidence) {
   std::vector<double> known(values.begin(), values.end());
   std::erase_if(known, [](double value) { return std::isnan(value); });
@@ -33,7 +37,7 @@ Estimate estimate_of(std::span<const double> values, double confidence) {
   if (known.size() == 1) return estimate;
   double squares = 0;
   for (const double value : known) squares += (value - estimate.mean) * (value - estimate.mean);
-  const double t = quantile(boost::math::students_t(n - 1), (1 + confidence) / 2);
+  const double t = quantile(StudentsT(n - 1), (1 + confidence) / 2);
   estimate.half_width = t * std::sqrt(squares / (n - 1) / n);
   return estimate;
 }
@@ -108,7 +112,11 @@ std::string Sweep::describe(std::size_t number) const {
 // To the second digit of the half-width, as further ones mean nothing.
 std::ostream& operator<<(std::ostream& stream, const Estimate& estimate) {
   if (estimate.count == 0) return stream << "none";
-  if (!std::isnormal(estimate.half_width)) return stream << fmt::format("{:.6g}", estimate.mean);
+  constexpr double rounding = 1e-13;  // As in the mean over time of what never changes for long.
+  if (!std::isnormal(estimate.half_width) ||
+      estimate.half_width < rounding * std::abs(estimate.mean)) {
+    return stream << fmt::format("{:.6g}", estimate.mean);
+  }
   const int decimals =
       std::max(0, 1 - static_cast<int>(std::floor(std::log10(estimate.half_width))));
   return stream << fmt::format("{0:.{2}f} ± {1:.{2}f}", estimate.mean, estimate.half_width,

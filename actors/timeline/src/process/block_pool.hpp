@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -16,7 +18,9 @@ class BlockPool {
   BlockPool(const BlockPool&) = delete;
   BlockPool& operator=(const BlockPool&) = delete;
   ~BlockPool() {
-    while (slab_ != nullptr) ::operator delete(std::exchange(slab_, slab_->older), slab_alignment);
+    if (slab_ == nullptr) return;
+    while (slab_->older != nullptr) munmap(std::exchange(slab_, slab_->older), slab_size);
+    ::operator delete(slab_, slab_alignment);
   }
 
   /// Aligned to 16 bytes if `size` is a multiple of that, and else to 8.
@@ -29,7 +33,7 @@ class BlockPool {
   static void give_back(void* block, std::size_t size) noexcept {
     if (size > largest) return ::operator delete(block);
     auto* const bytes = static_cast<std::byte*>(block);
-    const std::size_t offset = reinterpret_cast<std::uintptr_t>(block) % slab_spacing;
+    const std::size_t offset = reinterpret_cast<std::uintptr_t>(block) % slab_size;
     Spare*& spare = reinterpret_cast<Slab*>(bytes - offset)->pool->spare_of(size);
     spare = new (block) Spare{spare};
   }
@@ -48,10 +52,8 @@ class BlockPool {
   static constexpr std::size_t largest = 1024;
 #endif
   static constexpr std::size_t grain = 8;
-  static constexpr std::size_t slab_spacing = std::size_t{1} << 20U;
-  /// It leaves room for the allocator's header, or every other place for a slab would be lost.
-  static constexpr std::size_t slab_size = slab_spacing - 64;
-  static constexpr std::align_val_t slab_alignment{slab_spacing};
+  static constexpr std::size_t slab_size = std::size_t{1} << 20U;
+  static constexpr std::align_val_t slab_alignment{slab_size};
 
   struct Spare {
     Spare* next;
@@ -63,10 +65,24 @@ class BlockPool {
 
   Spare*& spare_of(std::size_t size) { return spares_[(size - 1) / grain]; }
 
+  /// For all but the first, which is all that most models need. The heap would keep such blocks
+  /// once they are freed, and could not use them again, as it asks for twice the size to align one.
+  static void* map_slab() {
+    void* const start =
+        mmap(nullptr, 2 * slab_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) throw std::bad_alloc();
+    const std::size_t after = reinterpret_cast<std::uintptr_t>(start) % slab_size;
+    std::byte* const slab = static_cast<std::byte*>(start) + (slab_size - after);
+    munmap(start, slab_size - after);
+    if (after > 0) munmap(slab + slab_size, after);
+    return slab;
+  }
+
   [[gnu::noinline]] void* cut(std::size_t size) {
     size = (size + grain - 1) / grain * grain;
     if (end_ - begin_ < size) {
-      slab_ = new (::operator new(slab_size, slab_alignment)) Slab{this, slab_};
+      void* const room = slab_ == nullptr ? ::operator new(slab_size, slab_alignment) : map_slab();
+      slab_ = new (room) Slab{this, slab_};
       begin_ = sizeof(Slab);
       end_ = slab_size;
     }

@@ -39,6 +39,7 @@ class Resource::Request : public detail::Visit {
   }
 
   void leave() noexcept override {
+    const bool was_first = resource().first_request() == this;
     unlink();
     if (claim.holding_) {
       claim.release();
@@ -46,7 +47,7 @@ class Resource::Request : public detail::Visit {
       resource().forget_if_empty(resource().requests_.find(priority));
       resource().leave_queue();
       resource().reneged_.add();
-      resource().review_soon();
+      if (was_first) resource().review_soon();
     }
     facility = nullptr;
   }

@@ -106,6 +106,30 @@ TEST_CASE("a stray read gives a rule nothing by which it cannot divide") {
   });
 }
 
+TEST_CASE("nor does a stray read of a real number, on a rare branch or in every cell") {
+  Runtime().run([]() -> Task<> {
+    const auto rarely = [](const View<float>& u) {
+      const bool strays = u.position() == Point{70, 0} && u.step() == 2;
+      const int share = strays ? 7 / static_cast<int>(u(1, -1)) : 1;
+      return static_cast<float>(share);
+    };
+    const auto always = [](const View<float>& u) {
+      const int share = 7 / static_cast<int>(u(1, -1));
+      return static_cast<float>(share);
+    };
+    const auto one = [](Point) { return 1.0F; };
+    const auto first = co_await spawn_lattice<float>({90, 50}, Neighbourhood::star());
+    co_await first.fill(one);
+    const ActorError rare = co_await test::error_of(first.step(rarely, 5));
+    CHECK_THAT(rare.what(), Contains("cell (70, 0, 0) reads the offset (1, -1, 0)"));
+
+    const auto second = co_await spawn_lattice<float>({90, 50}, Neighbourhood::star());
+    co_await second.fill(one);
+    const ActorError common = co_await test::error_of(second.step(always));
+    CHECK_THAT(common.what(), Contains("cell (0, 0, 0) reads the offset (1, -1, 0)"));
+  });
+}
+
 TEST_CASE("a search that leaves the neighbourhood ends, as an error") {
   Runtime().run([]() -> Task<> {
     const auto row = co_await spawn_lattice<int>(256, Neighbourhood::moore(5), periodic);

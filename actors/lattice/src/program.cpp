@@ -8,7 +8,7 @@ namespace orrery::detail::lattice {
 namespace {
 
 /// The terms of so many cells stay in the first-level cache until they are combined.
-constexpr int terms_at_once = 1024;
+constexpr int terms_at_once = 2048;
 
 /// The actor that runs a program on one node.
 struct Driver {};

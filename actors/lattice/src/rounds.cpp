@@ -118,7 +118,6 @@ Rounds::Rounds(const Blueprint& plan, std::span<const OpenStage> stages, std::ui
                         .number = number,
                         .colour = stages[number].form.runs_backwards ? colours - 1 - turn : turn,
                         .slope = slope,
-                        .is_first = turn == 0,
                         .is_last = turn == colours - 1});
     }
   }
@@ -138,7 +137,6 @@ void Rounds::take_passes() {
     // A halo of depth 1 may lack its corners, so nothing is computed in it.
     if (reads_around(pass) && (left-- == 0 || (depth_ == 1 && !round_.passes.empty()))) break;
     pass.step = step_;
-    pass.is_first = pass.is_first && step_ == 0;
     round_.passes.push_back(pass);
     place_ = (place_ + 1) % cycle_.size();
     if (place_ == 0) ++step_;

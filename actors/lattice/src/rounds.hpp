@@ -18,8 +18,7 @@ struct Pass {
   int lag = 0;
   /// How many reaches beyond the tile later passes need its results.
   int spread = 0;
-  bool is_first = false;  ///< Of its stage, in this call.
-  bool is_last = false;   ///< Of its stage, in its step.
+  bool is_last = false;  ///< Of its stage, in its step.
 };
 
 struct Round {

@@ -12,13 +12,14 @@ namespace {
 constexpr int deep_row_bytes = 8192;
 constexpr int shallow_row_bytes = 49152;
 constexpr int block_bytes = 32768;
+/// A few passes go at the speed of memory, which each has to get up to anew in every block.
+constexpr int least_shallow_rows = 6;
 /// In three dimensions a block is taller, because the rows along its edge come from memory twice.
 constexpr int solid_block_bytes = 65536;
 constexpr int solid_rows_a_reach = 12;
 constexpr int narrowest_block = 128;
 /// Blocks start on multiples of this along x, so that vectors stay aligned.
 constexpr int column_unit = 8;
-constexpr int cells_tried = 16;
 /// Fewer updates than this are not worth waking a worker for.
 constexpr std::size_t least_share = std::size_t{1} << 16U;
 
@@ -135,7 +136,7 @@ void Sweep::choose_blocks() {
   const int rows =
       size.z > 1
           ? std::max({solid_rows_a_reach * (plan_.reach.y + 1), solid_block_bytes / cell / width})
-          : std::max(2, block_bytes / cell / width);
+          : std::max(is_deep ? 2 : least_shallow_rows, block_bytes / cell / width);
   block_.y = rows + (rows % 2);  // The kernel takes them in pairs.
   block_.z = std::max(1, block_.y / size.y);
   prefetches_ = last_axis_ == 1 && is_deep && !plan_.fits_in_cache();
@@ -215,10 +216,6 @@ void Sweep::compute(const Box& box, std::size_t number) {
                      .colour = pass.colour,
                      .slope = pass.slope,
                      .checked = plan_.far_marks.empty()};
-    if (pass.is_first && !form.around.empty() && !form.written.empty() &&
-        part.begin == (tile_.box.grown(plan_.reach * pass.spread) & images_.front().box).begin) {
-      try_first_cells(*pass.stage, work);
-    }
     std::optional<bool> made_nan;
     if (pass.step == watched_step_ && pass.is_last) work.made_nan = &made_nan;
     apply(*pass.stage, work);
@@ -230,20 +227,6 @@ void Sweep::compute(const Box& box, std::size_t number) {
       mirrors_.renew({out, newest_of(form), image.shift, step + 1}, part);
     }
   }
-}
-
-// Catches a rule that always strays from the neighbourhood, before it computes with nonsense.
-void Sweep::try_first_cells(const OpenStage& stage, StencilWork work) const {
-  const std::size_t fields = plan_.cell_pieces.size();
-  std::vector<std::uint64_t> ignored(fields * cells_tried);
-  std::vector<std::byte*> planes(fields);
-  for (std::size_t i = 0; i < fields; ++i) {
-    planes[i] = reinterpret_cast<std::byte*>(&ignored[i * cells_tried]);
-  }
-  work.box = work.box & Box::at(work.box.begin, cells_tried);
-  work.out = {planes.data()};
-  work.checked = true;
-  stage.kernel(work);
 }
 
 void fill_fixed_faces(const Blueprint& plan, const Store& store,

@@ -35,7 +35,6 @@ class Sweep {
   void sweep(Span span);
   void prefetch_after(const Box& block, std::size_t pass) const;
   void compute(const Box& box, std::size_t number);
-  void try_first_cells(const OpenStage& stage, StencilWork work) const;
 
   TileState& tile_;
   const Blueprint& plan_;

@@ -51,8 +51,9 @@ inline double sine(double x) {
 
 }  // namespace detail::lattice
 
-/// Random numbers for one cell and step, with the members of a `Random`. They are vectorised with
-/// the rule that draws them. docs/lattices.md gives their bits, which are a promise.
+/// Random numbers for one cell and step, with the simplest members of a `Random`. They are
+/// vectorised with the rule that draws them. docs/lattices.md gives their bits, which are a
+/// promise.
 class CellRandom {
  public:
   /// For the library. `call` counts the streams that this cell has asked for under this key.

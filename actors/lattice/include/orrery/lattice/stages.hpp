@@ -102,6 +102,8 @@ template <auto... Members, class Rule>
   requires(sizeof...(Members) > 0 && (CellMember<Members> && ...))
 auto writing(Rule rule) {
   using namespace detail::lattice;
+  static_assert(AsStage<Rule>::WrittenMembers::size == 0,
+                "orrery: a stage has one `writing` or `rotating`, which names all that it writes.");
   return restated<typename AsStage<Rule>::template Writing<false, Members...>>(std::move(rule));
 }
 
@@ -111,6 +113,8 @@ template <auto... Levels, class Rule>
   requires(sizeof...(Levels) > 1 && (CellMember<Levels> && ...))
 auto rotating(Rule rule) {
   using namespace detail::lattice;
+  static_assert(AsStage<Rule>::WrittenMembers::size == 0,
+                "orrery: a stage has one `writing` or `rotating`, which names all that it writes.");
   return restated<typename AsStage<Rule>::template Writing<true, Levels...>>(std::move(rule));
 }
 
@@ -120,6 +124,8 @@ template <auto... Members, class Rule>
   requires(sizeof...(Members) > 0 && (CellMember<Members> && ...))
 auto reading(Rule rule) {
   using namespace detail::lattice;
+  static_assert(AsStage<Rule>::ReadMembers::size == 0,
+                "orrery: a stage has one `reading`, which names all that it reads of neighbours.");
   return restated<typename AsStage<Rule>::template Reading<Members...>>(std::move(rule));
 }
 

@@ -83,6 +83,8 @@ struct Surroundings {
   std::uint64_t random_key = 0;
   bool checked = false;
   bool preloads = false;  ///< See `Nearest`.
+  /// The compiler can tell that all cells read the same offsets, and the first has not strayed.
+  bool reads_alike = false;
 };
 
 /// What a rule has done for one cell.
@@ -91,9 +93,15 @@ struct CellNotes {
   std::uint32_t strayed = 0;
   std::uint64_t strayed_widely = 0;
   std::uint32_t far_strays = 0;
+  std::uint64_t trail = 0;  ///< A hash of the offsets that needed a check.
   std::uint32_t random_calls = 0;
   bool has_listed = false;
   Point last_listed;  ///< The offset that the rule has last taken from `View::offsets`.
+
+  void follow(Point offset) {
+    const auto mix = [this](unsigned way) { trail = (trail + way + 1) * 0x9e3779b97f4a7c15U; };
+    mix(offset.x), mix(offset.y), mix(offset.z);
+  }
 };
 
 /// Whether the compiler can tell that it is true.
@@ -185,16 +193,14 @@ class View {
        Point offset) const {
     if constexpr (detail::lattice::Nearest<T>::is_needed) {
       if (nearest.holds(offset)) {
-        return permitted<false>(offset) == offset ? nearest.at(offset) : nearest.at({});
+        return permitted(offset) == offset ? nearest.at(offset) : nearest.at({});
       }
     }
-    return rows.moved(permitted<!detail::lattice::has_integer<T>>(offset)).template load<T>();
+    return rows.moved(permitted(offset)).template load<T>();
   }
 
   /// Notes a read that strays, and gives an offset that does no harm until the loop has ended. The
-  /// cell's own value is one by which the rule can divide, or index a table. Reading a real number
-  /// from nearby is as harmless, and leaves the offset a constant.
-  template <bool Real>
+  /// cell's own value is one by which the rule can divide, or index a table.
   Point permitted(Point offset) const {
     using detail::lattice::is_known;
     if (all_->checked) all_->world->check_read(position_, offset);
@@ -204,11 +210,12 @@ class View {
         ((offset.x ^ listed.x) | (offset.y ^ listed.y) | (offset.z ^ listed.z)) == 0;
     if (all_->checked || is_known(is_own) || is_known(is_listed)) return offset;
 
+    notes_->follow(offset);
     const detail::lattice::ReadCheck& check = *all_->reads;
     if (is_known(check.is_near(offset))) {
       const unsigned strays = check.near_strays(offset);
       note(strays);
-      return Real ? offset : offset * static_cast<int>(1 - strays);
+      return all_->reads_alike ? offset : offset * static_cast<int>(1 - strays);
     }
     if (!check.far_strays(offset)) [[likely]] {
       return offset;

@@ -221,7 +221,8 @@ struct StencilLoop {
 
   /// Two rows at once share their loads. Larger cells would run out of registers.
   static constexpr bool pairs_rows = Call::written_size <= 8 && Call::stride == 1;
-  /// A rule of one real number may be so cheap that a second look at its results would tell.
+  /// A rule of one real number may be so cheap that a second look at its results would tell, and so
+  /// would a look for NaNs in every step. It gets a second loop for the steps that are watched.
   static constexpr bool watches =
       std::floating_point<Cell> && Call::stride == 1 && Call::writes_cells;
 
@@ -285,6 +286,15 @@ struct StencilLoop {
                            .random_key = work.random_key,
                            .checked = Checked,
                            .preloads = !Checked && !std::is_pointer_v<Rule>};
+    if constexpr (Pairs && watches) {
+      if (work.made_nan != nullptr) return run_box<true, true>(apply, work, all);
+    }
+    return run_box<Pairs, false>(apply, work, all);
+  }
+
+  template <bool Pairs, bool Watches>
+  ORRERY_INLINED static bool run_box(const Rule& apply, const StencilWork& work,
+                                     const Surroundings& all) {
     const Point size = work.box.size();
     Findings found;
     for (int z = 0; z < size.z; ++z) {
@@ -292,15 +302,15 @@ struct StencilLoop {
       // In three dimensions, pairs would be more streams than the processor can foresee.
       if constexpr (Pairs) {
         const int paired = work.world->extent.dimensions() == 2 ? size.y : 0;
-        for (; y + 1 < paired; y += 2) run_rows<2>(apply, work, all, {0, y, z}, found);
+        for (; y + 1 < paired; y += 2) run_rows<2, Watches>(apply, work, all, {0, y, z}, found);
       }
-      for (; y < size.y; ++y) run_rows<1>(apply, work, all, {0, y, z}, found);
+      for (; y < size.y; ++y) run_rows<1, Watches>(apply, work, all, {0, y, z}, found);
     }
-    if (watches && work.made_nan != nullptr) *work.made_nan = found.nan;
+    if constexpr (Watches) *work.made_nan = found.nan;
     return !found.stray;
   }
 
-  template <int Count>
+  template <int Count, bool Watches>
   ORRERY_INLINED static void run_rows(const Rule& apply, const StencilWork& work, Surroundings all,
                                       Point start, Findings& found) {
     constexpr int stride = Call::stride;
@@ -308,6 +318,7 @@ struct StencilLoop {
     const int colour = row.x + (row.y % stride * work.slope.y) + (row.z % stride * work.slope.z);
     start.x = (((work.colour - colour) % stride) + stride) % stride;
     const int cells = (work.box.size().x - start.x + stride - 1) / stride;
+    if (cells <= 0) return;
 
     const LocalRows<Cell> in(work.in.moved(start));
     const LocalRows<Terrain> terrain(work.terrain.moved(start));
@@ -315,6 +326,16 @@ struct StencilLoop {
     all.cells = in.rows();
     all.terrain = terrain.rows();
     all.origin = work.box.begin + start;
+    if (all.preloads) {
+      // Of this call, only the checks are left. If all cells read alike, they hold for the row.
+      CellNotes first;
+      Call::output(apply, all, {}, first);
+      all.reads_alike = __builtin_constant_p(first.trail);
+      if (all.reads_alike && (first.strayed | first.strayed_widely) != 0) {
+        found.stray = true;
+        return;
+      }
+    }
     const auto store = [&out](const typename Call::Output& value, Point offset) {
       Call::for_each_part(value, [&](const auto& part, std::size_t field) {
         out.rows().from_field(field).moved(offset).store(part);
@@ -335,7 +356,7 @@ struct StencilLoop {
         below = Call::output(apply, all, {x, 1, 0}, other);
         store(below, {x, 1, 0});
       }
-      if constexpr (watches) nan |= std::isunordered(value, below) ? ~decltype(nan){} : 0;
+      if constexpr (Watches) nan |= std::isunordered(value, below) ? ~decltype(nan){} : 0;
       // Vectors store whole runs of narrow fields faster than every other one.
       if constexpr (stride == 2 && has_narrow_field<Cell>) {
         store(all.cells.moved({x + 1, 0, 0}).load<Cell>(), {x + 1, 0, 0});

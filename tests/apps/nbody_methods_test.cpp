@@ -58,6 +58,22 @@ TEST_CASE("--until alone picks an integrator that suits the system") {
   test::check_refusal("nbody --steps 5", {triangle}, 2, "give the time step with --dt");
 }
 
+TEST_CASE("a generated system resumes with the direct sums or the leapfrog that it began with") {
+  const test::ScratchFolder folder;
+  const std::string planets = "nbody --generate solar-system --until ";
+  orrery_json(planets + "1 --integrator leapfrog", {"--checkpoint", folder / "planets"});
+  CHECK(orrery_json(planets + "2", {"--resume", folder / "planets"})["state_hash"] ==
+        orrery_json(planets + "2 --integrator leapfrog")["state_hash"]);
+  orrery_json(planets + "1", {"--checkpoint", folder / "chosen"});
+  CHECK(orrery_json(planets + "2", {"--resume", folder / "chosen"})["integrator"] ==
+        "wisdom-holman");
+
+  const std::string crowd = "nbody --generate plummer --bodies 50001 --precision f32 --steps 0";
+  orrery_json(crowd + " --method direct", {"--checkpoint", folder / "crowd"});
+  CHECK(orrery_json(crowd, {"--resume", folder / "crowd"})["method"] == "direct");
+  test::check_refusal(crowd + " --method tree", {"--resume", folder / "crowd"}, 2, "--method");
+}
+
 TEST_CASE("a snapshot's types, ids, time and G are carried through a run") {
   const test::ScratchFolder folder;
   const std::string end = folder / "end.hdf5";

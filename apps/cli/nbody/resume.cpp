@@ -13,11 +13,7 @@ using orrery::gravity::Model;
 using orrery::gravity::Simulation;
 using orrery::io::InputError;
 
-/// A checkpoint of format 1 may follow a last step that was cut short. With adaptive steps, the
-/// only sign of that is the `--until` which it saved too.
-Task<bool> was_saved_after_landing(std::filesystem::path directory, double time) {
-  orrery::Checkpoint probe("orrery nbody");
-  probe.require("--until", fmt::format("{}", time));
+Task<bool> fits(const orrery::Checkpoint& probe, std::filesystem::path directory) {
   try {
     co_await probe.restore(directory);
   } catch (const orrery::CheckpointError&) {
@@ -26,14 +22,15 @@ Task<bool> was_saved_after_landing(std::filesystem::path directory, double time)
   co_return true;
 }
 
-}  // namespace
+/// A checkpoint of format 1 may follow a last step that was cut short. With adaptive steps, the
+/// only sign of that is the `--until` which it saved too.
+Task<bool> was_saved_after_landing(std::filesystem::path directory, double time) {
+  orrery::Checkpoint probe("orrery nbody");
+  probe.require("--until", fmt::format("{}", time));
+  co_return co_await fits(probe, directory);
+}
 
-void require_same(const Job& job, orrery::Checkpoint& checkpoint) {
-  const Model& model = job.model;
-  orrery::io::StateHash hash;
-  hash.add(std::as_bytes(std::span(job.bodies)));
-  checkpoint.require("the number of bodies", std::to_string(job.bodies.size()));
-  checkpoint.require("the first bodies' hash", hash.text());
+void require_same_methods(const Model& model, orrery::Checkpoint& checkpoint) {
   checkpoint.require("--integrator", std::string(name_of(model.integrator)));
   if (model.method == Method::tree) {
     checkpoint.require("--method", "tree");
@@ -41,6 +38,25 @@ void require_same(const Job& job, orrery::Checkpoint& checkpoint) {
   } else {
     checkpoint.require_if_saved("--method", "direct");
   }
+}
+
+}  // namespace
+
+Task<> follow_checkpoint(Job& job, std::filesystem::path directory) {
+  if (!job.plain_model) co_return;
+  orrery::Checkpoint probe("orrery nbody");
+  require_same_methods(*job.plain_model, probe);
+  const bool was_plain = co_await fits(probe, directory);
+  if (was_plain) job.model = *job.plain_model;
+}
+
+void require_same(const Job& job, orrery::Checkpoint& checkpoint) {
+  const Model& model = job.model;
+  orrery::io::StateHash hash;
+  hash.add(std::as_bytes(std::span(job.bodies)));
+  checkpoint.require("the number of bodies", std::to_string(job.bodies.size()));
+  checkpoint.require("the first bodies' hash", hash.text());
+  require_same_methods(model, checkpoint);
   checkpoint.require("--precision", model.precision == Precision::f64 ? "f64" : "f32");
   checkpoint.require("--blocks", std::to_string(model.blocks));
   checkpoint.require("--schedule", model.tour == orrery::graph::Tour::ring ? "ring" : "cube");

@@ -10,6 +10,10 @@
 
 namespace nbody {
 
+/// Takes the job's `plain_model` if the checkpoint has its method and integrator. Earlier releases
+/// chose neither, and their runs resume under the command line that started them.
+orrery::Task<> follow_checkpoint(Job& job, std::filesystem::path directory);
+
 /// Everything but the end, which a run that resumes may move.
 void require_same(const Job& job, orrery::Checkpoint& checkpoint);
 

@@ -30,6 +30,8 @@ class Run {
 
   Task<cli::Summary> perform() {
     const bool resuming = co_await loop_.will_resume();
+    if (resuming) co_await follow_checkpoint(job_, *loop_.options().resume);
+    require_same(job_, loop_.checkpoint());
     const auto make = resuming ? Simulation::blank : Simulation::start;
     Simulation simulation = co_await make(job_.bodies, job_.model);
     simulation.add_to(loop_.checkpoint(), "");
@@ -172,7 +174,6 @@ cli::Summary run(const Settings& settings, const cli::Invocation& invocation) {
   Job job = prepare(settings, invocation.seed);
   orrery::RunLoop loop("orrery nbody", settings.checkpoints);
   loop.set_portion(INT64_MAX);  // The simulation pauses by itself.
-  require_same(job, loop.checkpoint());
   try {
     return cli::run_job(invocation, [&](orrery::Runtime& runtime) {
       check_blocks(job, runtime.node_count());

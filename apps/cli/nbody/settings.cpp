@@ -115,10 +115,10 @@ void check_flags(const Settings& settings) {
             fmt::format("--precision f32 does not go with --integrator {}", name_of(integrator)));
 }
 
-Method method_for(const Settings& settings, const Job& job) {
+Method method_for(const Settings& settings, std::size_t bodies, Integrator integrator) {
   constexpr std::size_t crowd = 50'000;
-  const bool is_crowded = settings.generator && job.bodies.size() > crowd &&
-                          only_kicks(job.model.integrator) && !settings.tour;
+  const bool is_crowded =
+      settings.generator && bodies > crowd && only_kicks(integrator) && !settings.tour;
   return settings.method.value_or(is_crowded || settings.force_error ? Method::tree
                                                                      : Method::direct);
 }
@@ -166,14 +166,10 @@ void mention_the_tree(const Settings& settings, const Job& job) {
       job.bodies.size(), massive / 3000, model.force_error));
 }
 
-}  // namespace
-
-Job prepare(const Settings& settings, std::uint64_t seed) {
-  check_flags(settings);
-  Job job = settings.file ? read(settings) : Job{generate(settings, seed), settings.outputs};
-  gravity::Model& model = job.model;
+gravity::Model model_for(const Settings& settings, const Job& job) {
+  gravity::Model model = job.model;
   model.integrator = settings.integrator.value_or(model.integrator);
-  model.method = method_for(settings, job);
+  model.method = method_for(settings, job.bodies.size(), model.integrator);
   model.force_error = settings.force_error.value_or(model.force_error);
   model.precision = settings.precision;
   model.softening = settings.softening.value_or(model.softening);
@@ -190,13 +186,28 @@ Job prepare(const Settings& settings, std::uint64_t seed) {
 
   check_model(model);
   try {
-    model = gravity::settled(job.bodies, model);
+    return gravity::settled(job.bodies, model);
   } catch (const std::invalid_argument& nonsense) {
     throw orrery::io::InputError(nonsense.what());
   }
+}
+
+}  // namespace
+
+Job prepare(const Settings& settings, std::uint64_t seed) {
+  check_flags(settings);
+  Job job = settings.file ? read(settings) : Job{generate(settings, seed), settings.outputs};
+  if (settings.generator && settings.checkpoints.resume) {
+    Settings plain = settings;
+    plain.integrator = settings.integrator.value_or(job.model.integrator);
+    if (!settings.force_error) plain.method = settings.method.value_or(Method::direct);
+    job.plain_model = model_for(plain, job);
+  }
+  job.model = model_for(settings, job);
   // A G that was only assumed is not passed on.
-  if (settings.gravity || job.outputs.labels.counts.empty())
-    job.outputs.labels.gravity = model.gravity;
+  if (settings.gravity || job.outputs.labels.counts.empty()) {
+    job.outputs.labels.gravity = job.model.gravity;
+  }
   mention_the_tree(settings, job);
   return job;
 }

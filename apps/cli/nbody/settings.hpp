@@ -48,6 +48,8 @@ struct Job : orrery::gravity::Scenario {
   Outputs outputs;
   std::string columns;    ///< Those taken from a file.
   std::string time_unit;  ///< If G comes from a header's units.
+  /// For a generated system that resumes: its model with neither tree nor integrator chosen for it.
+  std::optional<orrery::gravity::Model> plain_model;
 };
 
 /// Reads or generates the bodies, and fills in what was left unsaid. Throws an `InputError`.

@@ -32,12 +32,12 @@ TEST_CASE("a GADGET snapshot in two files is read whole, by type") {
   CHECK_FALSE(snapshot.labels.gravity);
 }
 
-TEST_CASE("a SWIFT snapshot gives G by its units, and is written back whole") {
+TEST_CASE("a SWIFT snapshot gives G in its own units, and is written back whole") {
   const test::ScratchFolder folder;
   const Snapshot snapshot =
       read(folder.write("swift.gz", test::gzipped(test::read_file(sample("swift.hdf5")))));
   CHECK(snapshot.masses == std::vector{1.0, 0.5, 2.0});
-  CHECK(snapshot.labels.gravity.value_or(0) == Approx(43009.2).epsilon(1e-5));
+  CHECK(snapshot.labels.gravity.value_or(0) == Approx(43007.1).epsilon(1e-12));
 
   write_snapshot(folder / "again.hdf5", snapshot);
   const Snapshot again = read(folder / "again.hdf5");
@@ -48,6 +48,11 @@ TEST_CASE("a SWIFT snapshot gives G by its units, and is written back whole") {
   CHECK(again.labels.ids == Numbers{4, 2, 8});
   CHECK(again.labels.gravity == snapshot.labels.gravity);
   CHECK(again.labels.box_size == 100);
+
+  Snapshot units_alone = snapshot;
+  units_alone.labels.gravity.reset();
+  write_snapshot(folder / "units.hdf5", units_alone);
+  CHECK(read(folder / "units.hdf5").labels.gravity.value_or(0) == Approx(43009.2).epsilon(1e-5));
 }
 
 TEST_CASE("a snapshot that is damaged or incomplete is refused") {

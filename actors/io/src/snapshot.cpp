@@ -29,6 +29,17 @@ std::optional<double> stated(const Hdf5File& file, std::initializer_list<const c
   return std::nullopt;
 }
 
+/// In cgs. SWIFT states its G in the units that it ran in, which need not be its snapshots'.
+std::optional<double> swifts_gravity(const Hdf5File& file) {
+  const auto gravity = file.attribute("PhysicalConstants/InternalUnits", "newton_G");
+  const auto length = file.attribute("InternalCodeUnits", "Unit length in cgs (U_L)");
+  const auto mass = file.attribute("InternalCodeUnits", "Unit mass in cgs (U_M)");
+  const auto time = file.attribute("InternalCodeUnits", "Unit time in cgs (U_t)");
+  if (gravity.empty() || length.empty() || mass.empty() || time.empty()) return std::nullopt;
+  const double in_cgs = gravity[0] * std::pow(length[0], 3) / (mass[0] * time[0] * time[0]);
+  return in_cgs > 0 && std::isfinite(in_cgs) ? std::optional(in_cgs) : std::nullopt;
+}
+
 SnapshotLabels labels_of(const Hdf5File& file) {
   SnapshotLabels labels{.box_size = stated(file, {"BoxSize"}).value_or(0)};
   if (const auto time = file.attribute("Header", "Time"); !time.empty()) labels.time = time[0];
@@ -43,11 +54,10 @@ SnapshotLabels labels_of(const Hdf5File& file) {
   if (!speed && length && time) speed = *length / *time;
   if (length && mass && speed) {
     labels.units = CgsUnits{*length, *mass, *speed};
-    labels.gravity = gravity_in_cgs * *mass / (*length * *speed * *speed);
+    labels.gravity =
+        swifts_gravity(file).value_or(gravity_in_cgs) * *mass / (*length * *speed * *speed);
   }
   if (const auto own = stated(file, {"GravityConstantInternal"})) labels.gravity = own;
-  const auto swifts = file.attribute("PhysicalConstants/InternalUnits", "newton_G");
-  if (!swifts.empty() && swifts[0] > 0) labels.gravity = swifts[0];
   return labels;
 }
 

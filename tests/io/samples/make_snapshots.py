@@ -49,6 +49,15 @@ with h5py.File("swift.hdf5", "w") as file:
             "Unit time in cgs (U_t)": [3.08567758e16],
         }
     )
+    # The run itself was in Mpc, with a G of its own.
+    file.create_group("InternalCodeUnits").attrs.update(
+        {
+            "Unit length in cgs (U_L)": [3.08567758e24],
+            "Unit mass in cgs (U_M)": [1.98841e43],
+            "Unit time in cgs (U_t)": [3.08567758e19],
+        }
+    )
+    file.create_group("PhysicalConstants/InternalUnits").attrs["newton_G"] = [43.0071]
     add_type(file, 1, [4, 2], "f8", "Masses")
     add_type(file, 5, [8], "f8", "DynamicalMasses")
 

@@ -111,6 +111,19 @@ TEST_CASE("Jupiter is where IAS15 has it after 10000 years, and comes back") {
   CHECK(energy_change(bodies, model) < 2e-14);
 }
 
+TEST_CASE("Jupiter keeps its place among too many light bodies for Gauss-Legendre") {
+  Bodies bodies = outer_planets();
+  const Model model{.gravity = sun_gravity, .end = at_time(300)};
+  const Vector truth = end_of(bodies, with_best_integrator(bodies, model))[1].position;
+  for (int i = 0; i < 70; ++i) {
+    const double radius = 42 + (0.1 * i);
+    const Vector outwards{std::cos(i), std::sin(i), 0};
+    bodies.push_back(
+        {1e-20, outwards * radius, cross({0, 0, 1}, outwards) * std::sqrt(sun_gravity / radius)});
+  }
+  CHECK(length(end_of(bodies, with_best_integrator(bodies, model))[1].position - truth) < 2e-8);
+}
+
 TEST_CASE("a lone orbit of any shape follows Kepler's equation") {
   const double e = GENERATE(0.0, 0.3, 0.99, 1.5);
   const double time = GENERATE(0.1, -47.0);

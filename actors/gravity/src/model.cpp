@@ -159,7 +159,9 @@ Model with_best_integrator(std::span<const Body> bodies, Model model) {
     model.integrator = Integrator::hermite;
   } else if (massive > few && !model.added_force) {
     model.integrator = Integrator::block_hermite;
-    model.accuracy = 0.02;
+    // A cluster is chaotic in any case, but orbits around one star have phases to keep.
+    const bool has_star = heaviest(bodies).mass > centre_of_mass(bodies).mass / 2;
+    model.accuracy = has_star ? Model().accuracy : 0.02;
   } else {
     const bool is_calm = massive > 0 && bodies.size() > 1 && model.softening == 0 &&
                          !model.added_force && survey(bodies, model.gravity).keeps_apart;

@@ -59,6 +59,8 @@ struct Answer {
   std::vector<Result> results;
 };
 
+using Branches = std::map<std::uint32_t, Branch>;  ///< By number.
+
 /// One member's part in one evaluation of the field.
 class Evaluation {
  public:
@@ -196,20 +198,25 @@ class Evaluation {
       requests[plan_.owners[branch]].push_back(branch);
     }
     const auto asked = co_await me_.sparse_exchange(requests);
+    co_await swap_branches(asked);
+  }
 
-    std::map<int, std::vector<Branch>> loans;
-    for (const auto& [borrower, branches] : asked) {
-      for (const std::uint32_t branch : branches) {
-        loans[borrower].push_back(*forest_.branches[branch]);
+  /// A few at a time, since a long message would go through fresh memory at each of its copies.
+  Task<> swap_branches(const std::map<int, std::vector<std::uint32_t>>& asked) {
+    constexpr std::size_t branches_a_round = 16;
+    const std::size_t rounds = 1 + (plan_.owners.size() / node_count() / branches_a_round);
+    for (std::size_t round = 0; round < rounds; ++round) {
+      std::map<int, Branches> loans;
+      for (const auto& [borrower, branches] : asked) {
+        for (const std::uint32_t branch : branches) {
+          if (branch % rounds == round) loans[borrower][branch] = *forest_.branches[branch];
+        }
       }
+      Task<std::map<int, Branches>> crossing = me_.sparse_exchange(std::move(loans));
+      std::map<int, Branches> arrived = co_await crossing;
+      for (auto& [lender, branches] : arrived) borrowed_.merge(branches);
     }
-    Task<std::map<int, std::vector<Branch>>> crossing = me_.sparse_exchange(std::move(loans));
-    borrowed_ = co_await crossing;
-    for (const auto& [lender, branches] : borrowed_) {
-      for (std::size_t i = 0; i < branches.size(); ++i) {
-        forest_.branches[requests[lender][i]] = &branches[i];
-      }
-    }
+    for (const auto& [number, branch] : borrowed_) forest_.branches[number] = &branch;
   }
 
   Task<> build_whole_crown() {
@@ -288,6 +295,8 @@ class Evaluation {
     const double depth = gravity_.model.gravity * gravity_.units.mass / gravity_.units.length;
     const double pull = depth / gravity_.units.length;
     for (std::size_t i = 0; i < bodies_.size(); ++i) {
+      // The results lie in too many runs for the processor to look ahead by itself.
+      __builtin_prefetch(next[branches_[std::min(i + 32, bodies_.size() - 1)]]);
       const Result& result = *next[branches_[i]]++;
       fields[i] = {
           (result.acceleration - excess * size_of(result.acceleration)).as<double>() * pull,
@@ -308,7 +317,7 @@ class Evaluation {
   std::uint32_t first_own_ = 0;
   std::vector<OwnBranch> own_;
   std::map<int, std::vector<Run>> senders_;
-  std::map<int, std::vector<Branch>> borrowed_;
+  Branches borrowed_;
   Forest forest_;
 };
 

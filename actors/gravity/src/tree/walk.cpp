@@ -262,6 +262,7 @@ class Walk {
     const Cell& cell = *leaf.cell;
     if (&cell == &target.cell()) near_.own_place = near_.bodies;
     near_.bodies += cell.count;
+    for (const auto& column : leaf.branch->positions) __builtin_prefetch(&column[cell.first]);
     const auto [x, y, z] = cell.centre - target.sink().centre;
     near_.reach2 =
         std::max(near_.reach2, (x * x) + (y * y) + (z * z) + (cell.radius * cell.radius));

@@ -27,7 +27,7 @@ class DataReader {
     }
     // The first line is a title, but a file that has lost it means the same.
     advance();
-    if (rows_.line() == 1 && !(fields().size() == 2 && fields()[1] == "atoms")) advance();
+    if (rows_.line() == 1 && (fields().size() != 2 || fields()[1] != "atoms")) advance();
     for (; !at_end_ && parse_number(fields()[0]); advance()) read_header_line();
     check_header();
     while (!at_end_) read_section();

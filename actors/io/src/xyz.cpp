@@ -205,7 +205,7 @@ class XyzReader {
   bool has_species_ = false;
 };
 
-const std::string& checked(const std::string& word, std::string_view forbidden) {
+std::string checked(const std::string& word, std::string_view forbidden) {
   if (!word.empty() && word.find_first_of(forbidden) == std::string::npos) return word;
   throw std::invalid_argument(fmt::format("an XYZ file cannot hold the name '{}'", word));
 }

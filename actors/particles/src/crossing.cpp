@@ -113,7 +113,7 @@ Task<bool> Crossing::settle(Populations kinds) const {
 
   std::vector<Parcel> parcels(offsets_.size());
   if (take_leavers(kinds, claims_cell, parcels)) news |= far;
-  Task<unsigned> telling = here_.member().all_reduce(news, std::bit_or<unsigned>());
+  Task<unsigned> telling = here_.member().all_reduce(news, std::bit_or<>());
   Task<> swapping = swap(std::move(parcels), kinds);
   co_await swapping;
   news = co_await telling;

@@ -185,7 +185,8 @@ Task<std::size_t> count(Handle world, std::size_t kind) {
   return world.domain.tiles().reduce(&Tile::count, sum, kind);
 }
 
-Task<std::vector<Packed>> survey(Handle world, std::size_t kind, PackedKernel<SurveyKernel> look) {
+Task<std::vector<Packed>> survey(Handle world, std::size_t kind,
+                                 const PackedKernel<SurveyKernel>& look) {
   return world.domain.tiles().reduce(&Tile::survey, Concatenate{}, kind, look);
 }
 

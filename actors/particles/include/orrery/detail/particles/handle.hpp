@@ -55,7 +55,8 @@ void place_order(const Handle& world, Order order);
 Task<> follow(Handle world, std::function<Task<>()> run);
 
 Task<std::size_t> count(Handle world, std::size_t kind);
-Task<std::vector<Packed>> survey(Handle world, std::size_t kind, PackedKernel<SurveyKernel> look);
+Task<std::vector<Packed>> survey(Handle world, std::size_t kind,
+                                 const PackedKernel<SurveyKernel>& look);
 Task<PairTotals> pair_totals(Handle world, std::size_t kind, PairPhase law);
 /// Adds all agents of a kind to `into`, in the order of their ids.
 Task<> gather(Handle world, std::size_t kind, Population& into);

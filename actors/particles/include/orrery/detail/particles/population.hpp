@@ -7,6 +7,7 @@
 #include <orrery/particles/space.hpp>
 
 #include <memory>
+#include <ranges>
 #include <span>
 #include <typeinfo>
 #include <vector>
@@ -78,8 +79,8 @@ void reorder_rows(std::vector<T>& column, Rows order) {
 /// Fills the gaps from the end.
 template <class T>
 void erase_rows(std::vector<T>& column, Rows ascending) {
-  for (auto row = ascending.rbegin(); row != ascending.rend(); ++row) {
-    if (*row + 1 != column.size()) column[*row] = std::move(column.back());
+  for (const Row row : ascending | std::views::reverse) {
+    if (row + 1 != column.size()) column[row] = std::move(column.back());
     column.pop_back();
   }
 }

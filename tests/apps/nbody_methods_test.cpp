@@ -16,7 +16,7 @@ std::string sample(const std::string& name) {
 
 }  // namespace
 
-TEST_CASE("--forces gives accelerations and potentials in the input's order") {
+TEST_CASE("nbody --forces gives accelerations and potentials in the input's order") {
   const test::ScratchFolder folder;
   const auto bodies = folder.write("bodies", "m,x,y,vx,vy\n0,0,4,0,0\n2,0,0,0,0\n1,3,4,0,0\n");
   const std::string flags = GENERATE("", "--method tree", "--integrator gauss-legendre --blocks 2");
@@ -46,7 +46,7 @@ TEST_CASE("only a generated crowd takes the tree unasked, and a long direct run 
              Contains("--method tree would be"));
 }
 
-TEST_CASE("--until alone picks an integrator that suits the system") {
+TEST_CASE("nbody --until alone picks an integrator that suits the system") {
   const auto planets = orrery_json("nbody --generate solar-system --until -100");
   CHECK(planets["integrator"] == "wisdom-holman");
   CHECK(planets["energy_error"] < 1e-12);

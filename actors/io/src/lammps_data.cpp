@@ -27,7 +27,8 @@ class DataReader {
     }
     // The first line is a title, but a file that has lost it means the same.
     advance();
-    if (rows_.line() == 1 && (fields().size() != 2 || fields()[1] != "atoms")) advance();
+    const bool is_count = fields().size() == 2 && parse_id(fields()[0]) && fields()[1] == "atoms";
+    if (rows_.line() == 1 && !is_count) advance();
     for (; !at_end_ && parse_number(fields()[0]); advance()) read_header_line();
     check_header();
     while (!at_end_) read_section();

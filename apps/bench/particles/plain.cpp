@@ -68,7 +68,7 @@ void live(std::vector<Animal>& animals, int side, double fertility, Random& rand
 
 double flocking(int side, int birds, std::uint64_t seed) {
   constexpr double vision = 15;
-  Random random(orrery::detail::scrambled(seed), 0);
+  Random random(orrery::Random(seed, 0)(), 0);
   const int across = static_cast<int>(side / vision);
   const auto column_of = [&](double at) {
     return std::min(across - 1, static_cast<int>(at * across / side));
@@ -138,7 +138,7 @@ double schelling(int side, std::uint64_t seed) {
   struct Household {
     int x, y, group, alike;
   };
-  Random random(orrery::detail::scrambled(seed), 0);
+  Random random(orrery::Random(seed, 0)(), 0);
   const int count = side * side * 4 / 5;
   std::vector<int> empty = numbers_below(side * side);
   shuffle(empty, random);
@@ -177,7 +177,7 @@ double schelling(int side, std::uint64_t seed) {
 }
 
 double wolves_and_sheep(int side, std::uint64_t seed) {
-  Random random(orrery::detail::scrambled(seed), 0);
+  Random random(orrery::Random(seed, 0)(), 0);
   std::vector<int> ripe_from(std::size_t{1} * side * side);
   for (int& step : ripe_from) step = below(random, 20) - 9;
   const auto founders = [&](int count, double most_energy) {

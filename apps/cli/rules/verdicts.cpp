@@ -62,7 +62,8 @@ std::vector<Loops> loops_in(Text dump) {
 
 /// The first argument of the template `Stage`.
 Text rule_in(Text heading) {
-  return before(after(heading, "lattice::Stage<"), ", orrery::detail::lattice::List<");
+  const Text up_to_second = before(after(heading, "lattice::Stage<"), "lattice::List<");
+  return up_to_second.substr(0, up_to_second.rfind(", "));
 }
 
 /// The first line of the user's own that the loop's statements come from.

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 namespace orrery::graph {
+namespace {
 
 using Action = Production::Action;
+
+}  // namespace
 
 std::string SourcePlace::text() const {
   return column == 0 ? fmt::format("{}:{}", file, line)

@@ -16,6 +16,7 @@
 #ifdef __clang__
 #define ORRERY_STENCIL_LOOP(expansion) [[gnu::flatten, gnu::noinline]]
 #define ORRERY_INLINED [[gnu::flatten, gnu::always_inline]]
+#define ORRERY_DISPATCH  // Clang refuses to flatten a call of a loop for wider vectors.
 #define ORRERY_INDEPENDENT_CELLS _Pragma("clang loop vectorize(assume_safety)")
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wpass-failed"  // Not every rule can be vectorised.
@@ -26,6 +27,7 @@
                   "no-tree-sink", "no-split-paths", expansion)]]
 // Not `always_inline`, below which g++ flattens nothing until it is too late.
 #define ORRERY_INLINED [[gnu::flatten]]
+#define ORRERY_DISPATCH [[gnu::flatten]]
 #define ORRERY_INDEPENDENT_CELLS _Pragma("GCC ivdep")
 #endif
 
@@ -191,7 +193,7 @@ struct StencilLoop {
   Rule rule;
   int bits = vector_bits();
 
-  [[gnu::flatten]] bool operator()(const StencilWork& work) const {
+  ORRERY_DISPATCH bool operator()(const StencilWork& work) const {
     if (work.checked) return run_checked(work);
     if (bits >= 256 && may_list_offsets(work)) {
       switch (work.world->offsets.size()) {
@@ -377,4 +379,5 @@ struct StencilLoop {
 #endif
 #undef ORRERY_STENCIL_LOOP
 #undef ORRERY_INLINED
+#undef ORRERY_DISPATCH
 #undef ORRERY_INDEPENDENT_CELLS

@@ -3,9 +3,12 @@
 #include <orrery/cluster.hpp>
 #include <orrery/detail/codec.hpp>
 #include <orrery/detail/ranks.hpp>
+#include <orrery/embedding.hpp>
 #include <orrery/io/words.hpp>
+#include <orrery/net/detail/node_program.hpp>
 
 #include <fmt/format.h>
+#include <cereal/external/base64.hpp>
 
 #include <cstdint>
 #include <cstdio>
@@ -21,7 +24,7 @@ namespace orrery {
 namespace detail {
 namespace {
 
-/// Rank 0's options, as far as the other ranks need them.
+/// Rank 0's options, as far as the nodes of other programs need them.
 struct Briefing {
   static Briefing of(const Options& options) {
     return {options.nodes,
@@ -33,10 +36,14 @@ struct Briefing {
             options.memory};
   }
 
-  Options options() const {
+  /// As one word of a command line.
+  std::string word() const;
+  static Briefing from(const std::string& word);
+
+  Options options(Transport transport) const {
     return {.nodes = nodes,
             .workers = workers,
-            .transport = Transport::mpi,
+            .transport = transport,
             .trace = trace,
             .memory_cap = memory_cap,
             .memory = memory,
@@ -52,6 +59,16 @@ struct Briefing {
   std::vector<std::string> arguments;
   net::MemoryOptions memory;
 };
+
+std::string Briefing::word() const {
+  const std::vector<std::byte> bytes = encoded(*this);
+  return cereal::base64::encode(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+}
+
+Briefing Briefing::from(const std::string& word) {
+  const std::string bytes = cereal::base64::decode(word);
+  return decode<Briefing>(std::as_bytes(std::span(bytes)));
+}
 
 /// Those of the runtime's own flags that decide how a run on the switch goes.
 std::string repeat_flags(const Options& options) {
@@ -110,7 +127,7 @@ net::NodeMain node_main(const Options& options, const Tracing& tracing) {
 
 void serve(Cluster& cluster, const Cluster::Plan& plan) {
   explain_exhaustion();
-  Options options = decode<Briefing>(plan).options();
+  Options options = decode<Briefing>(plan).options(Transport::mpi);
   const Tracing tracing(options);
   net::detail::run_and_join(*cluster.connect(network_options(options)),
                             node_main(options, tracing));
@@ -130,6 +147,11 @@ std::unique_ptr<net::Network> start_network(
   explain_exhaustion();
   net::Options network = network_options(options);
   network.on_unnoticed_failure = on_unnoticed_failure;
+  if (options.transport == Transport::shm && !embedding().node_command.empty()) {
+    std::vector<std::string> command = embedding().node_command;
+    command.push_back(Briefing::of(options).word());
+    return net::detail::start_node_programs(network, std::move(command));
+  }
   if (options.transport != Transport::mpi) {
     return net::Network::start(network, node_main(options, tracing));
   }
@@ -155,6 +177,19 @@ void Ranks::run(int communicator, int rank, const Options& options,
 }
 
 }  // namespace detail
+
+Embedding& embedding() {
+  static Embedding own;
+  return own;
+}
+
+void serve_as_node(std::span<const std::string> words) {
+  if (words.empty()) throw UsageError("a node is started by its job, not by hand");
+  detail::explain_exhaustion();
+  Options options = detail::Briefing::from(words.front()).options(Transport::shm);
+  const detail::Tracing tracing(options);
+  net::detail::run_node_program(words.subspan(1), detail::node_main(options, tracing));
+}
 
 Options enter_job(int argc, const char* const* argv) {
   Options options;

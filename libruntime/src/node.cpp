@@ -1,5 +1,7 @@
 #include "node.hpp"
 
+#include <orrery/embedding.hpp>
+
 #include "caf/bridge.hpp"
 #include "caf/scheduler.hpp"
 #include "inbox.hpp"
@@ -17,6 +19,28 @@ constexpr int outside_actions_a_turn = 256;
 constexpr unsigned turns_between_flushes = 16;
 constexpr net::Time patience_after_exit = std::chrono::seconds(2);
 constexpr std::size_t queue_memory_kept = std::size_t{1} << 20U;
+
+/// Gives an interpreter its looks at the signals.
+class InterpreterTurns {
+ public:
+  explicit InterpreterTurns(const net::Endpoint& endpoint)
+      : endpoint_(endpoint), wanted_(embedding().while_waiting && !endpoint.has_virtual_time()) {}
+
+  /// Takes one if it is due, and says until when node 0 may then rest.
+  net::Time before_rest(net::Time latest = forever) {
+    if (!wanted_) return latest;
+    if (const net::Time now = endpoint_.now(); now >= next_) {
+      next_ = now + std::chrono::milliseconds(100);
+      embedding().while_waiting();
+    }
+    return std::min(latest, next_);
+  }
+
+ private:
+  const net::Endpoint& endpoint_;
+  bool wanted_;
+  net::Time next_{};
+};
 
 }  // namespace
 
@@ -56,8 +80,9 @@ std::exception_ptr Node::lead(const std::function<Task<>()>& root) {
   root_ = root();
   if (tracer) tracer->leave();
   settle();
+  InterpreterTurns interpreter(endpoint);
   while (!root_.done()) {
-    if (!turn()) rest();
+    if (!turn()) rest(interpreter.before_rest());
   }
   std::exception_ptr exit;
   try {
@@ -71,7 +96,7 @@ std::exception_ptr Node::lead(const std::function<Task<>()>& root) {
   const net::Time last = exit ? endpoint.now() + patience_after_exit : forever;
   while (!termination.run_over()) {
     if (exit && endpoint.now() >= last) std::rethrow_exception(exit);
-    if (!turn()) rest(last);
+    if (!turn()) rest(interpreter.before_rest(last));
   }
   return exit;
 }

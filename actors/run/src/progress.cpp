@@ -1,3 +1,4 @@
+#include <orrery/embedding.hpp>
 #include <orrery/progress.hpp>
 
 #include <fmt/core.h>
@@ -17,13 +18,19 @@ std::string clock_time(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+bool is_shown_elsewhere(const std::string& bar) {
+  return embedding().show_progress && embedding().show_progress(bar);
+}
+
 }  // namespace
 
 Progress::Progress(std::string label, double done)
-    : label_(std::move(label)), done_before_(done), terminal_(isatty(STDERR_FILENO) != 0) {}
+    : label_(std::move(label)),
+      done_before_(done),
+      terminal_(isatty(STDERR_FILENO) != 0 || is_shown_elsewhere({})) {}
 
 Progress::~Progress() {
-  if (terminal_ && drawn_ >= 0) std::fputc('\n', stderr);
+  if (terminal_ && drawn_ >= 0 && !is_shown_elsewhere({})) std::fputc('\n', stderr);
 }
 
 void Progress::show(double done) {
@@ -45,6 +52,7 @@ void Progress::show(double done) {
   if (done > done_before_ && done < 1) {
     line += fmt::format(", {} left", clock_time(elapsed * (1 - done) / (done - done_before_)));
   }
+  if (is_shown_elsewhere(line)) return;
   std::fputs((terminal_ ? '\r' + line + "\033[K" : line + '\n').c_str(), stderr);
 }
 

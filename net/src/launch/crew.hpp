@@ -2,6 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "rings/segment.hpp"
 
@@ -26,8 +29,18 @@ class Crew {
 };
 
 std::unique_ptr<Crew> make_thread_crew(const Segment& segment);
-/// Throws `std::runtime_error` if this process has other threads.
-std::unique_ptr<Crew> make_process_crew(const Segment& segment);
+/// With no `command` it forks, and throws `std::runtime_error` if this process has other threads.
+/// Otherwise each node executes that, and has to find its work by itself.
+std::unique_ptr<Crew> make_process_crew(const Segment& segment, std::vector<std::string> command);
+
+/// What an executed node is told.
+struct Assignment {
+  std::string segment;
+  int node = 0;
+};
+
+/// Takes the words that were added to the command, and ties this process to its parent.
+Assignment accept_assignment(std::span<const std::string> words);
 
 inline void mark_ended(const Segment& segment, int node) {
   segment.node(node).ended = true;

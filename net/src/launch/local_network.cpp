@@ -1,5 +1,7 @@
 #include "launch/local_network.hpp"
 
+#include <orrery/net/detail/node_program.hpp>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -29,20 +31,40 @@ std::shared_ptr<const Segment> make_segment(const Options& options) {
       options.transport == Transport::shm ? Sharing::processes : Sharing::threads);
 }
 
+bool may_spin_in(const Segment& segment) { return segment.geometry().nodes <= usable_cores(); }
+
+void guarded(const Segment& segment, int node, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (...) {
+    segment.fail(node, cause_of_current_exception(node));
+  }
+}
+
+void run_node(const std::shared_ptr<const Segment>& segment, int node, bool may_spin,
+              const NodeMain& node_main) {
+  guarded(*segment, node, [&] {
+    RingEndpoint endpoint(segment, node, may_spin);
+    node_main(endpoint);
+    endpoint.close();
+  });
+}
+
 /// The nodes of one segment, and a thread that sees to it that a failure ends them all.
 class LocalNetwork final : public Network {
  public:
-  LocalNetwork(const Options& options, NodeMain node_main)
+  LocalNetwork(const Options& options, NodeMain node_main, std::vector<std::string> command = {})
       : node_main_(std::move(node_main)),
         on_unnoticed_failure_(options.on_unnoticed_failure),
         segment_(make_segment(options)),
-        may_spin_(segment_->geometry().nodes <= usable_cores()),
+        may_spin_(may_spin_in(*segment_)),
         endpoint_(segment_, 0, may_spin_),
-        crew_(options.transport == Transport::shm ? make_process_crew(*segment_)
+        crew_(options.transport == Transport::shm ? make_process_crew(*segment_, std::move(command))
                                                   : make_thread_crew(*segment_)) {
     try {
       for (int node = 1; node < endpoint_.node_count(); ++node) {
-        crew_->start(node, [this](int started) { run_node(started); });
+        crew_->start(node,
+                     [this](int started) { run_node(segment_, started, may_spin_, node_main_); });
       }
       if (endpoint_.node_count() > 1) supervisor_ = std::thread([this] { supervise(); });
     } catch (const std::exception& error) {
@@ -65,29 +87,13 @@ class LocalNetwork final : public Network {
 
   void join() override {
     if (!ending_) {
-      guarded(0, [&] { endpoint_.close(); });
+      guarded(*segment_, 0, [&] { endpoint_.close(); });
       end();
     }
     if (const auto cause = segment_->failure()) throw JobFailed(*cause);
   }
 
  private:
-  void guarded(int node, const std::function<void()>& work) const {
-    try {
-      work();
-    } catch (...) {
-      segment_->fail(node, cause_of_current_exception(node));
-    }
-  }
-
-  void run_node(int node) const {
-    guarded(node, [&] {
-      RingEndpoint endpoint(segment_, node, may_spin_);
-      node_main_(endpoint);
-      endpoint.close();
-    });
-  }
-
   void end() {
     ending_ = true;
     segment_->announce_change();
@@ -134,6 +140,18 @@ class LocalNetwork final : public Network {
 
 std::unique_ptr<Network> start_local_network(const Options& options, const NodeMain& node_main) {
   return std::make_unique<LocalNetwork>(options, node_main);
+}
+
+std::unique_ptr<Network> detail::start_node_programs(const Options& options,
+                                                     std::vector<std::string> command) {
+  return std::make_unique<LocalNetwork>(options, nullptr, std::move(command));
+}
+
+void detail::run_node_program(std::span<const std::string> words, const NodeMain& node_main) {
+  const Assignment own = accept_assignment(words);
+  const auto segment = std::make_shared<const Segment>(own.segment);
+  run_node(segment, own.node, may_spin_in(*segment), node_main);
+  mark_ended(*segment, own.node);
 }
 
 }  // namespace orrery::net

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include "launch/crew.hpp"
+#include "mpi/rank_map.hpp"
 
 #if defined(__SANITIZE_THREAD__)
 #define ORRERY_SANITIZER_THREADS 1
@@ -64,16 +66,47 @@ std::string describe_death(int node, const siginfo_t& end) {
                          : fmt::format("node {} was killed by signal {}", node, end.si_status);
 }
 
+std::string program_identity() {
+  return std::to_string(mpi::Identity::of_this_process(true).program);
+}
+
+/// SIGINT is blocked in the child, so that none can come before it has been ignored.
+pid_t execute(std::vector<std::string> command) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (std::string& word : command) words.push_back(word.data());
+  words.push_back(nullptr);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGINT);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const int error = posix_spawn(&child, words[0], nullptr, &attributes, words.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) throw std::system_error(error, std::system_category(), command[0]);
+  return child;
+}
+
 class ProcessCrew final : public Crew {
  public:
-  explicit ProcessCrew(const Segment& segment) : segment_(segment) {
-    if (segment.geometry().nodes > 1) require_single_thread();
+  ProcessCrew(const Segment& segment, std::vector<std::string> command)
+      : segment_(segment), command_(std::move(command)) {
+    if (command_.empty() && segment.geometry().nodes > 1) require_single_thread();
     children_.reserve(segment.geometry().nodes);
   }
 
   void start(int node, const Work& work) override {
     flush_streams();
     const pid_t parent = getpid();
+    if (!command_.empty()) {
+      std::vector<std::string> words = command_;
+      words.insert(words.end(), {segment_.name(), std::to_string(node), std::to_string(parent),
+                                 program_identity()});
+      return children_.push_back({node, execute(std::move(words))});
+    }
     const pid_t child = fork();
     if (child < 0) throw std::system_error(errno, std::system_category(), "fork");
     if (child > 0) return children_.push_back({node, child});
@@ -118,13 +151,32 @@ class ProcessCrew final : public Crew {
   }
 
   const Segment& segment_;
+  std::vector<std::string> command_;
   std::vector<Child> children_;
 };
 
 }  // namespace
 
-std::unique_ptr<Crew> make_process_crew(const Segment& segment) {
-  return std::make_unique<ProcessCrew>(segment);
+std::unique_ptr<Crew> make_process_crew(const Segment& segment, std::vector<std::string> command) {
+  return std::make_unique<ProcessCrew>(segment, std::move(command));
+}
+
+Assignment accept_assignment(std::span<const std::string> words) {
+  if (words.size() != 4) throw std::invalid_argument("a node is started by its job, not by hand");
+  if (words[3] != program_identity()) {
+    throw std::runtime_error("Orrery has been replaced since node 0 loaded it; start that again");
+  }
+  std::signal(SIGINT, SIG_IGN);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  // The kernel's signal for a parent's death would come with the end of the thread that has started
+  // this process, and an interpreter's threads come and go.
+  std::thread([parent = std::stoi(words[2])] {
+    while (getppid() == parent) std::this_thread::sleep_for(200ms);
+    _exit(1);
+  }).detach();
+  return {words[0], std::stoi(words[1])};
 }
 
 }  // namespace orrery::net

@@ -25,4 +25,5 @@
 #include <orrery/timeline.hpp>
 #include <orrery/timer.hpp>
 #include <orrery/when_all.hpp>
+#include <orrery/work_pool.hpp>
 #include <orrery/workers.hpp>

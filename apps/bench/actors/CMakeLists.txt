@@ -1,4 +1,4 @@
-add_executable(bench_actors main.cpp messaging.cpp savina.cpp)
+add_executable(bench_actors main.cpp messaging.cpp savina.cpp work_pool.cpp)
 target_link_libraries(bench_actors PRIVATE orrery::orrery bench_harness)
 
 orrery_add_mpi_peer(bench_actors actors_peer mpi_peer.cpp)

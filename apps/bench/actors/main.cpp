@@ -8,6 +8,7 @@
 #include "harness/process.hpp"
 #include "harness/report.hpp"
 #include "ours.hpp"
+#include "work_pool.hpp"
 
 namespace {
 
@@ -138,5 +139,6 @@ int main(int argc, char** argv) {
   bench::Report report(argc, argv);
   messaging(report);
   savina(report);
+  work_pool(report);
   return report.finish();
 }

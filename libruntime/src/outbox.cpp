@@ -1,5 +1,7 @@
 #include "outbox.hpp"
 
+#include <orrery/detail/location.hpp>
+
 #include "node.hpp"
 #include "trace/tracer.hpp"
 
@@ -160,6 +162,15 @@ std::byte* begin_message(const Address& to, HandlerId handler, std::size_t size,
 }
 
 void end_message() { Node::current().outbox.end(); }
+
+std::vector<int> nodes_sent_to() {
+  const Outbox& outbox = Node::current().outbox;
+  std::vector<int> nodes{outbox.own_.node};
+  nodes.reserve(1 + outbox.streams_.size());
+  for (const auto& stream : outbox.streams_) nodes.push_back(stream.first);
+  std::ranges::sort(nodes);
+  return nodes;
+}
 
 void post_encoded(const Address& to, HandlerId handler, Pace pace, Bytes head, Bytes body) {
   Node& node = Node::current();

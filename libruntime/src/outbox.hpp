@@ -43,6 +43,7 @@ class Outbox {
   friend std::byte* begin_message(const Address&, HandlerId, std::size_t, Pace);
   friend std::byte* begin_message(const Address&, HandlerId, std::size_t, Pace, std::size_t);
   friend void end_message();
+  friend std::vector<int> nodes_sent_to();
 
   struct Stream {
     int node = -1;

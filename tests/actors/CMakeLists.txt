@@ -5,3 +5,5 @@ target_include_directories(checkpoint_world PUBLIC .. ${PROJECT_SOURCE_DIR}/acto
 target_link_libraries(checkpoint_world PUBLIC orrery::orrery fmt::fmt)
 target_link_libraries(test_actors_checkpoint PRIVATE checkpoint_world)
 target_link_libraries(test_actors_checkpoint_refusal PRIVATE checkpoint_world)
+
+target_include_directories(test_actors_switch PRIVATE ${PROJECT_SOURCE_DIR}/apps)

@@ -1,7 +1,10 @@
-// Timelines at the edges of their rules: rounding, growth, and runs much shorter than the
-// lookahead.
+// Timelines at the edges of their rules: rounding, growth without end, runs much shorter than the
+// lookahead, and windows too short for several nodes.
+
+#include <malloc.h>
 
 #include <orrery/actor.hpp>
+#include <orrery/keyed.hpp>
 #include <orrery/timeline.hpp>
 
 #include "support/runtimes.hpp"
@@ -34,6 +37,88 @@ struct Clock {
     if (++ticks < 3) event.after(event.rng().exponential(20), Wake{});
   }
 };
+
+struct Hop {};
+struct Retire {};
+struct Break {};
+struct Doze {};
+
+constexpr Index hoppers = 16;
+constexpr double slow_from = 300;
+
+/// About two events fall in a window. On the switch they take long after `slow_from`.
+template <bool is_pinned>
+struct Hopper {
+  static constexpr bool pinned = is_pinned;
+
+  std::uint64_t digest = 0;
+  int hops_away = 0;
+  int slow_hops_away = 0;
+
+  void on(Hop hop, Event<Hopper>& event) {
+    digest = (digest * 31) + std::bit_cast<std::uint64_t>(event.now());
+    if (this_node() != self<Hopper>().node()) {
+      ++(event.now() < slow_from ? hops_away : slow_hops_away);
+    }
+    if (event.now() >= slow_from) charge(std::chrono::microseconds(100));
+    event.after(0.1 + event.rng().exponential(0.9), event.rng().below(hoppers), hop);
+  }
+  void on(Retire /*retire*/, Event<Hopper>& /*event*/) { stop(); }
+  void on(Break /*message*/, Event<Hopper>& /*event*/) { throw std::runtime_error("broken"); }
+  Task<> on(Doze /*doze*/) { co_await receive<Wake>({}); }
+};
+
+struct Hopping {
+  std::uint64_t digest = 0;
+  TimelineReport report;
+  std::int64_t hops_away = 0;
+  std::int64_t slow_hops_away = 0;
+};
+
+/// There is one more element, which takes no part.
+template <bool pinned>
+Task<Hopping> hop_about(std::optional<double> retirement = {}, bool one_is_busy = false) {
+  using T = Hopper<pinned>;
+  const auto array = co_await spawn_array<T>(hoppers + 1);
+  const auto homes = [&] {
+    std::vector<int> nodes(array.size());
+    for (Index i = 0; i < array.size(); ++i) nodes[i] = array.node_of(i);
+    return nodes;
+  };
+  const std::vector<int> before = homes();
+  Timeline time(array, {.lookahead = 0.1});
+  for (Index i = 0; i < hoppers; ++i) time.schedule(0, i, Hop{});
+  if (retirement) time.schedule(*retirement, hoppers - 1, Retire{});
+  if (one_is_busy) array[hoppers].send(Doze{});
+  Hopping result;
+  result.report = co_await time.run_until(slow_from + 100);
+  if (one_is_busy) post(array[hoppers], {}, Wake{});
+  CHECK((retirement || homes() == before));
+  result.digest = co_await array.reduce(&T::digest, std::plus<>());
+  result.hops_away = co_await array.reduce(&T::hops_away, sum);
+  result.slow_hops_away = co_await array.reduce(&T::slow_hops_away, sum);
+  co_return result;
+}
+
+/// It has a child, and retires.
+struct Mayfly {
+  std::array<std::uint64_t, 16> body{};
+
+  void on(Wake wake, Event<Mayfly>& event) {
+    event.spawn<Mayfly>(1, wake);
+    event.after(event.rng().exponential(3), Retire{});
+  }
+  void on(Retire retire, Event<Mayfly>& event) {
+    event.after(1, retire);  // This finds it gone.
+    stop();
+  }
+};
+
+/// Such an element cannot move, and nobody has asked it to.
+struct Heir : Clock {
+  std::vector<int> more;
+};
+static_assert(!detail::MovesUnasked<Heir> && detail::MovesUnasked<Clock>);
 
 }  // namespace
 
@@ -91,4 +176,55 @@ TEST_CASE("many short runs under an infinite lookahead equal one long one") {
   const double expected = Runtime().run([&] { return run(1); });
   CHECK(Runtime().run([&] { return run(200'000); }) == expected);
   CHECK(Runtime({.nodes = 2}).run([&] { return run(300); }) == expected);
+}
+
+TEST_CASE("short windows are run by one node, and long ones by all") {
+  const auto run = [](auto root) {
+    Runtime runtime({.nodes = 2, .transport = Transport::emulated_switch});
+    const Hopping hopping = runtime.run(root);
+    return std::pair(hopping, runtime.switch_report()->messages);
+  };
+  const auto [spread, many_messages] = run([] { return hop_about<true>(); });
+  const auto [gathered, few_messages] = run([] { return hop_about<false>(); });
+  // Of about 4,800 and 1,600 hops, half are by the elements of each node.
+  CHECK(spread.hops_away == 0);
+  CHECK(gathered.hops_away > 2000);
+  CHECK(gathered.slow_hops_away < 300);
+  CHECK(few_messages < many_messages / 3);
+}
+
+TEST_CASE("gathering changes no result", "[everywhere]") {
+  test::run_everywhere([]() -> Task<> {
+    constexpr std::array<std::optional<double>, 3> retirements{std::nullopt, 0, 100};
+    for (const std::optional<double> retirement : retirements) {
+      const Hopping spread = co_await hop_about<true>(retirement);
+      const Hopping gathered = co_await hop_about<false>(retirement, retirement == 0);
+      CHECK(gathered.digest == spread.digest);
+      CHECK(gathered.report.events == spread.report.events);
+      CHECK(gathered.report.dropped == spread.report.dropped);
+      CHECK(gathered.report.next == spread.report.next);
+    }
+
+    const auto array = co_await spawn_array<Hopper<false>>(hoppers);
+    Timeline time(array, {.lookahead = 0.1});
+    time.schedule_all(0, Hop{});
+    time.schedule(100, hoppers - 1, Break{});
+    const ActorError error = co_await test::error_of(time.run());
+    CHECK_THAT(error.what(), Contains("[15]") && Contains("at time 100: broken"));
+    CHECK(array.node_of(hoppers - 1) == test::last_node());
+  });
+}
+
+TEST_CASE("elements that come and go leave less than a byte each") {
+  Runtime({.nodes = GENERATE(1, 3), .transport = Transport::emulated_switch}).run([]() -> Task<> {
+    const auto heap = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+    const auto mayflies = co_await spawn_array<Mayfly>(200);
+    Timeline time(mayflies, {.lookahead = 1});
+    time.schedule_all(0, Wake{});
+    co_await time.run_until(200);
+    const std::size_t early = heap();
+    const TimelineReport report = co_await time.run_until(2200);
+    CHECK((report.births == 400'000 && report.dropped > 390'000));
+    CHECK(heap() < early + report.births);
+  });
 }

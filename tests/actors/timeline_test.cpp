@@ -262,6 +262,15 @@ TEST_CASE("the order of delivery changes nothing, nor does a timeline alongside"
   }
 }
 
+TEST_CASE("nodes that are too many to hear from each other give the sequential result") {
+  const int nodes = GENERATE(17, 64, 70);
+  orrery::Runtime({.nodes = nodes, .transport = orrery::Transport::emulated_switch, .shuffle = 1})
+      .run([]() -> Task<> {
+        co_await compare_with_reference(few, false);
+        co_await compare_with_reference<many>(orrery::Layout::on(0, many), true);
+      });
+}
+
 TEST_CASE("idle stretches are skipped, and a run stops short of its end", "[everywhere]") {
   test::run_everywhere([]() -> Task<> {
     const auto array = co_await orrery::spawn_array<Ticker>(5);

@@ -1,5 +1,6 @@
 #include <orrery/actor.hpp>
 #include <orrery/array.hpp>
+#include <orrery/detail/location.hpp>
 #include <orrery/detail/tracing.hpp>
 
 #include <fmt/core.h>
@@ -140,7 +141,13 @@ Task<Index> extend_shards(HostId array, Index count) {
 // A trace has the true size of every message.
 bool is_worth_handing_over(std::size_t bytes) { return bytes >= (1U << 20U) && !is_traced(); }
 
-Task<> flush_to_shards(HostId array) { return ask_shards(array, Flush{}); }
+Task<> flush_to_shards(HostId array) {
+  // A replay has to send what the recorded run did, whatever the runtime's own messages were.
+  if (is_traced()) return ask_shards(array, Flush{});
+  std::vector<Task<>> answers;
+  for (const int node : nodes_sent_to()) answers.push_back(shard_on(array, node).ask(Flush{}));
+  return when_all(std::move(answers));
+}
 
 Task<> destroy_shards(HostId array) {
   // What the caller has sent to elements that are away has a second leg to go.

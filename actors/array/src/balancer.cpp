@@ -7,31 +7,56 @@
 namespace orrery::detail {
 namespace {
 
-/// The moves by which `node` gives away what it has above the mean of `node_loads`.
-///
-/// Every node pairs surpluses with deficits in the same way, so none has to agree with another. It
-/// gives from its highest index down, which keeps neighbours together. An element goes only where
-/// that leaves the receiver with less than this node had.
-std::vector<Migration> shed_load(int node, std::span<const double> node_loads,
-                                 std::vector<ElementLoad> elements) {
-  const double mean = std::accumulate(node_loads.begin(), node_loads.end(), 0.0) /
-                      static_cast<double>(node_loads.size());
-  if (std::ranges::max(node_loads) <= tolerated_excess * mean) return {};
+/// What a node below the mean is to take from one above it.
+struct Share {
+  int receiver = 0;
+  double wanted = 0;
+  double receiver_load = 0;
+  bool is_first = false;  ///< Of those that the receiver takes.
+};
 
-  // Lay all surpluses end to end, and all deficits beside them: this node gives to those opposite.
-  double begin = 0;
-  for (const double load : node_loads.first(node)) begin += std::max(0.0, load - mean);
-  double surplus = node_loads[node] - mean;
-  const double end = begin + surplus;
+/// What one node is to give away.
+struct Shedding {
+  double mean = 0;
+  double surplus = 0;
+  std::vector<Share> shares;
+};
 
+/// By node. All surpluses are laid end to end, and all deficits beside them: each node gives to
+/// those opposite.
+std::vector<Shedding> plan_shedding(std::span<const double> loads) {
+  std::vector<Shedding> plans(loads.size());
+  const double mean =
+      std::accumulate(loads.begin(), loads.end(), 0.0) / static_cast<double>(loads.size());
+  if (std::ranges::max(loads) <= tolerated_excess * mean) return plans;
+
+  int receiver = 0;
+  double deficits = 0;  // Of the nodes before the receiver.
+  double end = 0;
+  for (int node = 0; node < std::ssize(loads); ++node) {
+    if (loads[node] <= mean) continue;
+    Shedding& plan = plans[node] = {mean, loads[node] - mean};
+    const double begin = std::exchange(end, end + plan.surplus);
+    for (; receiver < std::ssize(loads); ++receiver) {
+      const double next = deficits + std::max(0.0, mean - loads[receiver]);
+      const double wanted = std::min(end, next) - std::max(begin, deficits);
+      if (wanted > 0) plan.shares.push_back({receiver, wanted, loads[receiver], begin <= deficits});
+      if (next > end) break;
+      deficits = next;
+    }
+  }
+  return plans;
+}
+
+/// A node gives from its highest index down, which keeps neighbours together. An element goes only
+/// where that leaves the receiver with less than this node had.
+std::vector<Migration> shed_load(const Shedding& plan, std::vector<ElementLoad> elements) {
   std::vector<Migration> moves;
-  double deficits = 0;
-  for (int receiver = 0; receiver < std::ssize(node_loads); ++receiver) {
-    const double first = std::max(begin, deficits);
+  double surplus = plan.surplus;
+  for (const Share& share : plan.shares) {
     // Where elements are few, each is more than a fair share, and a node may take just one of them.
-    double most_alone = first == deficits ? mean + surplus - node_loads[receiver] : 0;
-    deficits += std::max(0.0, mean - node_loads[receiver]);
-    double wanted = std::min(end, deficits) - first;
+    double most_alone = share.is_first ? plan.mean + surplus - share.receiver_load : 0;
+    double wanted = share.wanted;
     std::vector<ElementLoad> too_heavy;
     for (; !elements.empty() && std::min(wanted, surplus) > 0; elements.pop_back()) {
       const ElementLoad element = elements.back();
@@ -39,7 +64,7 @@ std::vector<Migration> shed_load(int node, std::span<const double> node_loads,
         too_heavy.push_back(element);
       } else {
         most_alone = 0;
-        moves.push_back({element.index, receiver});
+        moves.push_back({element.index, share.receiver});
         wanted -= element.load;
         surplus -= element.load;
       }
@@ -79,10 +104,10 @@ struct ProposeMoves {
   using Kind = Call;
 
   std::vector<Migration> apply_to(ShardActor& actor) const {
-    return shed_load(this_node(), node_loads, TakeLoads().apply_to(actor));
+    return shed_load(plan, TakeLoads().apply_to(actor));
   }
 
-  std::vector<double> node_loads;
+  Shedding plan;
 };
 
 template <class T>
@@ -99,9 +124,14 @@ Task<std::vector<ElementLoad>> take_loads(HostId array) {
 }
 
 Task<std::size_t> balance_elements(HostId array, ElementCodec codec) {
-  ProposeMoves propose;
-  propose.node_loads = co_await ask_shards(array, TotalLoad{});
-  const std::vector<Migration> moves = concatenated(co_await ask_shards(array, propose));
+  const std::vector<double> loads = co_await ask_shards(array, TotalLoad{});
+  std::vector<Shedding> plans = plan_shedding(loads);
+  std::vector<Task<std::vector<Migration>>> proposals(plans.size());
+  for (int node = 0; node < std::ssize(plans); ++node) {
+    const ProposeMoves propose{std::move(plans[node])};
+    proposals[node] = shard_on(array, node).ask(propose);
+  }
+  const std::vector<Migration> moves = concatenated(co_await when_all(std::move(proposals)));
   co_await migrate_elements(array, moves, codec);
   co_return moves.size();
 }

@@ -14,7 +14,7 @@ Ref<ShardActor> head_of(HostId array);
 /// On the head: to be awaited, and then the turn of one change until the end of the scope.
 class ChangeTurn final : public Waiter {
  public:
-  /// `verb` names the change, which is refused while the array is frozen. Null is no change.
+  /// `verb` names the change, which is refused while the array is frozen. Null is not refused.
   ChangeTurn(HostId array, const char* verb);
   ~ChangeTurn() override;
 

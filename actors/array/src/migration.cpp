@@ -91,7 +91,8 @@ struct Arrive {
   std::vector<Migrant> migrants;
 };
 
-/// The homes stop passing messages on, and those on their way arrive.
+/// The homes stop passing messages on, and those on their way arrive. It has the moves of the
+/// elements whose home it is sent to.
 struct Hold {
   using Kind = Call;
 
@@ -111,7 +112,7 @@ struct Hold {
 };
 
 /// What has become of some moves. Those of elements that had ended are in neither list.
-struct Departures {
+struct DepartureReport {
   Moves made;
   Moves busy;
 };
@@ -120,10 +121,10 @@ struct Departures {
 struct Depart {
   using Kind = Call;
 
-  Task<Departures> apply_to(ShardActor& /*actor*/) { return run(std::move(*this)); }
+  Task<DepartureReport> apply_to(ShardActor& /*actor*/) { return run(std::move(*this)); }
 
-  static Task<Departures> run(Depart self) {
-    Departures departures;
+  static Task<DepartureReport> run(Depart self) {
+    DepartureReport departures;
     for (const Migration& move : self.moves) {
       const Address element = address_here(self.array, move);
       if (shard_of(self.array).element(element.index) == nullptr) continue;
@@ -152,25 +153,60 @@ struct Depart {
   Moves moves;
 };
 
+/// Neighbours that have gone to one node. Every node is sent these, so they are kept small.
+struct MovedRange {
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+  int node = 0;
+};
+
+std::vector<MovedRange> ranges_of(Moves moves) {
+  std::ranges::sort(moves, {}, &Migration::index);
+  std::vector<MovedRange> ranges;
+  for (const Migration& move : moves) {
+    if (ranges.empty() || ranges.back().node != move.node ||
+        ranges.back().first + ranges.back().count != move.index) {
+      ranges.push_back({static_cast<std::uint32_t>(move.index), 0, move.node});
+    }
+    ++ranges.back().count;
+  }
+  return ranges;
+}
+
 /// Every node learns of the moves, and the homes pass messages on again.
 struct Settle {
   using Kind = Call;
 
   void apply_to(ShardActor& actor) const {
-    for (const Migration& move : made) actor.shard.record_move(move);
-    for (const Migration& move : tried) {
+    for (const MovedRange& range : made) {
+      for (Index i = 0; i < range.count; ++i)
+        actor.shard.record_move({range.first + i, range.node});
+    }
+    for (const Migration& move : moves) {
       redirect(address_here(array, move), actor.shard.node_of(move.index));
     }
   }
 
   HostId array = 0;
-  Moves tried;
-  Moves made;
+  Moves moves;  ///< As in `Hold`, whether they have been made or not.
+  std::vector<MovedRange> made;
 };
 
-/// On the head. Gives the moves that have to be tried again.
-Task<Moves> move_idle_elements(HostId array, Moves moves, ElementCodec codec) {
-  ChangeTurn turn(array, "migrate");
+/// Asks every node, with its own moves in the message.
+template <class Message>
+Task<> ask_homes(Message& message, const std::vector<Moves>& by_home) {
+  std::vector<Task<>> answers(by_home.size());
+  for (int node = 0; node < std::ssize(by_home); ++node) {
+    message.moves = by_home[node];
+    answers[node] = shard_on(message.array, node).ask(message);
+  }
+  return when_all(std::move(answers));
+}
+
+/// On the head. Gives the moves that have to be tried again. `verb` is for the `ChangeTurn`.
+Task<Moves> move_idle_elements(HostId array, Moves moves, ElementCodec codec,
+                               const char* verb = "migrate") {
+  ChangeTurn turn(array, verb);
   co_await turn;
   const ArrayShard& head = shard_of(array);
   std::erase_if(moves,
@@ -178,28 +214,45 @@ Task<Moves> move_idle_elements(HostId array, Moves moves, ElementCodec codec) {
   if (moves.empty()) co_return moves;
   std::ranges::sort(moves, {}, &Migration::index);
   std::map<int, Moves> by_node;
-  for (const Migration& move : moves) by_node[head.node_of(move.index)].push_back(move);
+  std::vector<Moves> by_home(node_count());
+  for (const Migration& move : moves) {
+    by_node[head.node_of(move.index)].push_back(move);
+    by_home[head.placement().node_of(move.index)].push_back(move);
+  }
 
-  const Hold hold{array, moves};
-  co_await ask_shards(array, hold);
+  Hold hold{array};
+  co_await ask_homes(hold, by_home);
 
-  std::vector<Task<Departures>> asked;
+  std::vector<Task<DepartureReport>> asked;
   asked.reserve(by_node.size());
   for (auto& [node, own] : by_node) {
     const Depart depart{array, codec, std::move(own)};
     asked.push_back(shard_on(array, node).ask(depart));
   }
-  const std::vector<Departures> answers = co_await when_all(std::move(asked));
+  const std::vector<DepartureReport> answers = co_await when_all(std::move(asked));
 
-  Settle settle{array, std::move(moves)};
+  Moves made;
   Moves busy;
-  for (const Departures& departures : answers) {
-    std::ranges::copy(departures.made, std::back_inserter(settle.made));
+  for (const DepartureReport& departures : answers) {
+    std::ranges::copy(departures.made, std::back_inserter(made));
     std::ranges::copy(departures.busy, std::back_inserter(busy));
   }
-  co_await ask_shards(array, settle);
+  Settle settle{.array = array, .made = ranges_of(std::move(made))};
+  co_await ask_homes(settle, by_home);
   co_return busy;
 }
+
+struct MigrateIdle {
+  using Kind = Call;
+
+  Task<Moves> apply_to(ShardActor& /*head*/) {
+    return move_idle_elements(array, std::move(moves), codec, nullptr);
+  }
+
+  HostId array = 0;
+  ElementCodec codec;
+  Moves moves;
+};
 
 Address address_of_resident(HostId array, const Migration& move) {
   return {array, static_cast<std::uint32_t>(move.index), shard_of(array).node_of(move.index)};
@@ -277,6 +330,11 @@ Task<> migrate_elements(HostId array, Moves moves, ElementCodec codec) {
   if (moves.empty()) co_return;
   const Migrate migrate{array, codec, std::move(moves)};
   co_await head_of(array).ask(migrate);
+}
+
+Task<Moves> migrate_idle_elements(HostId array, Moves moves, ElementCodec codec) {
+  const MigrateIdle migrate{array, codec, std::move(moves)};
+  return head_of(array).ask(migrate);
 }
 
 }  // namespace orrery::detail

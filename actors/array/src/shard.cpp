@@ -12,7 +12,7 @@ namespace orrery::detail {
 
 namespace {
 
-constexpr std::size_t chunk_slots = 1024;
+constexpr std::size_t chunk_slots = 256;
 /// Freeing more than this asks the allocator to return the memory to the system.
 constexpr std::size_t trimmed_bytes = std::size_t{1} << 20U;
 
@@ -46,7 +46,6 @@ ArrayShard::ArrayShard(const Placement& placement, Index size, const ElementType
 }
 
 ArrayShard::~ArrayShard() {
-  for (std::byte* chunk : chunks_) ::operator delete(chunk, std::align_val_t{type_.alignment});
   if (slots() * type_.size > trimmed_bytes) malloc_trim(0);
 }
 
@@ -75,10 +74,40 @@ std::size_t ArrayShard::slots_below(Index size) {
   return slot_of(size);
 }
 
+inline std::size_t ArrayShard::chunk_of(std::size_t slot) const {
+  return slot < first_slots_ ? 0 : 1 + ((slot - first_slots_) / chunk_slots);
+}
+
 std::byte* ArrayShard::memory_at(std::size_t slot) const {
-  if (slot < first_slots_) return chunks_.front() + (slot * type_.size);
-  slot -= first_slots_;
-  return chunks_[1 + (slot / chunk_slots)] + (slot % chunk_slots * type_.size);
+  if (slot < first_slots_) return chunks_.front().memory + (slot * type_.size);
+  return chunks_[chunk_of(slot)].memory + ((slot - first_slots_) % chunk_slots * type_.size);
+}
+
+void* ArrayShard::fill(std::size_t slot, std::uint32_t index) {
+  Chunk& chunk = chunks_[chunk_of(slot)];
+  if (chunk.living == 0) {
+    const std::size_t bytes = (slot < first_slots_ ? first_slots_ : chunk_slots) * type_.size;
+    chunk.memory =
+        static_cast<std::byte*>(::operator new(bytes, std::align_val_t{type_.alignment}));
+    ask_for_huge_pages(chunk.memory, bytes);
+  }
+  ++chunk.living;
+  alive_[slot] = true;
+  std::byte* const memory = memory_at(slot);
+  try {
+    construct(memory, index);
+  } catch (...) {
+    alive_[slot] = false;
+    release(slot);
+    throw;
+  }
+  return memory;
+}
+
+void ArrayShard::release(std::size_t slot) {
+  Chunk& chunk = chunks_[chunk_of(slot)];
+  if (--chunk.living > 0) return;
+  ::operator delete(std::exchange(chunk.memory, nullptr), std::align_val_t{type_.alignment});
 }
 
 void* ArrayShard::look_for(std::uint32_t index) {
@@ -96,12 +125,7 @@ bool ArrayShard::is_away(std::size_t slot) const {
 
 void* ArrayShard::admit(std::uint32_t index) {
   const Acting acting({{id_, index, node_}, type_.construction});
-  if (!is_guest(index)) {
-    const std::size_t slot = slot_of(index);
-    construct(memory_at(slot), index);
-    alive_[slot] = true;
-    return memory_at(slot);
-  }
+  if (!is_guest(index)) return fill(slot_of(index), index);
   const std::align_val_t alignment{type_.alignment};
   void* const memory = ::operator new(type_.size, alignment);
   try {
@@ -126,36 +150,29 @@ void ArrayShard::grow_to(Index size) {
   if (broken_) std::rethrow_exception(broken_);
   size_ = std::max(size_, size);
   const std::size_t wanted = slots_below(size_);
-  const auto add_chunk = [&](std::size_t count) {
-    chunks_.push_back(static_cast<std::byte*>(
-        ::operator new(count * type_.size, std::align_val_t{type_.alignment})));
-  };
   const bool is_first = chunks_.empty();
   if (is_first) {
-    add_chunk(wanted);
-    ask_for_huge_pages(chunks_.front(), wanted * type_.size);
     first_slots_ = wanted;
     alive_.reserve(wanted);
     indices_.shrink_to_fit();
   }
-  while (first_slots_ + ((chunks_.size() - 1) * chunk_slots) < wanted) add_chunk(chunk_slots);
+  chunks_.resize(1 + divide_up(wanted - first_slots_, chunk_slots));
 
   while (slots() < wanted) {
     const Address address = address_at(slots());
     const Acting acting({address, type_.construction});
     constructed_below_ = Index{address.index} + 1;
-    alive_.push_back(true);
+    alive_.push_back(false);
     try {
-      construct(memory_at(slots() - 1), address.index);
+      fill(slots() - 1, address.index);
     } catch (...) {
-      alive_.back() = false;
       broken_ = std::make_exception_ptr(caught_error());
       std::rethrow_exception(broken_);
     }
   }
   constructed_below_ = size_;
   if (is_first && std::ranges::count(alive_, false) == 0) {
-    set_row({chunks_.front(), type_.size, static_cast<std::uint32_t>(block_begin_),
+    set_row({chunks_.front().memory, type_.size, static_cast<std::uint32_t>(block_begin_),
              static_cast<std::uint32_t>(std::min(first_slots_, block_size_))});
   }
 }
@@ -183,12 +200,6 @@ void ArrayShard::record_move(const Migration& move) {
                  move.node == placement_.node_of(move.index) ? LocationTable::at_home : move.node);
 }
 
-bool ArrayShard::attach(ShardAttachment& attachment) {
-  if (attachment_ != nullptr) return false;
-  attachment_ = &attachment;
-  return true;
-}
-
 double& ArrayShard::load_of(std::uint32_t index) {
   if (attachment_ != nullptr) return attachment_->load_of(index);
   if (is_guest(index)) return guests_.at(index).load;
@@ -202,6 +213,7 @@ void ArrayShard::add_load(std::uint32_t index, double seconds) {
 
 void ArrayShard::destroy_element(std::uint32_t index) {
   const Acting acting({{id_, index, node_}, type_.construction});
+  if (attachment_ != nullptr) attachment_->forget(index);
   if (is_guest(index)) {
     void* const guest = guests_.extract(index).mapped().element;
     type_.destroy(guest);
@@ -212,9 +224,11 @@ void ArrayShard::destroy_element(std::uint32_t index) {
   alive_[slot] = false;
   set_row({});
   type_.destroy(memory_at(slot));
+  release(slot);
 }
 
 void ArrayShard::destroy_all() {
+  attachment_ = nullptr;
   while (!guests_.empty()) destroy_element(guests_.begin()->first);
   for (std::size_t slot = slots(); slot-- > 0;) {
     if (alive_[slot]) destroy_element(address_at(slot).index);

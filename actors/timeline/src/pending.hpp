@@ -128,6 +128,11 @@ struct EventBatch {
     events.push_back(event);
   }
 
+  void clear() {
+    events.clear();
+    boxes.clear();
+  }
+
   std::span<const std::byte> box_of(const Pending& event) const {
     return event.boxed() ? bytes_of(boxes[event.payload]) : std::span<const std::byte>();
   }
@@ -153,6 +158,13 @@ class Boxes {
   void release(std::uint64_t number) {
     if (boxes_[number].capacity() > kept_bytes) boxes_[number] = Blob();
     free_.push_back(number);
+  }
+
+  /// At least those of the messages.
+  std::size_t bytes() const {
+    std::size_t total = 0;
+    for (const Blob& box : boxes_) total += box.size();
+    return total;
   }
 
  private:

@@ -16,20 +16,28 @@ Residents::Residents(const DrivenArray& array)
 void Residents::refresh() {
   shard_ = &shard_of(array_.id);
   array_.size = shard_->size();
-  const std::size_t slots = shard_->slots();
-  if (slots == counters_.size()) return;
-  counters_.resize(slots);
-  block_begin_ = shard_->address_at(0).index;
-  if (shard_->address_at(slots - 1).index - block_begin_ == slots - 1) {
-    block_size_ = static_cast<std::uint32_t>(slots);
-  }
+  if (shard_->slots() != slots_) add_slots();
 }
 
-EventCounters& Residents::look_for(std::uint32_t index) {
+void Residents::add_slots() {
+  const bool counts_all = counters_.size() == slots_ && 2 * forgotten_ <= slots_;
+  slots_ = shard_->slots();
+  is_one_block_ = false;
+  if (!counts_all) return;
+  counters_.resize(slots_);
+  block_begin_ = shard_->address_at(0).index;
+  is_one_block_ = shard_->address_at(slots_ - 1).index - block_begin_ == slots_ - 1;
+  if (is_one_block_) block_size_ = static_cast<std::uint32_t>(slots_);
+}
+
+Residents::Resident Residents::look_for(std::uint32_t index) {
+  void* const object = shard_->element(index);
+  if (object == nullptr) return {nullptr, &of_the_ended_};
+  if (shard_->slots() != slots_) add_slots();  // The shard may have had to catch up.
   const bool is_guest = shard_->migrates() && home_of(index) != node_;
   const std::size_t slot = is_guest ? SIZE_MAX : shard_->slot_of(index);
-  // An element has no slot either if the array's growth failed before it.
-  return slot < counters_.size() ? counters_[slot] : guests_[index];
+  if (slot < counters_.size()) return {object, &counters_[slot]};
+  return {object, &(others_[index] = {object}).counters};
 }
 
 std::optional<int> only_node_of(std::span<const DrivenArray> arrays) {
@@ -76,6 +84,7 @@ void Population::refresh() {
     largest_size_ = std::max(largest_size_, residents.array_size());
     are_all_here_ = are_all_here_ && residents.are_all_here();
   }
+  are_all_here_ = are_all_here_ || is_declared_;
   if (largest_size_ <= ids_.newborn()) return;
   throw std::length_error(
       fmt::format("an array of this timeline holds at most {} elements", ids_.newborn()));

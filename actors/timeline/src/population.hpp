@@ -42,6 +42,11 @@ class Population {
   int node_of(std::uint32_t id) { return around(id).node_of(ids_.index_of(id)); }
   bool is_here(std::uint32_t id) { return around(id).is_here(ids_.index_of(id)); }
   bool are_all_here() const { return are_all_here_; }
+  /// For as long as all have moved here.
+  void declare_all_here(bool are_here) {
+    is_declared_ = are_here;
+    refresh();
+  }
 
  private:
   ElementIds ids_;
@@ -50,6 +55,7 @@ class Population {
   std::vector<DrivenArray> arrays_;
   Index largest_size_ = 0;
   bool are_all_here_ = false;
+  bool is_declared_ = false;
 };
 
 }  // namespace orrery::detail

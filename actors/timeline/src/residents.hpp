@@ -51,38 +51,59 @@ class Residents {
            shard_->locations().are_all_at_home();
   }
   bool is_here(std::uint32_t index) const {
-    const bool is_plain = shard_->locations().are_all_at_home() &&
-                          block_size_ == counters_.size() && index < array_.size;
-    return is_plain ? in_block(index) : node_of(index) == node_;
+    if (!is_one_block_ || index >= array_.size) return node_of(index) == node_;
+    if (shard_->locations().are_all_at_home()) return in_block(index);
+    return shard_->locations().of(index) == (in_block(index) ? LocationTable::at_home : node_);
   }
 
-  // These are for an element that lives here, or has ended here.
+  struct Resident {
+    void* object = nullptr;  ///< Null if it has ended.
+    EventCounters* counters = nullptr;
+  };
 
-  EventCounters& counters(std::uint32_t index) {
-    return in_block(index) ? counters_[index - block_begin_] : look_for(index);
-  }
-  /// Null if it has ended.
-  void* object(std::uint32_t index) const {
-    return shard_->migrates() && in_block(index) ? shard_->at(index - block_begin_)
-                                                 : shard_->element(index);
-  }
+  // These are for an element that lives here, or has ended here. What they give is valid until the
+  // next call.
 
-  /// Forgets the counters of an element that leaves.
-  void drop(std::uint32_t index) { guests_.erase(index); }
+  Resident find(std::uint32_t index) {
+    if (in_block(index)) [[likely]] {
+      const std::uint32_t slot = index - block_begin_;
+      return {shard_->migrates() ? shard_->at(slot) : shard_->element(index), &counters_[slot]};
+    }
+    const auto found = others_.find(index);
+    if (found == others_.end()) return look_for(index);
+    return {found->second.object, &found->second.counters};
+  }
+  EventCounters& counters(std::uint32_t index) { return *find(index).counters; }
+
+  /// For an element that has ended, or left.
+  void forget(std::uint32_t index) {
+    if (others_.erase(index) == 0) ++forgotten_;
+  }
 
  private:
+  struct Other {
+    void* object = nullptr;
+    EventCounters counters;
+  };
+
   bool in_block(std::uint32_t index) const { return index - block_begin_ < block_size_; }
-  EventCounters& look_for(std::uint32_t index);
+  void add_slots();
+  Resident look_for(std::uint32_t index);
 
   ArrayHandle array_;
   ElementKind kind_;
   int node_;
   ArrayShard* shard_ = nullptr;
+  std::size_t slots_ = 0;
   // Where the elements that have their home here are consecutive, a subtraction finds a slot.
   std::uint32_t block_begin_ = 0;
   std::uint32_t block_size_ = 0;
-  std::vector<EventCounters> counters_;  ///< By slot.
-  boost::unordered_flat_map<std::uint32_t, EventCounters> guests_;
+  bool is_one_block_ = true;
+  /// By slot. It stops growing once half are gone, since others may come and go without end.
+  std::vector<EventCounters> counters_;
+  std::size_t forgotten_ = 0;
+  boost::unordered_flat_map<std::uint32_t, Other> others_;  ///< Guests, and those of later slots.
+  EventCounters of_the_ended_;
 };
 
 }  // namespace orrery::detail

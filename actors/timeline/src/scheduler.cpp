@@ -32,7 +32,15 @@ Scheduler::Scheduler(std::span<const DrivenArray> arrays, const TimelineOptions&
     throw std::logic_error("this array has a timeline already");
   }
   for (const DrivenArray& array : arrays) {
-    shard_of(array.handle.id).attach(attachments_.emplace_back(*this, attachments_.size()));
+    shard_of(array.handle.id).attach(&attachments_.emplace_back(*this, attachments_.size()));
+  }
+}
+
+Scheduler::~Scheduler() {
+  for (const DrivenArray& array : population_.arrays()) {
+    if (Host* const shard = find_host(array.handle.id)) {
+      static_cast<ArrayShard*>(shard)->attach(nullptr);
+    }
   }
 }
 
@@ -173,7 +181,6 @@ void Scheduler::open_window(double start, double limit) {
   }
   if (options_.lookahead > 0) end = suit_calendar(start, end, limit);
   end_ = std::min({limit, end, next_birth()});
-  ++report_.windows;
 
   if (4 * cancellations_.size() > calendar_.size() + least_purge) [[unlikely]] {
     purge();
@@ -186,8 +193,8 @@ void Scheduler::open_window(double start, double limit) {
 [[gnu::always_inline]] inline void Scheduler::handle(const Pending& event, const Acting& acting) {
   Residents& residents = population_.around(event.target);
   const std::uint32_t index = population_.ids().index_of(event.target);
-  counters_ = &residents.counters(index);
-  void* const element = residents.object(index);
+  const auto [element, counters] = residents.find(index);
+  counters_ = counters;
   if (element == nullptr) [[unlikely]] {
     ++report_.dropped;
     return;
@@ -298,7 +305,6 @@ std::vector<std::vector<std::byte>> Scheduler::Attachment::pack(
   packed.reserve(indices.size());
   for (std::size_t i = 0; i < indices.size(); ++i) {
     luggage[i].counters = std::exchange(own.counters(indices[i]), {});
-    own.drop(indices[i]);
     packed.push_back(encoded(luggage[i]));
   }
   return packed;
@@ -312,6 +318,10 @@ void Scheduler::Attachment::unpack(std::uint32_t index, Bytes packed) {
 
 double& Scheduler::Attachment::load_of(std::uint32_t index) {
   return residents().counters(index).load;
+}
+
+void Scheduler::Attachment::forget(std::uint32_t index) {
+  scheduler.population_.in_array(array_).forget(index);
 }
 
 void Scheduler::show_pending(const std::function<void(const Pending&, Bytes)>& see) {

@@ -22,6 +22,7 @@ class Scheduler {
   Scheduler(std::span<const DrivenArray> arrays, const TimelineOptions& options);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler();
 
   /// The one that runs this array's events here, and has done so before.
   static Scheduler& of(HostId array);
@@ -48,6 +49,8 @@ class Scheduler {
   /// Handles events, and returns true once the window has no more. It returns false now and then,
   /// so that the node can do its other work, and when it finds an element busy.
   bool work();
+  /// For a node that has just had time for its other work.
+  void postpone_pause() { events_until_pause_ = events_between_pauses; }
   /// Has to follow the last `work` of a window, unless every element is here. It puts the new
   /// events that stay here in the calendar, which is something to do while the others travel.
   void file();
@@ -56,6 +59,15 @@ class Scheduler {
 
   /// Shows `see` every event and its box, in no particular order, while no window is open.
   void show_pending(const std::function<void(const Pending&, Bytes)>& see);
+
+  std::size_t pending_bytes() const {
+    return (calendar_.size() * sizeof(Pending)) + boxes_.bytes();
+  }
+  bool awaits_births() const { return !births_.empty(); }
+
+  // So far in this run.
+  std::uint64_t events() const { return report_.events; }
+  std::uint64_t births() const { return report_.births; }
 
   /// The latest time of an event that has been handled here.
   double latest() const { return latest_; }
@@ -74,6 +86,7 @@ class Scheduler {
     std::vector<std::vector<std::byte>> pack(std::span<const std::uint32_t> indices) override;
     void unpack(std::uint32_t index, Bytes packed) override;
     double& load_of(std::uint32_t index) override;
+    void forget(std::uint32_t index) override;
 
     Scheduler& scheduler;
 

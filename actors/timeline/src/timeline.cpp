@@ -8,6 +8,26 @@
 
 namespace orrery::detail {
 
+Task<std::vector<TimelineNode::Outcome>> TimelineState::run_on_all_nodes(Pointer self,
+                                                                         double time) {
+  const Group<TimelineNode> nodes = *self->nodes;
+  std::uint64_t windows = 0;
+  for (std::uint64_t most = Gathering::first_pause(self->arrays);;) {
+    std::vector<TimelineNode::Outcome> outcomes =
+        co_await nodes.run(&TimelineNode::run, time, most);
+    if (!outcomes.front().pause) {
+      outcomes.front().report.windows += windows;
+      co_return outcomes;
+    }
+    const TimelineNode::Outcome gathered =
+        co_await self->gathering.consider(nodes, self->arrays, outcomes, time);
+    if (gathered.failure) co_return std::vector(1, gathered);
+    windows += most + gathered.report.windows;
+    most = gathered.report.windows > 0 ? Gathering::first_pause(self->arrays)
+                                       : Gathering::pause_after(most);
+  }
+}
+
 Task<TimelineReport> TimelineState::run_until(Pointer self, double time) {
   self->check_time("run until", time);
   co_await self->occupy();
@@ -25,7 +45,7 @@ Task<TimelineReport> TimelineState::run_until(Pointer self, double time) {
   if (only_node) {
     outcomes.push_back(co_await nodes[*only_node].ask(TimelineNode::RunAlone{time}));
   } else {
-    outcomes = co_await nodes.run(&TimelineNode::run, time);
+    outcomes = co_await run_on_all_nodes(self, time);
   }
 
   TimelineNode::Outcome& first = outcomes.front();

@@ -1,7 +1,6 @@
 #include "timeline_node.hpp"
 
 #include <orrery/actor.hpp>
-#include <orrery/keyed.hpp>
 
 namespace orrery::detail {
 
@@ -23,10 +22,40 @@ Task<> wait_for_turn(Address element) {
   }
 }
 
-/// So many events for one node do not wait for the end of the window.
-constexpr std::size_t early_batch = 512;
+TimelineNode::Failure failure_of(const ActorError& error) {
+  return {error.node(), error.actor(), error.text()};
+}
 
-Key key_of_events_from(int node) { return {.source = static_cast<std::uint64_t>(node)}; }
+/// Tells whether one node still does better than all did. What it has gained lets it get over an
+/// interruption, but not over windows that have become long.
+class TimeAccount {
+ public:
+  explicit TimeAccount(const TimelineNode::RunGathered& run, std::uint64_t events)
+      : seconds_a_window_(run.seconds_a_window),
+        most_(std::max(run.seconds_to_spare, 2e-3)),
+        balance_(run.seconds_to_spare),
+        events_(events) {}
+
+  /// After each window, with the count of events so far.
+  bool is_overdrawn(std::uint64_t events) {
+    constexpr std::uint64_t events_between_looks = 256;
+    balance_ += seconds_a_window_;
+    if (events - events_ < events_between_looks) return false;
+    const Duration clock = now();
+    const double least = static_cast<double>(events - events_) * least_seconds_an_event;
+    balance_ = std::min(most_, balance_ - std::max(least, (clock - clock_).count()));
+    clock_ = clock;
+    events_ = events;
+    return balance_ < 0;
+  }
+
+ private:
+  double seconds_a_window_;
+  double most_;
+  double balance_;
+  std::uint64_t events_;
+  Duration clock_ = now();
+};
 
 }  // namespace
 
@@ -49,73 +78,100 @@ void TimelineNode::on(const Distribute& distribute) {
   scheduler_.distribute(distribute.events);
 }
 
-void TimelineNode::post_events(std::size_t least) {
-  scheduler_.departures().hand_over(least, [this](int node, const EventBatch& batch) {
-    post(this_array<TimelineNode>()[node], key_of_events_from(this_node()), batch);
-    ++notices_out_[node].batches;
-  });
+TimelineNode::Holdings TimelineNode::on(ListHoldings /*list*/) {
+  Holdings holdings{.bytes = scheduler_.pending_bytes()};
+  for (const DrivenArray& array : scheduler_.population().arrays()) {
+    ArrayShard& shard = shard_of(array.handle.id);
+    Writer measure(nullptr, copy_buffers);
+    for (const std::uint32_t index : holdings.indices.emplace_back(shard.residents())) {
+      array.codec->save.get()(shard.element(index), measure);
+    }
+    holdings.bytes += measure.size();
+  }
+  return holdings;
 }
 
-Task<double> TimelineNode::synchronise(Member me, bool failed) {
-  if (Causes* const causes = scheduler_.causes()) co_await causes->exchange(me);
-  const double earliest = failed ? -never : scheduler_.earliest();
-  notices_out_.resize(me.size());
-  notices_in_.resize(me.size());
-  post_events(1);
-  for (Notice& notice : notices_out_) {
-    notice.earliest = earliest;
-    notice.latest = scheduler_.latest();
-  }
-  Task<> exchange = me.complete_exchange(notices_out_, notices_in_);
-  scheduler_.file();
-  co_await exchange;
-  std::ranges::fill(notices_out_, Notice{});
-  scheduler_.departures().forget_earliest();
+inline bool TimelineNode::begin_window(double start, double until, Outcome& outcome) try {
+  ++outcome.report.windows;
+  scheduler_.open_window(start, until);
+  return scheduler_.work();
+} catch (const ActorError& error) {
+  outcome.failure = failure_of(error);
+  return true;
+}
 
-  double start = never;
-  for (int node = 0; node < me.size(); ++node) {
-    start = std::min(start, notices_in_[node].earliest);
-    latest_elsewhere_ = std::max(latest_elsewhere_, notices_in_[node].latest);
-    for (std::uint64_t left = notices_in_[node].batches; left > 0; --left) {
-      const EventBatch batch = co_await receive<EventBatch>(key_of_events_from(node));
+Task<> TimelineNode::finish_window(bool exchanges, Outcome& outcome) {
+  try {
+    do {
+      const std::optional<Address> busy = scheduler_.busy_element();
+      Task<> pause = busy ? wait_for_turn(*busy) : sleep_for({});
+      co_await pause;
       scheduler_.population().refresh();
-      scheduler_.accept(batch);
-    }
+      if (exchanges) exchange_.pass_early_batches();
+    } while (!scheduler_.work());
+  } catch (const ActorError& error) {
+    outcome.failure = failure_of(error);
   }
-  scheduler_.population().refresh();
-  co_return start;
 }
 
-Task<TimelineNode::Outcome> TimelineNode::advance(std::optional<Member> me, double until) {
-  scheduler_.population().refresh();
-  Outcome outcome;
-  double start = 0;
-  for (;;) {
-    if (me) {
-      start = co_await synchronise(*me, outcome.failure.has_value());
-    } else {
-      start = outcome.failure ? -never : scheduler_.earliest();
-    }
-    if (start == -never || start >= until) break;
-    try {
-      scheduler_.open_window(start, until);
-      while (!scheduler_.work()) {
-        post_events(early_batch);
-        const std::optional<Address> busy = scheduler_.busy_element();
-        Task<> pause = busy ? wait_for_turn(*busy) : sleep_for({});
-        co_await pause;
-        scheduler_.population().refresh();
-      }
-    } catch (const ActorError& error) {
-      outcome.failure = {error.node(), error.actor(), error.text()};
-    }
-  }
-  if (start == -never) co_return outcome;
-  outcome.now = until == never ? std::max(scheduler_.latest(), latest_elsewhere_) : until;
+void TimelineNode::end_run(double until, Outcome& outcome) {
+  outcome.now = until == never ? std::max(scheduler_.latest(), exchange_.latest()) : until;
+  const std::uint64_t windows = outcome.report.windows;
   outcome.report = scheduler_.end_run(outcome.now, outcome.births);
+  outcome.report.windows = windows;
   for (const DrivenArray& array : scheduler_.population().arrays()) {
     outcome.sizes.push_back(shard_of(array.handle.id).size());
   }
+}
+
+Task<TimelineNode::Outcome> TimelineNode::on(RunAlone run) {
+  scheduler_.population().refresh();
+  Outcome outcome;
+  for (double start = 0; (start = scheduler_.earliest()) < run.until;) {
+    if (!begin_window(start, run.until, outcome)) co_await finish_window(false, outcome);
+    if (outcome.failure) co_return outcome;
+  }
+  end_run(run.until, outcome);
+  co_return outcome;
+}
+
+Task<TimelineNode::Outcome> TimelineNode::on(RunGathered run) {
+  scheduler_.population().declare_all_here(run.has_all);
+  Outcome outcome;
+  TimeAccount account(run, scheduler_.events());
+  for (double start = 0; (start = scheduler_.earliest()) < run.until;) {
+    if (!begin_window(start, run.until, outcome)) co_await finish_window(false, outcome);
+    scheduler_.file();
+    if (outcome.failure || !scheduler_.departures().are_none()) break;
+    if (account.is_overdrawn(scheduler_.events())) break;
+  }
+  scheduler_.population().declare_all_here(false);
+  co_return outcome;
+}
+
+Task<TimelineNode::Outcome> TimelineNode::run(Member me, double until, std::uint64_t most_windows) {
+  scheduler_.population().refresh();
+  const std::uint64_t earlier_births = scheduler_.births();
+  Outcome outcome;
+  WindowTimer timer;
+  for (;;) {
+    if (Causes* const causes = scheduler_.causes()) co_await causes->exchange(me);
+    const double start = co_await exchange_.synchronise(outcome.failure.has_value());
+    if (start == -never) co_return outcome;
+    if (start >= until) break;
+
+    const bool is_timed = most_windows - outcome.report.windows <= WindowTimer::windows;
+    if (is_timed) timer.begin(start, scheduler_.events());
+    if (outcome.report.windows == most_windows) {
+      const bool has_births = scheduler_.births() > earlier_births || scheduler_.awaits_births();
+      outcome.pause = Pause{start, timer.mean(), has_births};
+      co_return outcome;
+    }
+    scheduler_.postpone_pause();
+    if (!begin_window(start, until, outcome)) co_await finish_window(true, outcome);
+    if (is_timed) timer.end_work(scheduler_.events());
+  }
+  end_run(until, outcome);
   co_return outcome;
 }
 

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "scheduler.hpp"
+#include "window_exchange.hpp"
+#include "window_timer.hpp"
 
 namespace orrery::detail {
 
@@ -21,12 +23,27 @@ class TimelineNode {
     std::string text;
   };
 
+  /// A run has stopped between two windows, and can go on.
+  struct Pause {
+    double next = 0;  ///< The time of the next event.
+    WindowTimes times;
+    bool has_births = false;
+  };
+
+  /// If there is a failure or a pause, the rest is empty but for the windows.
   struct Outcome {
     TimelineReport report;
     double now = 0;
     std::vector<Index> sizes;  ///< Of the arrays.
     EventBatch births;         ///< Those that are still to come.
     std::optional<Failure> failure;
+    std::optional<Pause> pause;
+  };
+
+  /// What a node would have to send if its elements left.
+  struct Holdings {
+    std::vector<std::vector<std::uint32_t>> indices;  ///< By array.
+    std::size_t bytes = 0;
   };
 
   /// Has the group destroyed when the arrays are.
@@ -40,6 +57,15 @@ class TimelineNode {
   struct RunAlone {
     double until = 0;
   };
+  struct ListHoldings {};
+  /// For the node on which the living elements have been gathered. It runs for as long as no event
+  /// has to leave it, and it is not slower than all nodes were.
+  struct RunGathered {
+    double until = 0;
+    double seconds_a_window = 0;
+    double seconds_to_spare = 0;
+    bool has_all = false;  ///< None has ended elsewhere.
+  };
 
   TimelineNode(const std::vector<DrivenArray>& arrays, const TimelineOptions& options)
       : arrays_left_(arrays.size()), scheduler_(arrays, options) {}
@@ -47,30 +73,24 @@ class TimelineNode {
   void on(const Introduce& introduce);
   void on(const Down& array);
   void on(const Distribute& distribute);
-  Task<Outcome> on(RunAlone run) { return advance(std::nullopt, run.until); }
+  Task<Outcome> on(RunAlone run);
+  Holdings on(ListHoldings list);
+  Task<Outcome> on(RunGathered run);
 
-  Task<Outcome> run(Member me, double until) { return advance(std::move(me), until); }
+  /// With all other nodes. It pauses after `most_windows`.
+  Task<Outcome> run(Member me, double until, std::uint64_t most_windows);
 
  private:
-  /// What one node tells another at the end of a window.
-  struct Notice {
-    double earliest = 0;
-    double latest = 0;
-    std::uint64_t batches = 0;  ///< That it has posted there since the last notice.
-  };
-
-  /// To each node that has at least so many waiting.
-  void post_events(std::size_t least);
-  Task<Outcome> advance(std::optional<Member> me, double until);
-  /// Exchanges events, and gives the earliest on any node; or minus infinity if one has failed.
-  Task<double> synchronise(Member me, bool failed);
+  /// These two note a handler's failure in `outcome`. The first gives false if the window is not
+  /// over, and the second then has to follow.
+  bool begin_window(double start, double until, Outcome& outcome);
+  Task<> finish_window(bool exchanges, Outcome& outcome);
+  void end_run(double until, Outcome& outcome);
 
   std::size_t arrays_left_;
-  double latest_elsewhere_ = 0;
   Scheduler scheduler_;
+  WindowExchange exchange_{scheduler_};
   Group<TimelineNode> group_;
-  std::vector<Notice> notices_out_;  ///< By node. Empty until there is another to wait for.
-  std::vector<Notice> notices_in_;
 };
 
 }  // namespace orrery::detail

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "gathering.hpp"
 #include "timeline_node.hpp"
 
 namespace orrery::detail {
@@ -20,6 +21,7 @@ struct TimelineState {
   double now = 0;
   std::uint64_t scheduled = 0;
   EventBatch unsent;
+  Gathering gathering;
   bool occupied = false;  ///< Stays set if what it was doing fails or is cancelled.
 
   void check_free() const {
@@ -46,6 +48,9 @@ struct TimelineState {
     co_await (*nodes)[this_node()].ask<TimelineNode::Introduce>(*nodes);
   }
 
+  /// Gives each node's outcome, or else the one failure. The first has the windows of the whole
+  /// run.
+  static Task<std::vector<TimelineNode::Outcome>> run_on_all_nodes(Pointer self, double time);
   static Task<TimelineReport> run_until(Pointer self, double time);
   static Task<> migrate(Pointer self, std::vector<Migration> moves, ElementCodec codec);
   static Task<std::size_t> balance(Pointer self, std::vector<ElementCodec> codecs);

@@ -1,5 +1,5 @@
 // How fast the emulated switch simulates. Every node holds an actor and starts a message, and each
-// message walks from actor to actor at random.
+// message walks from actor to actor at random. Also what the runtime costs as nodes are added.
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "harness/report.hpp"
+#include "jobs.hpp"
 
 namespace {
 
@@ -119,6 +120,18 @@ void report_scaling(bench::Report& report, const std::string& fabric) {
   report.add(std::move(row));
 }
 
+void report_cost(bench::Report& report, const jobs::Job& job, int nodes) {
+  const std::string name = fmt::format("cost a node, {} nodes: {}", nodes, job.name);
+  if (!report.wants(name)) return;
+  jobs::Cost cost;
+  const double seconds = bench::seconds_of([&] { cost = jobs::cost_a_node(job, nodes); });
+  report.add({.name = name,
+              .figures = {{"messages", cost.messages},
+                          {"bytes", cost.bytes},
+                          {"heap_bytes", cost.heap_bytes},
+                          {"seconds", seconds / nodes}}});
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -131,5 +144,8 @@ int main(int argc, char** argv) {
     report_rate(report, fabric, 4096, 40);
   }
   for (const char* fabric : {"crossbar", "mesh:16x16"}) report_scaling(report, fabric);
+  for (const jobs::Job& job : jobs::all) {
+    for (const int nodes : {256, 1024, 4096}) report_cost(report, job, nodes);
+  }
   return report.finish();
 }

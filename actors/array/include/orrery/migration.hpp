@@ -61,6 +61,9 @@ struct ElementLoad {
 /// Throws `std::out_of_range` or `std::invalid_argument` unless the array can make these moves.
 void check_moves(HostId array, std::vector<Migration> moves);
 Task<> migrate_elements(HostId array, std::vector<Migration> moves, ElementCodec codec);
+/// For whoever has frozen the array. It waits for no busy element, and gives those moves back.
+Task<std::vector<Migration>> migrate_idle_elements(HostId array, std::vector<Migration> moves,
+                                                   ElementCodec codec);
 /// Gives the number of elements that have moved.
 Task<std::size_t> balance_elements(HostId array, ElementCodec codec);
 /// Of every element that has had one since the last call. The first call starts the measuring.

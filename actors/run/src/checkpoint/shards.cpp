@@ -90,12 +90,13 @@ Task<> after_all(std::vector<Task<>> tasks) {
 
 Task<> collect(Task<ShardIndex> answer, ShardIndex& shard) { shard = co_await answer; }
 
-/// On as many nodes as saved them, each reads its own.
-std::vector<ShardIndex> read_by(int node, const std::vector<ShardIndex>& shards) {
-  std::vector<ShardIndex> own;
-  std::ranges::copy_if(shards, std::back_inserter(own),
-                       [&](const ShardIndex& shard) { return shard.node % node_count() == node; });
-  return own;
+/// By node. On as many nodes as saved them, each reads its own.
+std::vector<std::vector<ShardIndex>> shared_out(const std::vector<ShardIndex>& shards) {
+  std::vector<std::vector<ShardIndex>> by_node(node_count());
+  for (const ShardIndex& shard : shards) {
+    by_node[static_cast<std::size_t>(shard.node) % by_node.size()].push_back(shard);
+  }
+  return by_node;
 }
 
 }  // namespace
@@ -114,14 +115,16 @@ Task<std::vector<ShardIndex>> write_shards(const std::filesystem::path& folder, 
 
 Task<> verify_shards(const std::filesystem::path& folder, const std::vector<ShardIndex>& shards,
                      const std::vector<std::uint32_t>& sections) {
-  return after_all(ask_writers(
-      [&](int node) { return ShardWriter::Verify{folder, read_by(node, shards), sections}; }));
+  const auto by_node = shared_out(shards);
+  return after_all(
+      ask_writers([&](int node) { return ShardWriter::Verify{folder, by_node[node], sections}; }));
 }
 
 Task<> restore_shards(const std::filesystem::path& folder, const std::vector<ShardIndex>& shards,
                       const Plan& plan) {
-  return after_all(ask_writers(
-      [&](int node) { return ShardWriter::Restore{folder, read_by(node, shards), plan}; }));
+  const auto by_node = shared_out(shards);
+  return after_all(
+      ask_writers([&](int node) { return ShardWriter::Restore{folder, by_node[node], plan}; }));
 }
 
 }  // namespace orrery::detail::checkpoint

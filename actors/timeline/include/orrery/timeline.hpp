@@ -37,10 +37,34 @@ struct TimelineReport {
 
 namespace detail {
 
+template <class T>
+struct AnyBaseOf {
+  template <class Base>
+    requires(std::is_base_of_v<Base, T> && !std::same_as<Base, T>)
+  operator Base() const {
+    std::abort();
+  }
+};
+
+/// A timeline may move such an element without being asked to. An aggregate with a base or a
+/// constant cannot be taken apart, which has to be no error where nobody has asked.
+template <class T>
+concept MovesUnasked = !requires { requires T::pinned; } && Serializable<T> &&
+                       (HasSerializeMember<T> || Bitwise<T> ||
+                        (std::is_move_assignable_v<T> && !requires { T{AnyBaseOf<T>{}}; }));
+
 /// One of a timeline's arrays.
 struct DrivenArray {
   ArrayHandle handle;
   ElementKind kind = 0;
+  std::optional<ElementCodec> codec;  ///< If its elements move unasked.
+
+  template <class T>
+  static DrivenArray of(const Array<T>& array) {
+    DrivenArray driven{array.handle(), element_construction<T>};
+    if constexpr (MovesUnasked<T>) driven.codec = ElementCodec::of<T>();
+    return driven;
+  }
 };
 
 inline constexpr std::size_t most_driven_arrays = 15;
@@ -125,6 +149,9 @@ inline constexpr int times_among = (int{std::same_as<U, T>} + ...);
 /// order of (time, priority, sender's array and index, how many the sender had scheduled before).
 /// Time starts at 0. An index alone names an element of the first array.
 ///
+/// While windows are too short for several nodes, a run gathers `Serializable` elements on one, and
+/// takes them back before it ends. `static constexpr bool pinned = true;` in a class forbids that.
+///
 /// An array has at most one timeline, which lasts until its arrays are destroyed. This object
 /// cannot travel, and does one thing at a time; timelines of different arrays run side by side.
 template <class T, class... Others>
@@ -138,8 +165,7 @@ class Timeline {
   Timeline(const Array<T>& elements, const Array<Others>&... others,
            const TimelineOptions& options = {})
       : first_(elements),
-        timeline_({{elements.handle(), detail::element_construction<T>},
-                   {others.handle(), detail::element_construction<Others>}...},
+        timeline_({detail::DrivenArray::of(elements), detail::DrivenArray::of(others)...},
                   options) {
     begin_processes(elements);
     (begin_processes(others), ...);

@@ -37,4 +37,7 @@ std::vector<std::byte> check_out(const Address& element);
 /// For an element whose object has been made here, with what `check_out` gave.
 void check_in(const Address& element, int home, Bytes waiting);
 
+/// Those for which a message of this node may be on its way, itself included, in ascending order.
+std::vector<int> nodes_sent_to();
+
 }  // namespace orrery::detail

@@ -23,6 +23,8 @@ class ShardAttachment {
   virtual void unpack(std::uint32_t index, Bytes packed) = 0;
   /// It measures the load in place of the shard.
   virtual double& load_of(std::uint32_t index) = 0;
+  /// The element has ended, or left.
+  virtual void forget(std::uint32_t index) = 0;
 };
 
 /// Has the changes to an array's size and places take turns.
@@ -64,8 +66,8 @@ class ArrayShard : public Host {
   /// Constructs an element that has come from another node. `destroy_element` lets one go.
   void* admit(std::uint32_t index);
 
-  /// False if there is one already. It has to stay for as long as elements may move.
-  bool attach(ShardAttachment& attachment);
+  /// Null takes it away.
+  void attach(ShardAttachment* attachment) { attachment_ = attachment; }
   ShardAttachment* attachment() const { return attachment_; }
   /// Of a resident, since it was last balanced.
   double& load_of(std::uint32_t index);
@@ -100,7 +102,12 @@ class ArrayShard : public Host {
   void* look_for(std::uint32_t index) final;
   bool is_guest(Index index) const { return migrates_ && placement_.node_of(index) != node_; }
   std::size_t slots_below(Index size);
+  std::size_t chunk_of(std::size_t slot) const;
   std::byte* memory_at(std::size_t slot) const;
+  /// Constructs the element of a slot.
+  void* fill(std::size_t slot, std::uint32_t index);
+  /// For a slot whose element has been destroyed.
+  void release(std::size_t slot);
 
   HostId id_;
   int node_;
@@ -116,9 +123,15 @@ class ArrayShard : public Host {
   std::vector<std::uint32_t> indices_;
   Index indices_known_below_ = 0;
 
-  // Elements never move: the first are in one allocation, and those added later in chunks.
+  /// It has memory only while an element lives in it, so elements can come and go without end.
+  struct Chunk {
+    std::byte* memory = nullptr;
+    std::size_t living = 0;
+  };
+
+  // Elements never move: the first are in one chunk, and those added later in small ones.
   std::size_t first_slots_ = 0;
-  std::vector<std::byte*> chunks_;
+  std::vector<Chunk> chunks_;
   std::vector<bool> alive_;
 
   struct Guest {
@@ -196,7 +209,7 @@ class TypedShard final : public ArrayShard {
 /// Has every node construct its elements. If a constructor throws, the array is destroyed again.
 Task<> fill_shards(HostId array, Index size);
 Task<Index> extend_shards(HostId array, Index count);
-/// Ends when every node has all that this node has sent it so far.
+/// Ends when all that this node has sent so far has arrived.
 Task<> flush_to_shards(HostId array);
 Task<> destroy_shards(HostId array);
 void broadcast_to_shards(HostId array, HandlerId handler, Bytes payload);

@@ -1,0 +1,150 @@
+#pragma once
+
+// Jobs that give every node the same work however many nodes there are. So what a job costs, over
+// the node count, should grow no faster than that count's logarithm. Each checks its result.
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <orrery/checkpoint.hpp>
+#include <orrery/group.hpp>
+#include <orrery/runtime.hpp>
+#include <orrery/timeline.hpp>
+
+#include <array>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+
+namespace jobs {
+
+using orrery::Index;
+using orrery::Task;
+
+constexpr Index cells_a_node = 4;
+constexpr int windows = 4;
+
+inline void require(bool holds) {
+  if (!holds) throw std::runtime_error("a job on the switch gave a wrong result");
+}
+
+struct Hop {};
+
+struct Cell {
+  std::int64_t value = 1;
+
+  Task<> await_silence() { return orrery::quiescence(); }
+  void raise() { ++value; }
+  /// Every other node has three times the load of the rest.
+  void work() const {
+    orrery::charge(std::chrono::microseconds(orrery::this_index() / cells_a_node % 2 == 0 ? 3 : 1));
+  }
+  Task<> agree(orrery::Member me) {
+    value = co_await me.all_reduce(value, orrery::sum);
+    value = co_await me.broadcast(value, 0);
+  }
+  void on(Hop hop, orrery::Event<Cell>& event) {
+    ++value;
+    event.after(1, event.rng().below(event.array<Cell>().size()), hop);
+  }
+};
+
+inline Task<orrery::Array<Cell>> spawn_cells() {
+  return orrery::spawn_array<Cell>(cells_a_node * orrery::node_count());
+}
+
+inline Task<> require_mean(orrery::Array<Cell> cells, Index mean) {
+  const auto total = co_await cells.reduce(&Cell::value, orrery::sum);
+  require(static_cast<Index>(total) == mean * cells.size());
+}
+
+inline Task<> start() { co_await spawn_cells(); }
+
+inline Task<> fall_silent() {
+  const auto cells = co_await spawn_cells();
+  co_await cells.for_each(&Cell::await_silence);
+}
+
+inline Task<> reduce() {
+  const auto cells = co_await spawn_cells();
+  co_await require_mean(cells, 1);
+}
+
+inline Task<> agree() {
+  const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
+  co_await group.run(&Cell::agree);
+  co_await require_mean(group.members(), orrery::node_count());
+}
+
+inline Task<> save_and_restore() {
+  const std::filesystem::path folder =
+      std::filesystem::temp_directory_path() / ("orrery-switch-" + std::to_string(getpid()));
+  const auto cells = co_await spawn_cells();
+  orrery::Checkpoint checkpoint("cells");
+  checkpoint.add("cells", cells);
+  co_await checkpoint.save(folder);
+  co_await cells.for_each(&Cell::raise);
+  co_await checkpoint.restore(folder);
+  std::filesystem::remove_all(folder);
+  co_await require_mean(cells, 1);
+}
+
+inline Task<orrery::Array<Cell>> balanced_cells() {
+  const auto cells = co_await spawn_cells();
+  co_await cells.balance();
+  co_await cells.for_each(&Cell::work);
+  const std::size_t moved = co_await cells.balance();
+  require(2 * moved >= static_cast<Index>(orrery::node_count()));
+  co_return cells;
+}
+
+inline Task<> balance() {
+  const auto cells = co_await balanced_cells();
+  co_await require_mean(cells, 1);
+}
+
+inline Task<> balance_and_destroy() {
+  const auto cells = co_await balanced_cells();
+  co_await cells.destroy();
+}
+
+inline Task<> simulate() {
+  const auto cells = co_await spawn_cells();
+  orrery::Timeline timeline(cells, {.lookahead = 1});
+  timeline.schedule_all(0, Hop{});
+  co_await timeline.run_until(windows - 0.5);
+  co_await require_mean(cells, 1 + windows);
+}
+
+struct Job {
+  const char* name;
+  Task<> (*root)();
+};
+
+constexpr std::array<Job, 8> all{{{"start-up", start},
+                                  {"quiescence", fall_silent},
+                                  {"reduce", reduce},
+                                  {"collectives", agree},
+                                  {"checkpoint", save_and_restore},
+                                  {"balancing", balance},
+                                  {"destroy after balancing", balance_and_destroy},
+                                  {"timeline", simulate}}};
+
+/// Of a whole job, over the node count.
+struct Cost {
+  double messages = 0;
+  double bytes = 0;
+  double heap_bytes = 0;  ///< That are still in use at its end.
+};
+
+inline Cost cost_a_node(const Job& job, int nodes) {
+  const auto heap = [] { return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+  const double before = heap();
+  orrery::Runtime runtime({.nodes = nodes, .transport = orrery::Transport::emulated_switch});
+  runtime.run(job.root);
+  const orrery::net::SwitchReport traffic = *runtime.switch_report();
+  return {static_cast<double>(traffic.messages) / nodes, static_cast<double>(traffic.bytes) / nodes,
+          (heap() - before) / nodes};
+}
+
+}  // namespace jobs

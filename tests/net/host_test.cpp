@@ -168,28 +168,23 @@ TEST_CASE("another thread wakes a node") {
   });
 }
 
-TEST_CASE("nodes that outnumber their cores do not spin") {
-  // A fresh node that may spin does so for 500 µs in each of its first four waits.
-  const NodeMain node_main = [](Endpoint& endpoint) {
-    if (endpoint.node() == 0) {
-      std::this_thread::sleep_for(10ms);
-      Time least = Time::max();
-      for (int wait = 0; wait < 4; ++wait) {
-        const Time before = processor_time();
-        endpoint.wait(endpoint.now() + 2ms);
-        least = std::min(least, processor_time() - before);
-      }
-      expect(least < 250us, "a wait sleeps at once");
-    }
-    pass_token(endpoint, 300);
-  };
+TEST_CASE("nodes that outnumber their cores keep their affinity, and sleep when idle") {
   cpu_set_t before;
   REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
-  for (const auto& [nodes, cores] : {std::pair{8, 2}, {2, 1}}) {
+  for (const auto& [nodes, cores] : {std::pair{8, 2}, {3, 2}, {2, 1}, {12, 1}}) {
     cpu_set_t fewer = before;
     for (int core = 0; CPU_COUNT(&fewer) > cores; ++core) CPU_CLR(core, &fewer);
     REQUIRE(sched_setaffinity(0, sizeof fewer, &fewer) == 0);
-    run_on_both(nodes, node_main);
+    run_on_both(nodes, [&](Endpoint& endpoint) {
+      pass_token(endpoint, 300);
+      const Time when_idle = processor_time();
+      for (const Time end = endpoint.now() + 60ms; endpoint.now() < end;) endpoint.wait(end);
+      expect(processor_time() - when_idle < 4ms, "an idle node takes no processor");
+
+      cpu_set_t own;
+      sched_getaffinity(0, sizeof own, &own);
+      expect(CPU_EQUAL(&own, &fewer), "its affinity is as it was");
+    });
   }
   sched_setaffinity(0, sizeof before, &before);
 }

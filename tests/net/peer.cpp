@@ -27,7 +27,7 @@ thread_local std::size_t allocations = 0;
 /// Joins a segment as node 1, and sends back the bytes of the buffer that it is handed.
 void attach(const std::string& name) {
   const Segment elsewhere(name);
-  RingEndpoint endpoint(std::make_shared<Segment>(name), 1, false);
+  RingEndpoint endpoint(std::make_shared<Segment>(name), 1);
   receive(endpoint, 1, [&](int, Bytes message) {
     const RawBuffer buffer = endpoint.take_over(value_in<BufferTicket>(message));
     endpoint.send(0, {}, {buffer.data(), buffer.size()});
@@ -82,8 +82,8 @@ bool give_up(std::initializer_list<unsigned> calls, std::uint32_t verdict) {
 /// Sends short messages to and fro between two nodes, and dies of any call to sleep or wake.
 bool be_frugal() {
   const auto segment = std::make_shared<Segment>(Geometry::fit(2, {}), Sharing::processes);
-  RingEndpoint left(segment, 0, true);
-  RingEndpoint right(segment, 1, true);
+  RingEndpoint left(segment, 0, {2, 2});
+  RingEndpoint right(segment, 1, {2, 2});
   const auto body = pattern(1024, 1);
   Handler ignore([](int, Bytes) {});
   if (!give_up({SYS_futex, SYS_membarrier, SYS_sched_yield}, SECCOMP_RET_KILL_PROCESS)) {

@@ -11,6 +11,7 @@
 #include <climits>
 #include <fstream>
 #include <set>
+#include <thread>
 
 #include "host/control_groups.hpp"
 #include "rings/ring_endpoint.hpp"
@@ -54,10 +55,52 @@ TEST_CASE("Spin finds a lost wake-up when any step of the protocol is left out")
   }
 }
 
+TEST_CASE("a node spins while those that are awake are within the quota, and no longer") {
+  using namespace std::chrono_literals;
+  const auto segment = make_segment(3);
+  const auto looks_with_quota = [&](int quota) {
+    int most = 0;  // Of several spins, since the kernel may cut one short.
+    for (int attempt = 0; attempt < 20; ++attempt) {
+      int looks = 0;
+      Spinner(*segment, 0, {.allowed = 8, .quota = quota})
+          .spin_until([&] { return ++looks == 1000; }, HostClock::now() + 1s);
+      most = std::max(most, looks);
+    }
+    return most;
+  };
+  CHECK(looks_with_quota(3) == 1000);
+  CHECK(looks_with_quota(2) < 1000);
+
+  Doorbell& doorbell = segment->node(2).doorbell;
+  std::jthread sleeper([&] { doorbell.sleep(HostClock::now() + 60s); });
+  while (!doorbell.is_asleep()) std::this_thread::yield();
+  CHECK(looks_with_quota(2) == 1000);
+  CHECK(looks_with_quota(1) < 1000);
+  doorbell.wake();
+  sleeper.join();
+  CHECK(looks_with_quota(2) < 1000);
+}
+
+TEST_CASE("a node leaves a core that it shares for one that has no node") {
+  const auto segment = make_segment(2);
+  CoreSharing other(*segment, 1);
+  CoreSharing own(*segment, 0);
+  if (detail::Cores::of_this_process().allowed < 2) skip("there is only one core");
+  bool has_left = false;  // The kernel is free to move it back at any time.
+  for (int attempt = 0; attempt < 20 && !has_left; ++attempt) {
+    other.note_core();
+    own.note_core();
+    if (own.others_on_this_core() == 0) continue;
+    own.spread(HostClock::now() + std::chrono::seconds(attempt));
+    has_left = own.others_on_this_core() == 0;
+  }
+  CHECK(has_left);
+}
+
 TEST_CASE("credit rides on reverse traffic") {
   const auto segment = make_segment(2, {.ring_bytes = 1024});
-  RingEndpoint left(segment, 0, false);
-  RingEndpoint right(segment, 1, false);
+  RingEndpoint left(segment, 0);
+  RingEndpoint right(segment, 1);
   for (int trip = 0; trip < 100; ++trip) {
     for (RingEndpoint* sender : {&left, &right}) {
       // With the published credit wiped, only the stamps can bring any.
@@ -69,11 +112,11 @@ TEST_CASE("credit rides on reverse traffic") {
   }
 }
 
-TEST_CASE("a short message is read where it was written") {
+TEST_CASE("a reserved message is read where it was written") {
   const auto segment = make_segment(2);
-  RingEndpoint sender(segment, 0, false);
-  RingEndpoint receiver(segment, 1, false);
-  for (const std::size_t size : {0, 56, 57, 4096, 256 << 10}) {
+  RingEndpoint sender(segment, 0);
+  RingEndpoint receiver(segment, 1);
+  for (const std::size_t size : {0, 56, 57, 4096, 256 << 10, 2 << 20}) {
     const std::byte* const written = sender.reserve(1, size);
     sender.commit();
     receive(receiver, 1, [&](int, Bytes message) { CHECK(message.data() == written); });
@@ -82,8 +125,8 @@ TEST_CASE("a short message is read where it was written") {
 
 TEST_CASE("long messages go through the pool one at a time, and give their buffers back") {
   const auto segment = make_segment(2, {.ring_bytes = 64 << 10, .pool_bytes = 128 << 10});
-  RingEndpoint sender(segment, 0, false);
-  RingEndpoint receiver(segment, 1, false);
+  RingEndpoint sender(segment, 0);
+  RingEndpoint receiver(segment, 1);
   const auto is_in_pool = [&](Bytes message) {
     return message.data() > segment->pool().data() &&
            message.data() < std::to_address(segment->pool().end());
@@ -110,11 +153,11 @@ TEST_CASE("long messages go through the pool one at a time, and give their buffe
 TEST_CASE("a poll looks at a few busy peers, and at none that is silent") {
   constexpr int nodes = 70;
   const auto segment = make_segment(nodes, {.ring_bytes = 16 << 10});
-  RingEndpoint hub(segment, 0, false);
+  RingEndpoint hub(segment, 0);
   if (!segment->node(0).accepts_fences) skip("membarrier is not allowed here");
   std::vector<std::unique_ptr<RingEndpoint>> peers;
   for (int node = 1; node < nodes; ++node) {
-    peers.push_back(std::make_unique<RingEndpoint>(segment, node, false));
+    peers.push_back(std::make_unique<RingEndpoint>(segment, node));
   }
   const auto hear_from_all = [&] {
     for (int copy = 0; copy < 20; ++copy) {
@@ -133,7 +176,7 @@ TEST_CASE("a poll looks at a few busy peers, and at none that is silent") {
 }
 
 TEST_CASE("messages after one whose receiver threw still arrive") {
-  RingEndpoint endpoint(make_segment(1), 0, false);
+  RingEndpoint endpoint(make_segment(1), 0);
   for (const std::size_t size : {8, 100'000}) {
     endpoint.send(0, pattern(size, 1), {});
     endpoint.send(0, pattern(size, 2), {});
@@ -151,7 +194,7 @@ TEST_CASE("a long message whose placing threw is skipped whole") {
       return nullptr;
     }
   };
-  RingEndpoint endpoint(make_segment(1), 0, false);
+  RingEndpoint endpoint(make_segment(1), 0);
   endpoint.send(0, bytes_of(1), pattern(100'000, 1));
   endpoint.send(0, {}, pattern(100'000, 2));
   int arrived = 0;
@@ -166,8 +209,8 @@ TEST_CASE("a long message whose placing threw is skipped whole") {
 TEST_CASE("credit that came with a message whose receiver threw ends a wait") {
   using namespace std::chrono_literals;
   const auto segment = make_segment(2, {.ring_bytes = 1024});
-  RingEndpoint sender(segment, 0, false);
-  RingEndpoint receiver(segment, 1, false);
+  RingEndpoint sender(segment, 0);
+  RingEndpoint receiver(segment, 1);
   for (int trip = 0; trip < 20; ++trip) {  // Enough to be watched, and so leave the doorbell alone.
     receiver.send(0, {}, {});
     receive(sender, 1);
@@ -182,7 +225,7 @@ TEST_CASE("credit that came with a message whose receiver threw ends a wait") {
 }
 
 TEST_CASE("an endpoint refuses calls that make no sense") {
-  RingEndpoint endpoint(make_segment(2), 0, false);
+  RingEndpoint endpoint(make_segment(2), 0);
   CHECK_THROWS_WITH(endpoint.reserve(2, 8), "there is no node 2 in a network of 2");
   CHECK_THROWS_AS(endpoint.send(-1, {}, {}), std::out_of_range);
   CHECK_THROWS_WITH(endpoint.commit(), "commit without a reservation");
@@ -217,7 +260,7 @@ TEST_CASE("a process attaches to a segment by name, at another address") {
                     Contains("not a segment"));
 
   Process peer({in_build_tree("tests/net_peer"), "attach", name});
-  RingEndpoint endpoint(own, 0, false);
+  RingEndpoint endpoint(own, 0);
   const auto content = pattern(3'000'000, 1);
   RawBuffer buffer = endpoint.allocate(content.size());
   std::ranges::copy(content, buffer.data());
@@ -228,8 +271,8 @@ TEST_CASE("a process attaches to a segment by name, at another address") {
 
 TEST_CASE("buffers pass without a copy, are reused, and pin no slot") {
   const auto segment = make_segment(2, {.ring_bytes = 1024});
-  RingEndpoint sender(segment, 0, false);
-  RingEndpoint receiver(segment, 1, false);
+  RingEndpoint sender(segment, 0);
+  RingEndpoint receiver(segment, 1);
   std::vector<Buffer<double>> held;
   std::set<const double*> addresses;
   for (int round = 0; round < 3; ++round, held.clear()) {
@@ -251,7 +294,7 @@ TEST_CASE("buffers pass without a copy, are reused, and pin no slot") {
 TEST_CASE("a full pool gives way to the heap, and a buffer outlives its network") {
   RawBuffer pooled;
   {
-    RingEndpoint endpoint(make_segment(1, {.pool_bytes = 1 << 20}), 0, false);
+    RingEndpoint endpoint(make_segment(1, {.pool_bytes = 1 << 20}), 0);
     pooled = endpoint.allocate(1 << 20);
     CHECK(endpoint.can_hand_over(pooled, 0));
     const RawBuffer extra = endpoint.allocate(1 << 20);

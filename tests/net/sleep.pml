@@ -3,6 +3,8 @@
  *
  * A stamp is the only store that is not sequentially consistent. It waits in its sender's store
  * buffer until the sender fences, the receiver fences it, or for as long as the hardware likes.
+ * Spinning and yielding (rings/spinner.hpp) only read this state, and may end at any moment, so
+ * they need no steps here.
  * Each FAULT_ macro removes one step, and the checker must then find the lost wake-up. */
 
 #define NODES 3

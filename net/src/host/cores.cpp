@@ -1,20 +1,19 @@
-#include "host/cores.hpp"
+#include <orrery/net/detail/cores.hpp>
 
 #include <sched.h>
 
-#include <algorithm>
 #include <thread>
 
 #include "host/control_groups.hpp"
 
-namespace orrery::net {
+namespace orrery::net::detail {
 
-int usable_cores() {
+Cores Cores::of_this_process() {
   cpu_set_t affinity;
   const int allowed = sched_getaffinity(0, sizeof affinity, &affinity) == 0
                           ? CPU_COUNT(&affinity)
                           : static_cast<int>(std::thread::hardware_concurrency());
-  return std::min(allowed, ControlGroups().cores());
+  return {allowed, ControlGroups().cores()};
 }
 
-}  // namespace orrery::net
+}  // namespace orrery::net::detail

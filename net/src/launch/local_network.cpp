@@ -9,7 +9,6 @@
 #include <thread>
 #include <utility>
 
-#include "host/cores.hpp"
 #include "launch/cause.hpp"
 #include "launch/crew.hpp"
 #include "rings/ring_endpoint.hpp"
@@ -31,8 +30,6 @@ std::shared_ptr<const Segment> make_segment(const Options& options) {
       options.transport == Transport::shm ? Sharing::processes : Sharing::threads);
 }
 
-bool may_spin_in(const Segment& segment) { return segment.geometry().nodes <= usable_cores(); }
-
 void guarded(const Segment& segment, int node, const std::function<void()>& work) {
   try {
     work();
@@ -41,10 +38,10 @@ void guarded(const Segment& segment, int node, const std::function<void()>& work
   }
 }
 
-void run_node(const std::shared_ptr<const Segment>& segment, int node, bool may_spin,
+void run_node(const std::shared_ptr<const Segment>& segment, int node, detail::Cores cores,
               const NodeMain& node_main) {
   guarded(*segment, node, [&] {
-    RingEndpoint endpoint(segment, node, may_spin);
+    RingEndpoint endpoint(segment, node, cores);
     node_main(endpoint);
     endpoint.close();
   });
@@ -57,14 +54,13 @@ class LocalNetwork final : public Network {
       : node_main_(std::move(node_main)),
         on_unnoticed_failure_(options.on_unnoticed_failure),
         segment_(make_segment(options)),
-        may_spin_(may_spin_in(*segment_)),
-        endpoint_(segment_, 0, may_spin_),
+        endpoint_(segment_, 0, cores_),
         crew_(options.transport == Transport::shm ? make_process_crew(*segment_, std::move(command))
                                                   : make_thread_crew(*segment_)) {
     try {
       for (int node = 1; node < endpoint_.node_count(); ++node) {
         crew_->start(node,
-                     [this](int started) { run_node(segment_, started, may_spin_, node_main_); });
+                     [this](int started) { run_node(segment_, started, cores_, node_main_); });
       }
       if (endpoint_.node_count() > 1) supervisor_ = std::thread([this] { supervise(); });
     } catch (const std::exception& error) {
@@ -129,7 +125,7 @@ class LocalNetwork final : public Network {
   NodeMain node_main_;
   std::function<void(const std::string&)> on_unnoticed_failure_;
   std::shared_ptr<const Segment> segment_;
-  bool may_spin_;
+  detail::Cores cores_ = detail::Cores::of_this_process();
   RingEndpoint endpoint_;
   std::unique_ptr<Crew> crew_;
   std::atomic<bool> ending_ = false;
@@ -150,7 +146,7 @@ std::unique_ptr<Network> detail::start_node_programs(const Options& options,
 void detail::run_node_program(std::span<const std::string> words, const NodeMain& node_main) {
   const Assignment own = accept_assignment(words);
   const auto segment = std::make_shared<const Segment>(own.segment);
-  run_node(segment, own.node, may_spin_in(*segment), node_main);
+  run_node(segment, own.node, detail::Cores::of_this_process(), node_main);
   mark_ended(*segment, own.node);
 }
 

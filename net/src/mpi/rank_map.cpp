@@ -90,13 +90,17 @@ int RankMap::ranks_on_this_machine() const {
 }
 
 // A launcher often binds each rank to one core, so no rank's own affinity gives the answer.
-bool RankMap::may_spin() const {
+detail::Cores RankMap::cores() const {
   cpu_set_t cores{};
   for (const Identity& identity : everyone_) {
     if (identity.kernel == everyone_[rank_].kernel) CPU_OR(&cores, &cores, &identity.cores);
   }
-  return ranks_on_this_machine() <= CPU_COUNT(&cores) &&
-         std::ssize(neighbours_) <= ControlGroups().cores();
+  return {CPU_COUNT(&cores), ControlGroups().cores()};
+}
+
+bool RankMap::may_spin() const {
+  const auto [allowed, quota] = cores();
+  return ranks_on_this_machine() <= allowed && std::ssize(neighbours_) <= quota;
 }
 
 bool RankMap::all_allow_threads() const {

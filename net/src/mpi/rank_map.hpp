@@ -1,5 +1,7 @@
 #pragma once
 
+#include <orrery/net/detail/cores.hpp>
+
 #include <sched.h>
 #include <sys/types.h>
 
@@ -43,7 +45,9 @@ class RankMap {
 
   /// The ranks that compete with this one for cores and memory, itself included.
   int ranks_on_this_machine() const;
-  /// Whether every rank of this machine has a core of its own.
+  /// The cores that the ranks of this machine have between them.
+  detail::Cores cores() const;
+  /// Whether each has one of its own.
   bool may_spin() const;
   bool all_allow_threads() const;
 

@@ -58,7 +58,9 @@ void RankNetwork::share_segment(const MemoryOptions& memory, std::optional<std::
   if (name.front() == '\0') return;
   attempt([&] {
     if (!segment_) segment_ = std::make_shared<Segment>(std::string(name.data()));
-    rings_.emplace(segment_, place, rank_map_.leaders().size() == 1 && rank_map_.may_spin());
+    // With several hosts it is the bridge that spins.
+    rings_.emplace(segment_, place,
+                   rank_map_.leaders().size() == 1 ? rank_map_.cores() : detail::Cores());
   });
 }
 

@@ -27,6 +27,9 @@ class alignas(128) Doorbell {
   void wake() { raise(woken); }
   void announce_failure() { raise(failed); }
 
+  /// Whether the owner sleeps, and nobody has woken it yet. Relaxed, since it is only a hint.
+  bool is_asleep() const { return signals_.load(std::memory_order_relaxed) == asleep; }
+
   // The rest is for the owner. Relaxed loads are hints, on which an ordered operation follows.
 
   bool has_callers() const { return callers_.load(std::memory_order_relaxed) != 0; }

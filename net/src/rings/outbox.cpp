@@ -65,13 +65,27 @@ void Outbox::send(Storage& storage, std::size_t size) {
   flush();
 }
 
+RawBuffer Outbox::admit_to_pool(std::size_t size, std::size_t fragments) {
+  if (pool_ == nullptr || !empty() || !channel_.admits_pooled(size, fragments)) return {};
+  RawBuffer buffer = pool_->allocate(size);
+  return pool_->holds(buffer) ? std::move(buffer) : RawBuffer();
+}
+
+RawBuffer Outbox::claim_pooled(std::size_t size) {
+  return size > channel_.largest_payload() ? admit_to_pool(size, 1) : RawBuffer();
+}
+
+void Outbox::publish_pooled(RawBuffer message) {
+  const std::size_t size = message.size();
+  channel_.publish_pooled(0, size, {size, size, pool_->hand_over(std::move(message)).offset});
+}
+
 // The message lies in one piece, so a receiver that does not place it reads it with no second copy.
 bool Outbox::send_through_pool(Bytes head, Bytes body) {
   const std::size_t size = head.size() + body.size();
   const std::size_t step = std::clamp(size / 8, preferred_fragment, 8 * preferred_fragment);
-  if (pool_ == nullptr || !empty() || !channel_.admits_pooled(size, size / step + 2)) return false;
-  RawBuffer buffer = pool_->allocate(size);
-  if (!pool_->holds(buffer)) return false;
+  RawBuffer buffer = admit_to_pool(size, (size / step) + 2);
+  if (buffer.size() == 0) return false;
 
   std::byte* const start = buffer.data();
   const LongMessage message{size, head.size(), pool_->hand_over(std::move(buffer)).offset};

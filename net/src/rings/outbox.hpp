@@ -33,6 +33,10 @@ class Outbox {
     return size <= channel_.largest_payload() ? channel_.claim(size) : nullptr;
   }
 
+  /// Room in the pool for a message that is too long for the ring, or an empty buffer.
+  RawBuffer claim_pooled(std::size_t size);
+  void publish_pooled(RawBuffer message);
+
   /// Sends a copy of the message, or with `returned` borrows its body.
   void send(Bytes head, Bytes body, const std::function<void()>* returned = nullptr);
   /// Sends the first `size` bytes of `storage`, which it takes if the message is long.
@@ -55,6 +59,7 @@ class Outbox {
   std::size_t fragment_size() const;
   std::byte* append_whole(std::size_t size);
   void append(PendingSend entry);
+  RawBuffer admit_to_pool(std::size_t size, std::size_t fragments);
   bool send_through_pool(Bytes head, Bytes body);
   void stream_copy(Bytes bytes, LongMessage part_of);
   std::size_t write_fragments(Bytes bytes, LongMessage part_of);

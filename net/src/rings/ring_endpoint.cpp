@@ -6,12 +6,8 @@
 #include <bit>
 #include <utility>
 
-#include "host/processor.hpp"
-
 namespace orrery::net {
 namespace {
-
-using namespace std::chrono_literals;
 
 /// The most slots that one poll takes from one peer.
 constexpr std::size_t batch = 64;
@@ -19,23 +15,19 @@ constexpr std::size_t most_watched = 8;
 /// To stop watching costs a system call, so a peer has to send this much to be watched.
 constexpr std::size_t arrivals_to_watch = 16;
 
-/// Several times what it costs to sleep and be woken on a virtual machine.
-constexpr Time full_spin = 500us;
-constexpr Time short_spin = 5us;
-
 [[noreturn]] void throw_no_such_node(int node, int count) {
   throw std::out_of_range(fmt::format("there is no node {} in a network of {}", node, count));
 }
 
 }  // namespace
 
-RingEndpoint::RingEndpoint(std::shared_ptr<const Segment> segment, int node, bool may_spin)
+RingEndpoint::RingEndpoint(std::shared_ptr<const Segment> segment, int node, detail::Cores cores)
     : Endpoint(node, segment->geometry().nodes),
       segment_(std::move(segment)),
       doorbell_(segment_->node(node).doorbell),
       pool_(Pool::open(segment_)),
       epoch_(segment_->epoch()),
-      may_spin_(may_spin) {
+      spinner_(*segment_, node, cores) {
   peers_.reserve(node_count());
   for (int peer = 0; peer < node_count(); ++peer) {
     peers_.push_back(std::make_unique<Peer>(*segment_, *pool_, node, peer));
@@ -68,7 +60,8 @@ std::byte* RingEndpoint::reserve(int destination, std::size_t size) {
     return message;
   }
   claimed_ = nullptr;
-  std::byte* const message = stage(size);
+  pooled_ = peer.outbox.claim_pooled(size);
+  std::byte* const message = pooled_.size() != 0 ? pooled_.data() : stage(size);
   staged_ = &peer;
   return message;
 }
@@ -93,6 +86,7 @@ void RingEndpoint::commit() {
 [[gnu::noinline]] void RingEndpoint::commit_staged() {
   if (staged_ == nullptr) throw std::logic_error("commit without a reservation");
   Peer& peer = *std::exchange(staged_, nullptr);
+  if (pooled_.size() != 0) return peer.outbox.publish_pooled(std::move(pooled_));
   peer.outbox.send(staging_, reserved_size_);
   note_backlog(peer);
 }
@@ -246,36 +240,13 @@ void RingEndpoint::wait(Time deadline) {
   if (!has_work()) {
     constexpr auto never = HostClock::time_point::max();
     const auto until = deadline < never - epoch_ ? epoch_ + deadline : never;
-    if (!(may_spin_ && spin(until)) && HostClock::now() < until) {
+    if (!spinner_.spin_until([this] { return has_news(); }, until) && HostClock::now() < until) {
       stop_watching(0);
       if (callers_ == 0) doorbell_.sleep(until);
     }
   }
   doorbell_.forget_wake();
   if (doorbell_.has_failure()) throw_failure();
-}
-
-// Spins that keep failing mean that the node is idle, or that another program has its peer's core.
-// They are then cut short, but for ever fewer, which find out whether that has changed.
-bool RingEndpoint::spin(HostClock::time_point deadline) {
-  const bool in_full = vain_spins_ < 4 || std::has_single_bit(vain_spins_) || vain_spins_ % 64 == 0;
-  const Time length = in_full ? full_spin : short_spin;
-  std::optional<HostClock::time_point> end;
-  for (;;) {
-    for (int look = 0; look < 128; ++look) {
-      relax();
-      if (has_news()) {
-        vain_spins_ = 0;
-        return true;
-      }
-    }
-    const HostClock::time_point time = HostClock::now();
-    if (time >= deadline) return false;
-    if (!end) end = time + length;
-    if (time >= *end) break;
-  }
-  ++vain_spins_;
-  return false;
 }
 
 void RingEndpoint::close() {

@@ -12,6 +12,7 @@
 #include "rings/outbox.hpp"
 #include "rings/pool.hpp"
 #include "rings/segment.hpp"
+#include "rings/spinner.hpp"
 
 namespace orrery::net {
 
@@ -22,8 +23,8 @@ namespace orrery::net {
 /// Before it sleeps, it stops watching.
 class RingEndpoint final : public Endpoint {
  public:
-  /// `may_spin` says that every node has a core of its own.
-  RingEndpoint(std::shared_ptr<const Segment> segment, int node, bool may_spin);
+  /// `cores` are for all the segment's nodes. With none, a wait sleeps at once.
+  RingEndpoint(std::shared_ptr<const Segment> segment, int node, detail::Cores cores = {});
 
   std::byte* reserve(int destination, std::size_t size) override;
   void commit() override;
@@ -87,7 +88,6 @@ class RingEndpoint final : public Endpoint {
 
   bool has_news() const;
   bool needs_no_flush();
-  bool spin(HostClock::time_point deadline);
   [[noreturn]] void throw_failure();
 
   std::shared_ptr<const Segment> segment_;
@@ -98,17 +98,17 @@ class RingEndpoint final : public Endpoint {
   std::uint64_t callers_ = 0;  ///< Taken from the doorbell, but not drained yet.
   std::uint16_t polls_ = 0;    ///< The watched are reviewed whenever this wraps.
 
-  /// The open reservation is in the ring of one or in `staging_` for the other.
+  /// The open reservation is in the ring of one, or for the other in `pooled_` or else `staging_`.
   Peer* claimed_ = nullptr;
   Peer* staged_ = nullptr;
   std::size_t reserved_size_ = 0;
+  RawBuffer pooled_;
   Outbox::Storage staging_;
   std::size_t staging_size_ = 0;
 
   Pool::Handle pool_;
   HostClock::time_point epoch_;
-  bool may_spin_;
-  unsigned vain_spins_ = 0;
+  Spinner spinner_;
   std::atomic<bool> noticed_failure_ = false;
 };
 

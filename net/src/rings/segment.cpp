@@ -15,7 +15,7 @@ constexpr std::size_t default_area = std::size_t{1} << 20;
 constexpr std::size_t largest_area = std::size_t{1} << 30;
 constexpr std::size_t largest_pool = std::size_t{128} << 30;
 /// Changes with the layout, so that different versions of Orrery refuse each other's segments.
-constexpr std::uint64_t layout_mark = 0x01'79'72'65'72'72'6f'00;
+constexpr std::uint64_t layout_mark = 0x02'79'72'65'72'72'6f'00;
 
 struct Cause {
   std::size_t size;

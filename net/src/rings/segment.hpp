@@ -45,6 +45,7 @@ struct NodeState {
   Doorbell doorbell;
   std::atomic<bool> accepts_fences;
   std::atomic<bool> ended;
+  std::atomic<int> core;  ///< On which it last waited, plus one.
 };
 
 /// The sizes from which every offset in a segment follows.

@@ -266,6 +266,25 @@ TEST_CASE("every collective equals its serial reference on every real transport"
   }
 }
 
+Task<std::string> short_pick(test::Player& /*player*/, Member me) {
+  co_return me.pick(Collective::complete_exchange, 8).name();
+}
+
+TEST_CASE("nodes that take turns on a core exchange short blocks in one step, to the same result") {
+  cpu_set_t before;
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
+  REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+  const Options crowded{.nodes = 5, .transport = Transport::threads};
+  {
+    Runtime runtime(crowded);
+    CHECK(test::play(runtime, 5, short_pick).front() == "at-once");
+  }
+  check_all_sizes(crowded);
+  sched_setaffinity(0, sizeof before, &before);
+}
+
 TEST_CASE("every collective equals its serial reference on the switch, in any order of delivery") {
   check_all_sizes(test::on_switch(17));
   for (const int nodes : {5, 17}) check_all_sizes(test::on_switch(nodes, nodes));

@@ -3,7 +3,9 @@
 #include <orrery/actor.hpp>
 #include <orrery/detail/tracing.hpp>
 #include <orrery/graph/fabric.hpp>
+#include <orrery/net/detail/cores.hpp>
 #include <orrery/node.hpp>
+#include <orrery/options.hpp>
 
 #include <algorithm>
 #include <limits>
@@ -13,6 +15,10 @@ namespace orrery::detail {
 namespace {
 
 constexpr std::size_t long_message = std::size_t{32} << 10U;
+
+/// Roughly, in seconds of a core.
+constexpr double cost_of_message = 0.3e-6;
+constexpr double cost_of_switch = 2.5e-6;
 
 struct Echo {
   std::string on(std::string sound) const { return sound; }
@@ -29,6 +35,12 @@ Task<double> one_way_seconds(Ref<Echo> echo, std::size_t bytes, int trips) {
   co_return best;
 }
 
+/// A launcher binds a rank, whose own cores so say nothing of the others'.
+bool nodes_take_turns() {
+  return current_options().transport != Transport::mpi &&
+         node_count() > net::detail::Cores::of_this_process().usable();
+}
+
 }  // namespace
 
 Task<graph::Speed> network_speed() {
@@ -41,7 +53,13 @@ Task<graph::Speed> network_speed() {
   echo.stop();
   // A disturbed measurement must not make bytes seem free.
   const double transfer = std::max(whole - startup, whole / 10);
-  co_return graph::Speed{.startup = startup, .per_byte = transfer / long_message};
+  graph::Speed speed{.startup = startup, .per_byte = transfer / long_message};
+  if (nodes_take_turns()) {
+    // Each step then costs every node a switch of the core, however many messages it has.
+    speed.startup = std::min(startup, cost_of_message);
+    speed.per_hop = cost_of_switch;
+  }
+  co_return speed;
 }
 
 }  // namespace orrery::detail

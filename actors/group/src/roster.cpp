@@ -36,6 +36,19 @@ std::shared_ptr<const Survey> shared_survey(graph::Collective collective, graph:
   return survey;
 }
 
+/// Every member sends straight to every other, in one step.
+graph::Schedule all_at_once(graph::Collective collective, int members) {
+  const auto rule = [=](int member, int /*step*/, graph::Moves& moves) {
+    for (int distance = 1; distance < members; ++distance) {
+      const int peer = (member + distance) % members;
+      const int index = collective == graph::Collective::complete_exchange ? peer : 0;
+      moves.send(peer, graph::Block{member, index});
+      moves.receive((member + members - distance) % members);
+    }
+  };
+  return {"at-once", {collective, members}, 1, rule};
+}
+
 }  // namespace
 
 Roster::Roster(graph::Mesh mesh, Directory directory, const graph::Speed& speed)
@@ -48,23 +61,47 @@ Roster::Roster(graph::Mesh mesh, Directory directory, const graph::Speed& speed)
 
 graph::Schedule Roster::candidate(graph::Collective collective, int root,
                                   std::size_t position) const {
+  if (position == at_once) return all_at_once(collective, mesh_.members());
   return graph::candidates(collective, planned_mesh_, root).at(position);
+}
+
+std::vector<int> Roster::member_nodes() {
+  std::vector<int> nodes(mesh_.members());
+  for (int rank = 0; rank < mesh_.members(); ++rank) nodes[rank] = member(rank).node();
+  return nodes;
+}
+
+// On a real network a step has a cost of its own only where nodes take turns on the cores.
+bool Roster::can_go_at_once(graph::Collective collective) const {
+  using enum graph::Collective;
+  constexpr int most_members = 16;
+  return planned_fabric() == nullptr && speed_.per_hop > 0 && mesh_.members() <= most_members &&
+         (collective == all_to_all_broadcast || collective == complete_exchange ||
+          collective == all_reduce);
 }
 
 std::size_t Roster::pick(graph::Collective collective, std::size_t bytes, bool whole) {
   std::shared_ptr<const Survey>& survey = surveys_.at(static_cast<std::size_t>(collective));
   if (!survey) {
-    std::vector<int> nodes(mesh_.members());
-    for (int rank = 0; rank < mesh_.members(); ++rank) nodes[rank] = member(rank).node();
     const graph::Fabric* fabric = planned_fabric();
     survey = shared_survey(
         collective, planned_mesh_,
-        fabric != nullptr ? fabric->topology : graph::Topology::crossbar(node_count()), nodes);
+        fabric != nullptr ? fabric->topology : graph::Topology::crossbar(node_count()),
+        member_nodes());
   }
   const auto end = std::ranges::find_if(*survey, [&](const graph::Candidate& candidate) {
     return whole && candidate.counts.pieces > 1;
   });
-  return graph::cheapest({survey->begin(), end}, speed_, bytes);
+  const std::size_t best = graph::cheapest({survey->begin(), end}, speed_, bytes);
+  if (!can_go_at_once(collective)) return best;
+
+  std::optional<graph::Counts>& counts = counts_at_once_.at(static_cast<std::size_t>(collective));
+  if (!counts) {
+    counts = graph::count(all_at_once(collective, mesh_.members()),
+                          graph::Topology::crossbar(node_count()), member_nodes());
+  }
+  const auto seconds = [&](const graph::Counts& of) { return predict_seconds(of, speed_, bytes); };
+  return seconds(*counts) < seconds((*survey)[best].counts) ? at_once : best;
 }
 
 }  // namespace orrery::detail

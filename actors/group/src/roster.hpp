@@ -4,8 +4,10 @@
 #include <orrery/ref.hpp>
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace orrery::detail {
@@ -35,11 +37,17 @@ class Roster {
   graph::Schedule candidate(graph::Collective collective, int root, std::size_t position) const;
 
  private:
+  /// The position of the schedule with a single step, which is none of the usual candidates.
+  static constexpr std::size_t at_once = SIZE_MAX;
+
   using Survey = std::vector<graph::Candidate>;
   struct Known {
     int rank = -1;
     AnyRef member;
   };
+
+  std::vector<int> member_nodes();
+  bool can_go_at_once(graph::Collective collective) const;
 
   graph::Mesh mesh_;
   graph::Mesh planned_mesh_;  ///< The fabric's, for a group that fills it and has no shape itself.
@@ -47,6 +55,7 @@ class Roster {
   std::array<Known, 8> recent_;  ///< Saves a small group the directory's divisions.
   graph::Speed speed_;
   std::array<std::shared_ptr<const Survey>, collective_count> surveys_;
+  std::array<std::optional<graph::Counts>, collective_count> counts_at_once_;
 };
 
 }  // namespace orrery::detail

@@ -44,7 +44,7 @@ const HandoverCounter& Flow::handover_counter() {
 void Flow::check_cap(const Envelope& latest) {
   const std::size_t waiting = held_bytes_ + node_.outbox.local().weight() +
                               node_.back_pressure.delayed_bytes() + node_.endpoint.backlog() +
-                              handed_over_.add(node_, 0);
+                              handed_over_.add(node_, 0) + node_.inbox_weight();
   if (waiting <= cap_) return;
   node_.endpoint.fail(fmt::format(
       "more than {} bytes of messages wait on node {}, the latest being {}. Have the sender "

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <orrery/detail/address.hpp>
 #include <orrery/net/endpoint.hpp>
 
 #include <boost/lockfree/queue.hpp>
@@ -8,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 namespace orrery::detail {
 
@@ -16,13 +18,18 @@ class Inbox {
  public:
   using Action = std::function<void()>;
 
-  explicit Inbox(net::Endpoint& endpoint) : endpoint_(&endpoint) {}
+  Inbox(net::Endpoint& endpoint, std::size_t cap) : endpoint_(&endpoint), cap_(cap) {}
   Inbox(const Inbox&) = delete;
   Inbox& operator=(const Inbox&) = delete;
   ~Inbox();
 
   /// From any thread: has the node call `action`.
   void post(Action action);
+  /// From any thread: has the node send a message. One that finds the memory cap passed is dropped
+  /// with all after it, and the node fails the job when it next looks.
+  void send(const Address& to, HandlerId handler, std::vector<std::byte> payload);
+  /// The memory that such messages take while they wait. Relaxed: it is only a count.
+  std::size_t weight() const { return weight_.load(std::memory_order_relaxed); }
 
   // The rest is for the node's own thread.
 
@@ -37,11 +44,18 @@ class Inbox {
   void close();
 
  private:
+  void refuse(const Address& to, HandlerId handler);
+
   boost::lockfree::queue<Action*> actions_{0};
   /// The node has been woken, and has not found the queue empty since.
   std::atomic<bool> signalled_ = false;
-  std::mutex endpoint_mutex_;
+  std::atomic<std::size_t> weight_ = 0;
+  /// Set once, with the mutex held, when the node has gone or the cap has been passed.
+  std::atomic<bool> refuses_ = false;
+  std::mutex mutex_;  ///< For the next two.
   net::Endpoint* endpoint_;
+  Context first_refused_;
+  std::size_t cap_;
   int holds_ = 0;
 };
 

@@ -272,9 +272,11 @@ CafBridge& Node::caf_bridge() {
 }
 
 const std::shared_ptr<Inbox>& Node::inbox() {
-  if (!inbox_) inbox_ = std::make_shared<Inbox>(endpoint);
+  if (!inbox_) inbox_ = std::make_shared<Inbox>(endpoint, options.memory_cap);
   return inbox_;
 }
+
+std::size_t Node::inbox_weight() const { return inbox_ ? inbox_->weight() : 0; }
 
 WorkerPool& Node::workers() {
   if (!workers_) workers_ = std::make_unique<WorkerPool>(options.workers, count);

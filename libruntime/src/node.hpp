@@ -105,6 +105,7 @@ class Node final : net::Receiver {
 
   const Waiters& waiters() const { return waiters_; }
   bool root_has_ended() const { return root_.done(); }
+  std::size_t inbox_weight() const;
   std::uint64_t messages_received() const { return messages_received_; }
 
   // These are made when first needed.

@@ -1,4 +1,5 @@
 #include <orrery/io/words.hpp>
+#include <orrery/net/detail/cores.hpp>
 #include <orrery/options.hpp>
 
 #include <fmt/core.h>
@@ -32,6 +33,25 @@ std::size_t byte_count(std::string_view text) {
   throw UsageError("expected a size such as 500MB or 4GiB");
 }
 
+/// Stands for `--nodes auto` until the other flags are known.
+constexpr int automatic_nodes = -1;
+
+int node_count_in(std::string_view text) try {
+  return text == "auto" ? automatic_nodes : whole_number(text, 1, 1 << 20);
+} catch (const UsageError& error) {
+  throw UsageError(fmt::format("{}, or auto", error.what()));
+}
+
+/// One for each usable core, or for as many as a node has workers. An MPI job, a fabric or a trace
+/// has a count of its own.
+int automatic_node_count(const Options& options) {
+  constexpr int most = 256;  // The rings of many more would not fit their budget.
+  const bool is_local =
+      options.transport == Transport::threads || options.transport == Transport::shm;
+  if (!is_local || !options.replay.empty()) return 0;
+  return std::clamp(net::detail::Cores::of_this_process().usable() / options.workers, 1, most);
+}
+
 Transport transport_named(std::string_view name) {
   if (name == "threads") return Transport::threads;
   if (name == "shm") return Transport::shm;
@@ -49,8 +69,8 @@ struct Flag {
 };
 
 constexpr std::array flags{
-    Flag{"--nodes", "ORRERY_NODES", "N", "Event loops to run (1)",
-         [](Options& o, std::string_view text) { o.nodes = whole_number(text, 1, 1 << 20); }},
+    Flag{"--nodes", "ORRERY_NODES", "N", "Event loops to run, or auto for one a core (1)",
+         [](Options& o, std::string_view text) { o.nodes = node_count_in(text); }},
     Flag{"--workers", "ORRERY_WORKERS", "N", "Threads for each node's kernels (1)",
          [](Options& o, std::string_view text) { o.workers = whole_number(text, 1, 1024); }},
     Flag{"--transport", "ORRERY_TRANSPORT", "NAME",
@@ -119,6 +139,7 @@ Options parse_options(int argc, const char* const* argv) {
       apply(flags[i], flags[i].variable, text, options);
     }
   }
+  if (options.nodes == automatic_nodes) options.nodes = automatic_node_count(options);
   return options;
 }
 

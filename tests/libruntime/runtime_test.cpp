@@ -3,6 +3,9 @@
 #include <orrery/when_all.hpp>
 #include <orrery/workers.hpp>
 
+#include <malloc.h>
+#include <sched.h>
+
 #include <atomic>
 #include <ctime>
 #include <future>
@@ -164,6 +167,42 @@ TEST_CASE("the job waits for a user's thread, whose sends arrive in order") {
   });
 }
 
+TEST_CASE("a portal's messages count towards the cap, even while their node is busy") {
+  static std::size_t heap_in_use = 0;
+  struct Flooded {
+    void on(Count /*count*/) const {
+      std::jthread([portal = Portal(self<Flooded>())] {
+        for (int i = 0; i < 10'000; ++i) portal.send(std::string(10'000, '.'));
+      }).join();
+      heap_in_use = mallinfo2().uordblks;
+    }
+    void on(const std::string& /*text*/) const { FAIL("the job goes on with messages missing"); }
+  };
+  const std::size_t before = mallinfo2().uordblks;
+  const std::string cause =
+      test::failure_of({.memory_cap = 1'000'000}, [] { return spawn<Flooded>(0).ask(Count{}); });
+  CHECK_THAT(cause, Contains("more than 1000000 bytes") && Contains("through a Portal to"));
+  CHECK(heap_in_use < before + 10'000'000);
+}
+
+TEST_CASE("a portal whose messages are taken can pass many times the cap") {
+  static std::atomic<int> taken;
+  struct Taker {
+    void on(const std::string& /*text*/) const { ++taken; }
+  };
+  std::jthread thread;
+  Runtime({.memory_cap = 100'000}).run([&] {
+    thread = std::jthread([portal = Portal(spawn<Taker>(0))] {
+      for (int sent = 0; sent < 200; ++sent) {
+        while (sent - taken > 4) std::this_thread::yield();
+        portal.send(std::string(10'000, '.'));
+      }
+    });
+    return Task<>();
+  });
+  CHECK(taken == 200);
+}
+
 TEST_CASE("shm refuses to fork a process that has threads") {
   const Runtime threaded({.nodes = 2});
   CHECK_THROWS_WITH(Runtime({.nodes = 2, .transport = Transport::shm}), Contains("thread"));
@@ -206,6 +245,24 @@ TEST_CASE("the runtime takes its own flags and leaves the rest as they were") {
   CHECK_THROWS_WITH(parse({"--transport", "tcp"}), Contains("expected threads, shm"));
   CHECK_THROWS_WITH(parse({"--memory-cap", "-1GB"}), Contains("expected a size"));
   CHECK_THROWS_AS(Runtime(parse({"--fabric", "ring"})), UsageError);
+}
+
+TEST_CASE("--nodes auto follows the affinity and the workers, or leaves the count to others") {
+  cpu_set_t before;
+  REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
+  const int cores = parse({"--nodes", "auto"}).nodes;
+  CHECK((cores >= 1 && cores <= CPU_COUNT(&before)));
+  CHECK(parse({"--nodes", "auto", "--workers", "2"}).nodes == std::max(cores / 2, 1));
+  CHECK(parse({"--nodes=auto", "--transport", "mpi"}).nodes == 0);
+  CHECK(Runtime(parse({"--nodes=auto", "--transport=switch", "--fabric=mesh:2x3"})).node_count() ==
+        6);
+  CHECK_THROWS_WITH(parse({"--nodes", "all"}), Contains("or auto"));
+
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+  CHECK(parse({"--nodes", "auto"}).nodes == 1);
+  sched_setaffinity(0, sizeof before, &before);
 }
 
 }  // namespace

@@ -143,7 +143,8 @@ std::size_t Directory::deliver_run(Bytes& records, int source) {
 
 void Directory::deliver_without_host(Entry* entry, const Envelope& envelope) {
   if (awaits_spawn(envelope.to.host)) {
-    if (entry == nullptr) entry = (entries_[envelope.to.host] = std::make_unique<Entry>()).get();
+    if (entry == nullptr)
+      entry = (entries_[envelope.to.host] = std::make_unique_for_overwrite<Entry>()).get();
     node_.flow.hold(entry->own.mailbox, envelope);
   } else if (node_.locations.is_away(envelope.to)) {
     node_.locations.pass_on(envelope);
@@ -171,13 +172,25 @@ void Directory::spawn(const Envelope& envelope) {
   const HostId id = envelope.to.host;
   latest_spawn_[static_cast<int>(id % node_.count)] = id;
   std::unique_ptr<Entry>& slot = entries_[id];
-  if (!slot) slot = std::make_unique<Entry>();
+  if (!slot) slot = std::make_unique_for_overwrite<Entry>();
   Entry& entry = *slot;
   entry.spawned_by = envelope.handler;
-  Mailbox early = std::exchange(entry.own.mailbox, {});
+  if (entry.own.mailbox.records.empty()) [[likely]] {
+    construct(entry, envelope);
+  } else {
+    construct_after_messages(entry, envelope);
+  }
+}
 
-  run(&entry.host, envelope);
+inline void Directory::construct(Entry& entry, const Envelope& spawn) {
+  recent(spawn.to.host) = {spawn.to.host, &entry};
+  run(&entry.host, spawn);
   if (entry.host) entry.object = entry.host->object();
+}
+
+void Directory::construct_after_messages(Entry& entry, const Envelope& spawn) {
+  Mailbox early = std::exchange(entry.own.mailbox, {});
+  construct(entry, spawn);
 
   // Monitors and links that came ahead of the spawn hear even of a constructor that threw.
   for (Bytes rest = early.records.bytes(); !rest.empty();) {

@@ -109,6 +109,8 @@ class Directory {
   static ActorState* find_state(Entry& entry, std::uint32_t index);
   static void* find_object(Entry& entry, std::uint32_t index);
   bool awaits_spawn(HostId id);
+  void construct(Entry& entry, const Envelope& spawn);
+  void construct_after_messages(Entry& entry, const Envelope& spawn);
   void deliver_without_host(Entry* entry, const Envelope& envelope);
   void run(void* object, const Envelope& envelope);
   void run_observed(void* object, const Envelope& envelope);

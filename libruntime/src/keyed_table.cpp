@@ -9,7 +9,10 @@ namespace orrery::detail {
 
 namespace {
 
-constexpr std::size_t spare_memory_kept = 4096;
+constexpr std::size_t most_spares = 32;
+constexpr std::size_t most_spare_bytes = std::size_t{8} << 20U;
+/// The switch has thousands of nodes in one process.
+constexpr std::size_t most_emulated_spare_bytes = 4096;
 
 bool is_orrerys_own(const Key& key) { return key.operation >> 63U != 0; }
 
@@ -71,12 +74,28 @@ void KeyedTable::arrive_slowly(const Envelope& envelope) {
   }
 }
 
+KeyedTable::Early::node_type KeyedTable::take_spare(const Place& place) {
+  Early::node_type spare = std::move(spares_.back());
+  spares_.pop_back();
+  spare_bytes_ -= spare.mapped().records.capacity();
+  spare.key() = place;
+  return spare;
+}
+
+void KeyedTable::keep_spare(Early::node_type emptied) {
+  if (spares_.size() == most_spares) return;
+  const std::size_t most =
+      node_.endpoint.has_virtual_time() ? most_emulated_spare_bytes : most_spare_bytes;
+  emptied.mapped().records.clear(most - spare_bytes_);
+  spare_bytes_ += emptied.mapped().records.capacity();
+  spares_.push_back(std::move(emptied));
+}
+
 void KeyedTable::hold(const Place& place, const Envelope& envelope) {
   auto values = early_.lower_bound(place);
   if (values == early_.end() || values->first != place) {
-    if (spare_) spare_.key() = place;
-    values = spare_ ? early_.insert(values, std::exchange(spare_, {}))
-                    : early_.try_emplace(values, place);
+    values = spares_.empty() ? early_.try_emplace(values, place)
+                             : early_.insert(values, take_spare(place));
   }
   // Halos and collectives keep their own pace.
   if (is_orrerys_own(place.key)) {
@@ -98,10 +117,7 @@ bool KeyedTable::expect(const Address& actor, const Key& key, KeyedWaiter& waite
     throw std::logic_error("two receives wait at once for " + waiter.awaited());
   }
   waiter.arrive(release(found));
-  if (found->second.records.empty()) {
-    found->second.records.clear(spare_memory_kept);
-    spare_ = early_.extract(found);
-  }
+  if (found->second.records.empty()) keep_spare(early_.extract(found));
   return false;
 }
 

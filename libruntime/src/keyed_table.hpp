@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <tuple>
+#include <vector>
 
 #include "flow.hpp"
 
@@ -64,6 +65,8 @@ class KeyedTable {
   KeyedWaiter* take_from_others(const Address& actor, const Key& key);
   void arrive_slowly(const Envelope& envelope);
   void hold(const Place& place, const Envelope& envelope);
+  Early::node_type take_spare(const Place& place);
+  void keep_spare(Early::node_type emptied);
   Envelope release(Early::iterator values);
 
   Node& node_;
@@ -71,7 +74,9 @@ class KeyedTable {
   boost::container::static_vector<Listed, 4> few_;
   boost::unordered_flat_map<Place, KeyedWaiter*> others_;
   Early early_;
-  Early::node_type spare_;  ///< The last to have emptied, so that the next allocates nothing.
+  /// The last to have emptied, so that the next neither allocate nor fault their pages in again.
+  std::vector<Early::node_type> spares_;
+  std::size_t spare_bytes_ = 0;
 };
 
 }  // namespace orrery::detail

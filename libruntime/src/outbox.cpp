@@ -94,7 +94,7 @@ inline std::byte* Outbox::begin(const Address& to, HandlerId handler, std::size_
 std::byte* Outbox::begin_with_buffers(const Address& to, HandlerId handler, std::size_t size,
                                       Pace pace, std::size_t buffer_bytes) {
   const std::size_t bytes = record_size(size, buffer_bytes);
-  Stream* const stream = admit(to, handler, bytes, pace);
+  Stream* const stream = admit(to, handler, bytes, buffer_bytes < long_vector ? pace : Pace::now);
   if (stream != nullptr) stream->queue.count_buffers(buffer_bytes);
   (stream != nullptr ? *stream : stream_to(to.node)).bytes_sent += buffer_bytes;
   bytes_unchecked_ += buffer_bytes;

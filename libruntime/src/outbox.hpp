@@ -34,6 +34,7 @@ class Outbox {
 
   /// From now on nothing leaves the node.
   void close();
+  bool is_closed() const { return closed_; }
 
   /// Messages for other nodes, counted before they are batched.
   std::uint64_t messages_sent() const { return messages_sent_; }

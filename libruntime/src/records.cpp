@@ -1,5 +1,9 @@
 #include "records.hpp"
 
+#include <new>
+#include <tuple>
+#include <utility>
+
 namespace orrery::detail {
 
 void RecordQueue::push(const Envelope& envelope) {
@@ -13,18 +17,17 @@ void RecordQueue::push(const Envelope& envelope) {
 }
 
 void RecordQueue::make_room(std::size_t size) {
-  const Bytes live = bytes();
-  // Sliding down only when that frees half keeps the cost of a push constant, on average.
-  if (2 * live.size() + size <= capacity_) {
-    std::memmove(data_.get(), live.data(), live.size());
-  } else {
-    capacity_ = std::max<std::size_t>(2 * live.size() + size, 128);
-    auto larger = std::make_unique_for_overwrite<std::byte[]>(capacity_);
-    std::ranges::copy(live, larger.get());
-    data_ = std::move(larger);
-  }
-  begin_ = 0;
-  end_ = live.size();
+  if (begin_ != 0) std::memmove(data_.get(), data_.get() + begin_, end_ - begin_);
+  end_ -= std::exchange(begin_, 0);
+  // Growing unless half is free keeps the cost of a push constant, on average.
+  if ((2 * end_) + size <= capacity_) return;
+  // `realloc` moves a long queue's pages, where a copy would fault as many in again.
+  const std::size_t capacity = std::max<std::size_t>((2 * end_) + size, 128);
+  void* const larger = std::realloc(data_.get(), capacity);
+  if (larger == nullptr) throw std::bad_alloc();
+  std::ignore = data_.release();
+  data_.reset(static_cast<std::byte*>(larger));
+  capacity_ = capacity;
 }
 
 }  // namespace orrery::detail

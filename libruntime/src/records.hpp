@@ -5,6 +5,7 @@
 
 #include <orrery/detail/handler.hpp>
 
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -91,6 +92,7 @@ class RecordQueue {
 
   bool empty() const { return begin_ == end_; }
   std::size_t size() const { return end_ - begin_; }
+  std::size_t capacity() const { return capacity_; }
   /// The size, with that of the buffers that the records own.
   std::size_t weight() const { return size() + buffer_bytes_; }
   Bytes bytes() const { return {data_.get() + begin_, size()}; }
@@ -133,7 +135,11 @@ class RecordQueue {
  private:
   void make_room(std::size_t size);
 
-  std::unique_ptr<std::byte[]> data_;
+  struct Free {
+    void operator()(std::byte* memory) const { std::free(memory); }
+  };
+
+  std::unique_ptr<std::byte, Free> data_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::size_t capacity_ = 0;

@@ -174,6 +174,74 @@ TEST_CASE("a buffer goes with an rvalue, and is copied from an lvalue", "[everyw
   });
 }
 
+/// Elements that neither divide a part of a long vector nor fit in one.
+struct Cargo {
+  bool operator==(const Cargo&) const = default;
+
+  std::vector<std::array<char, 3>> narrow;
+  std::string label;
+  std::vector<std::vector<int>> rows;
+  std::vector<std::array<int, 10'000>> wide;
+};
+
+Cargo cargo_number(int number) {
+  Cargo cargo{std::vector<std::array<char, 3>>(30'001), std::to_string(number)};
+  for (std::size_t i = 0; i < cargo.narrow.size(); ++i) {
+    cargo.narrow[i][i % 3] = static_cast<char>(i + number);
+  }
+  for (const int length : {16'383, 16'384, 0, 400'000}) {
+    std::vector<int>& row = cargo.rows.emplace_back(length);
+    std::iota(row.begin(), row.end(), number);
+  }
+  cargo.wide.resize(3);
+  for (auto& element : cargo.wide) element.fill(++number);
+  return cargo;
+}
+
+struct Depot {
+  Task<Cargo> on(Cargo cargo) const {
+    co_await sleep_for(std::chrono::milliseconds(1));  // So that the next waits in the mailbox.
+    co_return cargo;
+  }
+  Cargo on(int /*ask*/) const { return first; }
+
+  Cargo first;
+};
+
+TEST_CASE("long vectors arrive whole, as arguments, from a mailbox and as answers",
+          "[everywhere]") {
+  run_everywhere([]() -> Task<> {
+    const Cargo first = cargo_number(0);
+    const Ref<Depot> depot = spawn<Depot>(last_node(), first);
+    std::vector<Task<Cargo>> answers;
+    for (int number = 1; number <= 3; ++number) {
+      const Cargo cargo = cargo_number(number);
+      answers.push_back(depot.ask(cargo));
+    }
+    answers.push_back(depot.ask(0));
+    for (int number = 1; number <= 4; ++number) {
+      const Cargo back = co_await answers[number - 1];
+      const bool is_whole = back == cargo_number(number % 4);
+      CHECK(is_whole);
+    }
+  });
+}
+
+TEST_CASE("a tuple of plain values has the bytes that an archive gives it") {
+  const std::tuple<char, double, AnyRef> plain('x', 0.25, AnyRef());
+  std::vector<std::byte> archived(detail::encode(plain, nullptr));
+  detail::Writer measure(nullptr, detail::copy_buffers);
+  measure(plain);
+  REQUIRE(measure.size() == archived.size());
+  detail::Writer(archived.data(), detail::copy_buffers)(plain);
+  CHECK(detail::encoded(plain) == archived);
+
+  using Tuple = std::remove_const_t<decltype(plain)>;
+  CHECK(std::get<double>(detail::decode<Tuple>(archived)) == 0.25);
+  archived.pop_back();
+  CHECK_THROWS(detail::decode<Tuple>(archived));
+}
+
 TEST_CASE("between the nodes of a host a buffer is not copied") {
   const Transport transport = GENERATE(Transport::threads, Transport::shm);
   Runtime({.nodes = 2, .transport = transport}).run([]() -> Task<> {

@@ -2,6 +2,7 @@
 
 // Turns values into bytes and back. Both ends run one program, so there is nothing to negotiate.
 
+#include <orrery/detail/address.hpp>
 #include <orrery/detail/travel.hpp>
 
 #include <boost/pfr/detail/core17_generated.hpp>
@@ -9,7 +10,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <span>
+#include <tuple>
 #include <vector>
 
 namespace orrery::detail {
@@ -19,23 +22,59 @@ using Bytes = std::span<const std::byte>;
 /// In place of a node: the buffers of this value stay with their owner, and their bytes are copied.
 inline constexpr int copy_buffers = -1;
 
-/// Writes a value, or only measures it if `out` is null.
+/// Where a value is going, if it is a message to one node.
+struct Heading {
+  int node = -1;
+  HandlerId handler = 0;
+};
+
+/// A vector of this many bytes may go ahead of its message, in parts, so that the receiver copies
+/// one while the sender copies the next.
+inline constexpr std::size_t long_vector = std::size_t{64} << 10U;
+/// Set in the size of a vector that has gone ahead.
+inline constexpr std::uint64_t gone_ahead = std::uint64_t{1} << 63U;
+
+using AnyVector = std::unique_ptr<void, void (*)(void*)>;
+
+/// Adds whole elements to a vector. If there is none, it makes one with room for `capacity` bytes.
+using Append = void (*)(AnyVector& vector, Bytes elements, std::size_t capacity);
+
+/// What can be copied from where it lies in a message.
+template <class T>
+concept Appendable = std::copyable<T> && alignof(T) <= 8;
+
+template <Appendable T>
+void append_elements(AnyVector& vector, Bytes elements, std::size_t capacity) {
+  using Vector = std::vector<T>;
+  if (!vector) vector = {new Vector, [](void* made) { delete static_cast<Vector*>(made); }};
+  Vector& values = *static_cast<Vector*>(vector.get());
+  values.reserve(capacity / sizeof(T));
+  const auto* const first = reinterpret_cast<const T*>(elements.data());
+  values.insert(values.end(), first, first + (elements.size() / sizeof(T)));
+}
+
+/// Writes a value, or only measures it if `out` is null. A message is measured once, and that is
+/// when its long vectors go ahead.
 class Writer : public cereal::OutputArchive<Writer, cereal::AllowEmptyClassElision> {
  public:
-  Writer(std::byte* out, int buffers_go_to)
-      : OutputArchive(this), out_(out), buffers_go_to_(buffers_go_to) {}
+  Writer(std::byte* out, int buffers_go_to, Heading heading = {})
+      : OutputArchive(this), out_(out), buffers_go_to_(buffers_go_to), heading_(heading) {}
 
   void write(const void* data, std::size_t size) {
     if (out_ != nullptr && size != 0) std::memcpy(out_ + size_, data, size);
     size_ += size;
   }
   void write(const net::RawBuffer& buffer);
+  /// False if the vector of these bytes has to be written after all.
+  bool send_ahead(Bytes elements, std::size_t element_size, Append append);
   std::size_t size() const { return size_; }
   std::size_t buffer_bytes() const { return buffer_bytes_; }
 
  private:
   std::byte* out_;
   int buffers_go_to_;
+  Heading heading_;
+  std::uint64_t vectors_ahead_ = 0;
   std::size_t size_ = 0;
   std::size_t buffer_bytes_ = 0;
 };
@@ -51,11 +90,14 @@ class Reader : public cereal::InputArchive<Reader, cereal::AllowEmptyClassElisio
   }
   void read(net::RawBuffer& buffer);
 
- private:
   [[noreturn]] static void overrun();
 
+ private:
   Bytes rest_;
 };
+
+/// Takes the vector that has come to this node with `gone_ahead | number` for its size.
+AnyVector take_vector(std::uint64_t number);
 
 template <class A>
 concept Archive = std::same_as<A, Writer> || std::same_as<A, Reader>;
@@ -169,22 +211,32 @@ void serialize(Reader& reader, T& table) {
   rebuild(table, buckets, max_load, std::move(entries));
 }
 
-// cereal copies a vector in one piece only if it holds numbers.
+/// What a vector holds in one piece.
 template <class T>
-concept BitwiseNonNumber = !std::is_arithmetic_v<T> && Bitwise<T>;
+concept BitwiseElement = !std::same_as<T, bool> && Bitwise<T>;
 
-template <BitwiseNonNumber T>
+template <BitwiseElement T>
 void save(Writer& writer, const std::vector<T>& values) {
+  const Bytes bytes = std::as_bytes(std::span(values));
+  if constexpr (Appendable<T>) {
+    if (bytes.size() >= long_vector && writer.send_ahead(bytes, sizeof(T), append_elements<T>)) {
+      return;
+    }
+  }
   writer(values.size());
-  writer.write(values.data(), values.size() * sizeof(T));
+  writer.write(bytes.data(), bytes.size());
 }
 
-template <BitwiseNonNumber T>
+template <BitwiseElement T>
 void load(Reader& reader, std::vector<T>& values) {
   std::size_t size = 0;
   reader(size);
-  values.resize(size);
-  reader.read(values.data(), size * sizeof(T));
+  if ((size & gone_ahead) != 0) {
+    values = std::move(*static_cast<std::vector<T>*>(take_vector(size & ~gone_ahead).get()));
+  } else {
+    values.resize(size);
+    reader.read(values.data(), size * sizeof(T));
+  }
 }
 
 template <class T>
@@ -199,14 +251,32 @@ void load(Reader& reader, net::Buffer<T>& buffer) {
 
 struct EncodedSize {
   std::size_t bytes = 0;
-  std::size_t buffer_bytes = 0;  ///< Of the buffers that go with the value, and not in it.
+  std::size_t buffer_bytes = 0;  ///< Of the buffers and vectors that go with it, and not in it.
 };
+
+/// What an archive would write as its very bytes.
+template <class T>
+concept Verbatim = Bitwise<T> && (std::is_arithmetic_v<T> || LeftToUs<T>);
+
+/// Most spawns' arguments are such, and an archive costs more to set up than they do to copy.
+template <class T>
+inline constexpr bool is_verbatim_tuple = false;
+template <Verbatim First, Verbatim... Rest>
+inline constexpr bool is_verbatim_tuple<std::tuple<First, Rest...>> = true;
 
 /// Writes `value` at `out`, or only measures it if `out` is null.
 template <class T>
-EncodedSize encode_for(int buffers_go_to, const T& value, std::byte* out) {
-  if constexpr (!Bitwise<T>) {
-    Writer writer(out, buffers_go_to);
+EncodedSize encode_for(int buffers_go_to, const T& value, std::byte* out, Heading heading = {}) {
+  if constexpr (is_verbatim_tuple<T>) {
+    std::size_t size = 0;
+    const auto write = [&](const auto& part) {
+      if (out != nullptr) std::memcpy(out + size, &part, sizeof part);
+      size += sizeof part;
+    };
+    std::apply([&](const auto&... parts) { (write(parts), ...); }, value);
+    return {size};
+  } else if constexpr (!Bitwise<T>) {
+    Writer writer(out, buffers_go_to, heading);
     writer(value);
     return {writer.size(), writer.buffer_bytes()};
   } else if constexpr (std::is_empty_v<T>) {
@@ -233,7 +303,14 @@ std::vector<std::byte> encoded(const T& value) {
 template <class T>
 T decode(Bytes bytes) {
   T value{};
-  if constexpr (!Bitwise<T>) {
+  if constexpr (is_verbatim_tuple<T>) {
+    const auto read = [&](auto& part) {
+      if (bytes.size() < sizeof part) Reader::overrun();
+      std::memcpy(static_cast<void*>(&part), bytes.data(), sizeof part);
+      bytes = bytes.subspan(sizeof part);
+    };
+    std::apply([&](auto&... parts) { (read(parts), ...); }, value);
+  } else if constexpr (!Bitwise<T>) {
     Reader reader(bytes);
     reader(value);
   } else if constexpr (!std::is_empty_v<T>) {

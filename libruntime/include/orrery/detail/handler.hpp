@@ -102,12 +102,12 @@ void post(const Address& to, HandlerId handler, Pace pace, const Head& head, M&&
   constexpr bool owned = !std::is_reference_v<M> && !std::is_const_v<M>;
   const int buffers_go_to = owned ? to.node : copy_buffers;
   const std::size_t head_size = encode(head, nullptr);
-  const auto [size, buffer_bytes] = encode_for(buffers_go_to, message, nullptr);
+  const auto [size, buffer_bytes] = encode_for(buffers_go_to, message, nullptr, {to.node, handler});
   std::byte* const out = buffer_bytes == 0
                              ? begin_message(to, handler, head_size + size, pace)
                              : begin_message(to, handler, head_size + size, pace, buffer_bytes);
   encode(head, out);
-  encode_for(buffers_go_to, message, out + head_size);
+  encode_for(buffers_go_to, message, out + head_size, {to.node, handler});
   end_message();
 }
 

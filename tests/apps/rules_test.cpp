@@ -2,8 +2,6 @@
 
 #include "apps/program.hpp"
 
-using Catch::Contains;
-
 TEST_CASE("natural rules are vectorised, and the others are told why not") {
 #if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || !defined(__x86_64__)
   SUCCEED("it reads what g++ says of its loops for AVX2");
@@ -27,9 +25,9 @@ TEST_CASE("natural rules are vectorised, and the others are told why not") {
       {"double (*)(const orrery::View<double>&)", "a pointer to a function"}};
   for (const auto& [rule, reason] : reasons) {
     CHECK(verdicts[rule]["vectorised"] == false);
-    CHECK_THAT(verdicts[rule]["remark"].dump(), Contains(reason));
+    CHECK_THAT(verdicts[rule]["remark"].dump(), Catch::Contains(reason));
   }
-  CHECK_THAT(verdicts["Pendulum"]["place"].dump(), Contains("sample_rules.cpp:"));
+  CHECK_THAT(verdicts["Pendulum"]["place"].dump(), Catch::Contains("sample_rules.cpp:"));
 #endif
 }
 

@@ -216,7 +216,7 @@ inline std::size_t offset_of(Point point, const std::array<std::size_t, 3>& stri
 
 /// How a field of one byte is loaded and stored. A store of a `char` might change anything, for all
 /// that the compiler knows, so that it would take nothing out of the loop.
-enum class Octet : std::uint8_t {};
+enum class Octet : std::uint8_t { zero };
 
 template <class F>
 using Stored = std::conditional_t<sizeof(F) == 1, Octet, F>;

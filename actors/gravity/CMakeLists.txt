@@ -5,4 +5,4 @@ set_source_files_properties(${unhurried} PROPERTIES COMPILE_OPTIONS -O1)
 orrery_add_library(gravity ${unhurried})
 target_link_libraries(orrery_gravity
   PUBLIC orrery::group orrery::run
-  PRIVATE hwy::hwy)
+  PRIVATE orrery::domain hwy::hwy)

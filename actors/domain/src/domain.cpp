@@ -1,7 +1,6 @@
 #include <orrery/domain.hpp>
 
 #include <algorithm>
-#include <numeric>
 #include <stdexcept>
 
 namespace orrery::detail {
@@ -10,17 +9,13 @@ namespace {
 /// The moves that give each node one stretch of the curve, with an equal share of the load. There
 /// are none unless they take a fair part off the busiest node.
 std::vector<Migration> cut_curve(const ArrayShard& tiles, const std::vector<double>& loads) {
-  const int nodes = node_count();
-  const double mean = std::accumulate(loads.begin(), loads.end(), 0.0) / nodes;
-  if (!(mean > 0)) return {};
-  std::vector<double> before(nodes);
-  std::vector<double> after(nodes);
+  const std::vector<int> stretches = stretches_of(loads, node_count());
+  std::vector<double> before(node_count());
+  std::vector<double> after(node_count());
   std::vector<Migration> moves;
-  double passed = 0;
   for (Index index = 0; index < loads.size(); ++index) {
     const int from = tiles.node_of(index);
-    const int to = std::min(nodes - 1, static_cast<int>((passed + (loads[index] / 2)) / mean));
-    passed += loads[index];
+    const int to = stretches[index];
     before[from] += loads[index];
     after[to] += loads[index];
     if (to != from) moves.push_back({index, to});

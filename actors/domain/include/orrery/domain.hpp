@@ -1,6 +1,7 @@
 #pragma once
 
 #include <orrery/checkpoint.hpp>
+#include <orrery/domain/adaptive_tiling.hpp>
 #include <orrery/domain/subdomain.hpp>
 #include <orrery/group.hpp>
 

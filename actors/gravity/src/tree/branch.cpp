@@ -334,12 +334,6 @@ void Box::include(const Box& other) {
   include(other.high);
 }
 
-std::size_t Box::longest_axis() const {
-  const Vector size = high - low;
-  if (size.x >= size.y && size.x >= size.z) return 0;
-  return size.y >= size.z ? 1 : 2;
-}
-
 double Box::squared_distance_to(Vector point) const {
   const Vector nearest{std::clamp(point.x, low.x, high.x), std::clamp(point.y, low.y, high.y),
                        std::clamp(point.z, low.z, high.z)};

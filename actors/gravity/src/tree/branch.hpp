@@ -35,7 +35,6 @@ struct Box {
   void include(Vector point);
   void include(const Box& other);
   Vector middle() const { return (low + high) * 0.5; }
-  std::size_t longest_axis() const;
   double squared_distance_to(Vector point) const;
   double distance_to_far_corner(Vector point) const;
 

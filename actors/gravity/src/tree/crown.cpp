@@ -2,34 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "kernel.hpp"
 
 namespace orrery::gravity::tree {
 namespace {
-
-/// Adds the work of each branch to `works`.
-void cut(Plan& plan, std::uint32_t node, std::span<Sample> samples, std::vector<double>& works) {
-  Box box;
-  for (const Sample& sample : samples) box.include(sample.position);
-  const std::size_t axis = box.longest_axis();
-  const double at = box.middle()[axis];
-  const auto is_below = [&](const Sample& sample) { return sample.position[axis] < at; };
-  const std::size_t below = samples.size() - std::ranges::partition(samples, is_below).size();
-
-  if (2 * samples.size() <= 3 * samples_a_branch || below == 0 || below == samples.size()) {
-    plan.nodes[node] = {.next = node, .branch = static_cast<std::uint32_t>(works.size())};
-    works.push_back(0);
-    for (const Sample& sample : samples) works.back() += sample.work;
-    return;
-  }
-  const auto next = static_cast<std::uint32_t>(plan.nodes.size());
-  plan.nodes[node] = {at, next, static_cast<std::uint32_t>(axis)};
-  plan.nodes.resize(next + 2);
-  cut(plan, next, samples.first(below), works);
-  cut(plan, next + 1, samples.subspan(below), works);
-}
 
 PointMass<double> point_of(const Cell& cell) { return {cell.centre.exact(), cell.mass()}; }
 
@@ -50,63 +27,40 @@ void collect(std::span<const Cell> crown, const Cell& cell, const Box& box, std:
 
 }  // namespace
 
-Plan Plan::of(std::vector<Sample> samples, std::span<const int> workers) {
-  Plan plan{.nodes = std::vector<Node>(1)};
-  std::vector<double> works;
-  cut(plan, 0, samples, works);
+Plan Plan::of(std::span<const Sample> samples, std::span<const int> workers) {
+  std::vector<Position> positions(samples.size());
+  std::ranges::transform(samples, positions.begin(), &Sample::position);
+  Plan plan{AdaptiveTiling::around(std::move(positions), 3 * samples_a_branch / 2)};
 
-  const double share =
-      std::accumulate(works.begin(), works.end(), 0.0) / static_cast<double>(workers.size());
-  double passed = 0;
-  for (const double work : works) {
-    const auto worker = static_cast<std::size_t>((passed + (work / 2)) / share);
-    plan.owners.push_back(workers[std::min(worker, workers.size() - 1)]);
-    passed += work;
-  }
+  const std::vector<std::uint32_t> branches = plan.branches.tiles_of(samples, &Sample::position);
+  std::vector<double> works(plan.branches.tile_count());
+  for (std::size_t i = 0; i < samples.size(); ++i) works[branches[i]] += samples[i].work;
+  plan.owners = stretches_of(works, static_cast<int>(workers.size()));
+  for (int& owner : plan.owners) owner = workers[owner];
   return plan;
 }
 
 std::vector<std::uint32_t> Plan::branches_of(std::span<const Body> bodies) const {
-  // Each step down waits for the one before, so several bodies go down side by side.
-  constexpr std::size_t abreast = 8;
-  std::vector<std::uint32_t> branches(bodies.size());
-  for (std::size_t first = 0; first < bodies.size(); first += abreast) {
-    std::array<std::array<double, 3>, abreast> positions;
-    for (std::size_t i = 0; i < abreast; ++i) {
-      const Body& body = bodies[std::min(first + i, bodies.size() - 1)];
-      positions[i] = std::bit_cast<std::array<double, 3>>(body.position);
-    }
-    std::array<std::uint32_t, abreast> at{};
-    for (std::uint32_t moved = 1; moved != 0;) {
-      moved = 0;
-      for (std::size_t i = 0; i < abreast; ++i) {
-        const Node& node = nodes[at[i]];
-        moved |= node.next ^ at[i];
-        at[i] = node.next + (positions[i][node.axis] >= node.at ? 1 : 0);
-      }
-    }
-    for (std::size_t i = 0; i < abreast && first + i < bodies.size(); ++i) {
-      branches[first + i] = nodes[at[i]].branch;
-    }
-  }
-  return branches;
+  return branches.tiles_of(bodies,
+                           [](const Body& body) { return std::bit_cast<Position>(body.position); });
 }
 
 std::vector<Cell> build_crown(const Plan& plan, std::span<const Stub> stubs) {
-  std::vector<Cell> cells(plan.nodes.size());
-  std::vector<Box> boxes(plan.nodes.size());
+  const std::span<const AdaptiveTiling::Cut> cuts = plan.branches.cuts();
+  std::vector<Cell> cells(cuts.size());
+  std::vector<Box> boxes(cuts.size());
   for (std::size_t i = cells.size(); i-- > 0;) {
-    const Plan::Node& node = plan.nodes[i];
-    if (node.next == i) {
-      boxes[i] = stubs[node.branch].box;
-      cells[i] = stubs[node.branch].root;
+    const AdaptiveTiling::Cut& cut = cuts[i];
+    if (cut.next == i) {
+      boxes[i] = stubs[cut.tile].box;
+      cells[i] = stubs[cut.tile].root;
       cells[i].kind = Cell::Kind::stub;
-      cells[i].first = node.branch;
+      cells[i].first = cut.tile;
     } else {
-      boxes[i] = boxes[node.next];
-      boxes[i].include(boxes[node.next + 1]);
-      cells[i] = parent_of(std::span(cells).subspan(node.next, 2), boxes[i]);
-      cells[i].first = node.next;
+      boxes[i] = boxes[cut.next];
+      boxes[i].include(boxes[cut.next + 1]);
+      cells[i] = parent_of(std::span(cells).subspan(cut.next, 2), boxes[i]);
+      cells[i].first = cut.next;
     }
   }
   return cells;

@@ -4,39 +4,29 @@
 #include <span>
 #include <vector>
 
+#include <orrery/domain/adaptive_tiling.hpp>
+
 #include "tree/branch.hpp"
 
 namespace orrery::gravity::tree {
 
 /// A body that stands for many when space is cut up.
 struct Sample {
-  Vector position;
+  Position position;
   float work = 0;
 };
 
 constexpr std::size_t samples_a_branch = 11;  ///< On average.
 
-/// How space is cut into branches, and who works on each.
-///
-/// The cuts halve the box around a sample of the bodies, along its longest side. So the branches
-/// are numbered along a domain's curve, but are as small or as large as the bodies need, and the
-/// cuts depend on neither the workers nor the work.
+/// How space is cut into branches, and who works on each. The cuts depend on neither the workers
+/// nor the work.
 struct Plan {
-  /// A point goes on to node `next`, or from `at` upwards to the one after it. A branch leads to
-  /// itself.
-  struct Node {
-    double at = NAN;
-    std::uint32_t next = 0;
-    std::uint32_t axis = 0;
-    std::uint32_t branch = 0;
-  };
-
   /// Gives each of `workers` a stretch of the branches, with an equal share of the work.
-  static Plan of(std::vector<Sample> samples, std::span<const int> workers);
+  static Plan of(std::span<const Sample> samples, std::span<const int> workers);
 
   std::vector<std::uint32_t> branches_of(std::span<const Body> bodies) const;
 
-  std::vector<Node> nodes;
+  AdaptiveTiling branches;
   std::vector<int> owners;  ///< The member that works on each branch.
   std::vector<int> hosts;   ///< The node of each member.
 };
@@ -47,7 +37,7 @@ struct Stub {
   Box box;
 };
 
-/// A cell for each of the plan's nodes. The root is the first.
+/// A cell for each of the plan's cuts. The root is the first.
 std::vector<Cell> build_crown(const Plan& plan, std::span<const Stub> stubs);
 
 /// Fills in each sink's `pull`, from point masses at the branch's own leaves and in the crown.

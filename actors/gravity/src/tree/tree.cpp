@@ -102,8 +102,8 @@ class Evaluation {
   Task<> agree_on_plan(std::span<const float> sample_work) {
     Introduction own{this_node()};
     for (std::size_t i = 0; i < sampled_.size(); ++i) {
-      const Vector position = bodies_[sampled_[i]].position;
-      if (is_finite(position)) own.samples.push_back({position, sample_work[i]});
+      const Vector at = bodies_[sampled_[i]].position;
+      if (is_finite(at)) own.samples.push_back({{at.x, at.y, at.z}, sample_work[i]});
     }
     const std::vector<Introduction> members = co_await me_.gather(own, 0);
 
@@ -115,7 +115,7 @@ class Evaluation {
       if (nodes.insert(members[rank].node).second) workers.push_back(rank);
     }
     charge(Duration(building_cost * static_cast<double>(samples.size())));
-    if (!samples.empty()) plan_ = Plan::of(std::move(samples), workers);
+    if (!samples.empty()) plan_ = Plan::of(samples, workers);
     for (const Introduction& member : members) plan_.hosts.push_back(member.node);
     plan_ = co_await me_.broadcast(plan_, 0);
   }

@@ -1,0 +1,50 @@
+#include <orrery/domain/adaptive_tiling.hpp>
+#include <orrery/random.hpp>
+
+#include <catch2/catch.hpp>
+
+using namespace orrery;
+
+TEST_CASE("tiles follow points that span many decades, and each holds a box of them") {
+  const int seed = GENERATE(range(0, 10));
+  Random random(seed, 0);
+  std::vector<Position> points(2000);
+  for (Position& point : points) {
+    point = Position{random.normal(), random.normal(), seed % 2 == 0 ? 0 : random.normal()} *
+            std::pow(10, random.uniform(-6, 6));
+  }
+  const auto tiling = AdaptiveTiling::around(points, 16);
+  const std::vector<std::uint32_t> tiles =
+      tiling.tiles_of(std::span<const Position>(points), std::identity{});
+
+  std::vector<int> counts(tiling.tile_count());
+  std::vector<Bounds> boxes(counts.size(), {{1e9, 1e9, 1e9}, {-1e9, -1e9, -1e9}});
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    ++counts.at(tiles[i]);
+    Bounds& box = boxes[tiles[i]];
+    for (int axis = 0; axis < 3; ++axis) {
+      box.low[axis] = std::min(box.low[axis], points[i][axis]);
+      box.high[axis] = std::max(box.high[axis], std::nextafter(points[i][axis], 1e9));
+    }
+  }
+  CHECK(std::ranges::min(counts) >= 1);
+  CHECK(std::ranges::max(counts) <= 16);
+  std::size_t held = 0;
+  for (const Bounds& box : boxes) {
+    held += std::ranges::count_if(points, [&](Position point) { return box.holds(point); });
+  }
+  CHECK(held == points.size());
+}
+
+TEST_CASE("points at one place share a tile, and one at no place is refused") {
+  CHECK(AdaptiveTiling::around(std::vector(100, Position{1, 2, 3}), 4).tile_count() == 1);
+  CHECK(AdaptiveTiling::around({}, 4).tile_count() == 1);
+  CHECK_THROWS_WITH(AdaptiveTiling::around({{0, HUGE_VAL, 0}}, 4), Catch::Contains("(0, inf, 0)"));
+}
+
+TEST_CASE("a curve is cut where its load is shared most evenly") {
+  const std::vector<double> loads{6, 1, 1, 1, 3, 0, 6};
+  CHECK(stretches_of(loads, 3) == std::vector{0, 1, 1, 1, 1, 2, 2});
+  CHECK(stretches_of(loads, 1) == std::vector(7, 0));
+  CHECK(stretches_of(std::vector(3, 0.0), 2) == std::vector(3, 0));
+}

@@ -22,19 +22,21 @@ std::span<const Neighbour> Subdomain::neighbours() const {
     }
     neighbours_.push_back(neighbour);
   }
-  // The last message for each node sends its batch, which would else wait while tiles compute.
   const detail::ArrayShard& tiles = detail::shard_of(detail::current_context().actor.host);
-  for (auto one = neighbours_.begin(); one != neighbours_.end(); ++one) {
-    const bool is_last = std::none_of(one + 1, neighbours_.end(), [&](const Neighbour& later) {
-      return tiles.node_of(later.index) == tiles.node_of(one->index);
-    });
-    links_.emplace_back(one->index, one->offset,
-                        is_last ? detail::Pace::now : detail::Pace::batched);
+  for (const Neighbour& one : neighbours_) {
+    Route route{{one.index, one.offset, detail::Pace::batched},
+                {one.index, one.offset, detail::Pace::now}};
+    for (std::size_t later = routes_.size() + 1; later < neighbours_.size(); ++later) {
+      route.later_to_its_node[later] =
+          tiles.node_of(neighbours_[later].index) == tiles.node_of(one.index);
+    }
+    routes_.push_back(route);
   }
   return neighbours_;
 }
 
-Task<> Subdomain::exchange_values(detail::Values& values, std::size_t type) const {
+Task<> Subdomain::exchange_values(detail::Values& values, std::size_t type,
+                                  Silences silences) const {
   constexpr auto topic = detail::Link::Topic::first;
   const int count = static_cast<int>(neighbours().size());
   if (values.size() != neighbours().size()) {
@@ -45,28 +47,31 @@ Task<> Subdomain::exchange_values(detail::Values& values, std::size_t type) cons
   const std::uint64_t step = member_.next_operation() + type;
   std::vector<std::size_t> sent(count);
   for (int i = 0; i < count; ++i) {
+    if (silences.not_told[i]) continue;
     sent[i] = values.write(i, nullptr);
-    links_[i].post(topic, step, sent[i],
-                   [&](std::span<std::byte> out) { values.write(i, out.data()); });
+    // The last message for each node sends its batch, which would else wait while tiles compute.
+    const bool is_last = (routes_[i].later_to_its_node & ~silences.not_told).none();
+    const detail::Link& link = is_last ? routes_[i].prompt : routes_[i].link;
+    link.post(topic, step, sent[i], [&](std::span<std::byte> out) { values.write(i, out.data()); });
   }
   // Every tile of a node may be waiting here, so what has been sent is not kept.
   values.resize(0);
   values.resize(count);
   // A message that is awaited already is read where it lies, and any other has to be copied.
-  std::vector<Task<>> arrivals;
-  arrivals.reserve(count);
+  std::vector<std::optional<Task<>>> arrivals(count);
   std::vector<std::size_t> received(count);
   for (int i = 0; i < count; ++i) {
-    arrivals.push_back(links_[i].receive(topic, step, "an exchange", [&, i](detail::Bytes bytes) {
+    if (silences.not_heard[i]) continue;
+    arrivals[i] = routes_[i].link.receive(topic, step, "an exchange", [&, i](detail::Bytes bytes) {
       received[i] = bytes.size();
       values.read(i, bytes);
-    }));
+    });
   }
   for (int i = 0; i < count; ++i) {
-    co_await arrivals[i];
-    links_[i].post_receipt(step, received[i]);
+    if (std::optional<Task<>>& arrival = arrivals[i]) co_await *arrival;
+    routes_[i].link.post_receipt(step, received[i]);
   }
-  for (int i = 0; i < count; ++i) co_await links_[i].await_receipt(step, sent[i]);
+  for (int i = 0; i < count; ++i) co_await routes_[i].link.await_receipt(step, sent[i]);
 }
 
 detail::Borders Subdomain::borders_within(double reach) const {

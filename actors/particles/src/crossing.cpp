@@ -17,6 +17,33 @@ std::vector<Point> offsets_along_cuts(const Plan& plan, const Subdomain& here) {
   return offsets;
 }
 
+/// The rows of those that lie outside some bounds, which are few of a tile's.
+std::vector<Row> rows_outside(const Bounds& bounds, const Plan& plan, Population& population) {
+  const Places places = population.places();
+  const auto collect = [&]<Place At>(At low, At high) {
+    std::vector<Row> rows;
+    for (Row row = 0, count = population.size(); row < count; ++row) {
+      const At at = places.as<At>(row);
+      if (at.x >= low.x && at.x < high.x && at.y >= low.y && at.y < high.y && at.z >= low.z &&
+          at.z < high.z) {
+        continue;
+      }
+      rows.push_back(row);
+    }
+    return rows;
+  };
+  if (!plan.space.is_grid()) return collect(bounds.low, bounds.high);
+  const auto first_cell = [](Position from) {
+    Point cell;
+    for (int axis = 0; axis < 3; ++axis) {
+      cell[axis] =
+          static_cast<int>(std::clamp<double>(std::ceil(from[axis]), INT32_MIN, INT32_MAX));
+    }
+    return cell;
+  };
+  return collect(first_cell(bounds.low), first_cell(bounds.high));
+}
+
 bool has_claims(Populations kinds) {
   return std::ranges::any_of(kinds,
                              [](const auto& kind) { return !kind->marked(claims_cell).empty(); });
@@ -69,8 +96,8 @@ bool Crossing::take_leavers(Populations kinds, std::uint8_t marks_to_stay,
     Population& population = *kinds[kind];
     const Places places = population.places();
     std::vector<Move> moves;
-    for (Row row = 0; row < population.size(); ++row) {
-      if (territory_.holds(places[row]) || (population.marks[row] & marks_to_stay) != 0) continue;
+    for (const Row row : rows_outside(territory_, plan_, population)) {
+      if ((population.marks[row] & marks_to_stay) != 0) continue;
       const auto owner =
           std::ranges::find(neighbours, plan_.owner_of(places[row]), &Neighbour::index);
       if (owner == neighbours.end()) {
@@ -90,8 +117,8 @@ Task<> Crossing::send_far(Populations kinds) const {
     Population& population = *kinds[kind];
     const Places places = population.places();
     std::vector<Move> moves;
-    for (Row row = 0; row < population.size(); ++row) {
-      if (territory_.holds(places[row]) || (population.marks[row] & claims_cell) != 0) continue;
+    for (const Row row : rows_outside(territory_, plan_, population)) {
+      if ((population.marks[row] & claims_cell) != 0) continue;
       moves.push_back({row, plan_.owner_of(places[row])});
     }
     take(kinds, kind, moves, parcels);
@@ -127,7 +154,7 @@ Task<> Crossing::fetch_ghosts(Populations kinds) const {
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
     const Places places = kinds[kind]->places();
     std::vector<std::vector<Row>> seen(offsets_.size());
-    for (Row row = 0, rows = kinds[kind]->size(); row < rows; ++row) {
+    for (const Row row : rows_outside(borders_.inner(), plan_, *kinds[kind])) {
       for (const int neighbour : borders_.near(places[row])) seen[neighbour].push_back(row);
     }
     for (std::size_t i = 0; i < seen.size(); ++i) parcels[i][kind] = kinds[kind]->copy(seen[i]);
@@ -168,7 +195,7 @@ Task<> Crossing::lend_to(Point colour, Populations kinds) const {
   for (std::size_t kind = 0; colour != this->colour() && kind < kinds.size(); ++kind) {
     const Places places = kinds[kind]->places();
     std::vector<Move> moves;
-    for (Row row = 0, rows = kinds[kind]->size(); row < rows; ++row) {
+    for (const Row row : rows_outside(borders_.inner(), plan_, *kinds[kind])) {
       // A tile is wider than twice the reach, so at most one borrower is near.
       for (const std::size_t neighbour : borders_.near(places[row])) {
         if (borrows[neighbour] != 0) moves.push_back({row, neighbour});

@@ -82,14 +82,14 @@ class Tethers {
 /// Gives each neighbour's positions, as they lie seen from here.
 template <class Positions>
 Task<Ghosts> swap_positions(const Subdomain& here, std::span<const std::vector<Row>> shown,
-                            const Positions& own) {
+                            const Positions& own, Silences silences = {}) {
   Ghosts outgoing(shown.size());
   for (std::size_t i = 0; i < shown.size(); ++i) {
     outgoing[i].reserve(shown[i].size());
     const Vector shift = here.neighbours()[i].shift;
     for (const Row row : shown[i]) outgoing[i].push_back(own[row] - shift);
   }
-  return here.exchange(std::move(outgoing));
+  return here.exchange(std::move(outgoing), silences);
 }
 
 void store_forces(Population& population, Places forces, const SlotColumns& sums, Rows slots) {
@@ -149,8 +149,11 @@ Task<> PairForces::list(const Plan& plan, const Subdomain& here, Population& pop
   }
   const Ghosts ghosts = co_await swap_positions(here, shown_, anchors);
   std::vector<Position> points(anchors.begin(), anchors.end());
-  for (const std::vector<Position>& some : ghosts)
-    points.insert(points.end(), some.begin(), some.end());
+  for (std::size_t i = 0; i < ghosts.size(); ++i) {
+    points.insert(points.end(), ghosts[i].begin(), ghosts[i].end());
+    silences_.not_told[i] = shown_[i].empty();
+    silences_.not_heard[i] = ghosts[i].empty();
+  }
   list_ = PairList::of(points, population.size(), range_of(plan));
   is_listed_ = true;
 }
@@ -159,7 +162,7 @@ Task<> PairForces::fetch_agents(const Subdomain& here, Population& population) c
   std::vector<Party> outgoing;
   outgoing.reserve(shown_.size());
   for (const std::vector<Row>& rows : shown_) outgoing.push_back(population.copy(rows));
-  Task<std::vector<Party>> exchange = here.exchange(std::move(outgoing));
+  Task<std::vector<Party>> exchange = here.exchange(std::move(outgoing), silences_);
   std::vector<Party> arrived = co_await exchange;
   for (Party& party : arrived) population.add(std::move(party));
 }
@@ -168,7 +171,7 @@ Task<PairTotals> PairForces::evaluate(const Plan& plan, const Subdomain& here,
                                       Population& population, const OpenLaw& law) const {
   const Row own = population.size();
   const auto slots = static_cast<Row>(list_.slots.size());
-  Task<Ghosts> swapping = swap_positions(here, shown_, Tethers(plan, here, population));
+  Task<Ghosts> swapping = swap_positions(here, shown_, Tethers(plan, here, population), silences_);
   const Ghosts ghosts = co_await swapping;
   if (law.sees_agents) co_await fetch_agents(here, population);
   struct DropGhosts {

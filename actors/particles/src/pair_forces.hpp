@@ -39,6 +39,7 @@ class PairForces {
 
   bool is_listed_ = false;
   std::vector<std::vector<Row>> shown_;  // To each neighbour, as its ghosts.
+  Silences silences_;
   PairList list_;
 };
 

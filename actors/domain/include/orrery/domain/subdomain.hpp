@@ -5,6 +5,7 @@
 #include <orrery/domain/tiling.hpp>
 #include <orrery/member.hpp>
 
+#include <bitset>
 #include <functional>
 #include <span>
 #include <vector>
@@ -16,6 +17,12 @@ struct Neighbour {
   Index index = 0;
   Point offset;    ///< -1, 0 or 1 along each axis.
   Position shift;  ///< Added to its positions, gives them as they lie seen from here.
+};
+
+/// Which of a tile's neighbours are left out of an exchange, by their places among them all.
+struct Silences {
+  std::bitset<26> not_told;
+  std::bitset<26> not_heard;  ///< Each of these has this tile among those that it does not tell.
 };
 
 /// Gives an item's position, as `&Ant::at` does.
@@ -39,13 +46,14 @@ class Subdomain {
   /// By z, then y, then x. On a periodic axis of one or two tiles, several are the same tile.
   std::span<const Neighbour> neighbours() const;
 
-  /// Sends each neighbour its value, of any size, and gives what each has sent here.
+  /// Sends each neighbour its value, of any size, and gives what each has sent here. For one that
+  /// is not heard, that is a `V{}`.
   template <std::copyable V>
-  Task<std::vector<V>> exchange(std::vector<V> outgoing) const {
+  Task<std::vector<V>> exchange(std::vector<V> outgoing, Silences silences = {}) const {
     static_assert(detail::must_travel<V>());
     detail::ValuesOf<V> values;
     for (auto&& value : outgoing) values.add(std::move(value));
-    co_await exchange_values(values, detail::type_tag<V>);
+    co_await exchange_values(values, detail::type_tag<V>, silences);
     for (std::size_t i = 0; i < outgoing.size(); ++i) outgoing[i] = values.take(i);
     co_return outgoing;
   }
@@ -98,10 +106,17 @@ class Subdomain {
   }
 
  private:
+  /// To one neighbour.
+  struct Route {
+    detail::Link link;
+    detail::Link prompt;  ///< The same, but its messages do not wait for a batch to fill.
+    std::bitset<26> later_to_its_node;
+  };
+
   static constexpr std::size_t stays = SIZE_MAX;
 
   /// Replaces each of `values` by its neighbour's.
-  Task<> exchange_values(detail::Values& values, std::size_t type) const;
+  Task<> exchange_values(detail::Values& values, std::size_t type, Silences silences) const;
   detail::Borders borders_within(double reach) const;
   /// Wraps a position, and gives the neighbour that holds it, or `stays`.
   std::size_t way_of(Position& position, const Bounds& own) const;
@@ -110,7 +125,7 @@ class Subdomain {
   Tiling tiling_;
   // Found when first needed.
   mutable std::vector<Neighbour> neighbours_;
-  mutable std::vector<detail::Link> links_;
+  mutable std::vector<Route> routes_;
 };
 
 }  // namespace orrery

@@ -15,6 +15,9 @@ class Borders {
   /// `offsets` are those of the neighbours. One of 0 along every axis is near nothing.
   Borders(const Bounds& tile, double width, std::span<const Point> offsets);
 
+  /// What lies in it is near no neighbour.
+  const Bounds& inner() const { return inner_; }
+
   /// The places in `offsets` of those that are within the width along every axis.
   std::span<const std::uint8_t> near(Position at) const {
     unsigned faces = 0;

@@ -1,6 +1,7 @@
 #include <orrery/domain.hpp>
 
 #include <set>
+#include <thread>
 
 #include "actors/groups.hpp"
 
@@ -63,6 +64,8 @@ struct Heap {
     std::vector<Grain> around = co_await here.ghosts(grains, &Grain::at, reach);
     around.insert(around.end(), grains.begin(), grains.end());
     charge(Duration(1e-6 * static_cast<double>(grains.size() * around.size())));
+    // Real nodes are balanced by the clock, on which so few grains would not show.
+    if (step == 0 && here.index() < 2) std::this_thread::sleep_for(std::chrono::milliseconds(5));
     for (Grain& grain : grains) {
       for (const Grain& other : around) grain.crowd += length(other.at - grain.at) < reach ? 1 : 0;
       grain.at += step_of(grain.id, step);

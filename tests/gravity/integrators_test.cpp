@@ -72,18 +72,7 @@ Task<> save_half_way(const Bodies& bodies, Model model, std::filesystem::path fo
     co_await simulation.totals();
   }
   CHECK_FALSE(simulation.has_reached(1));
-  orrery::Checkpoint checkpoint("test");
-  simulation.add_to(checkpoint, "");
-  co_await checkpoint.save(folder);
-}
-
-Task<Bodies> resume(const Bodies& bodies, Model model, std::filesystem::path folder) {
-  Simulation simulation = co_await Simulation::blank(bodies, model);
-  orrery::Checkpoint checkpoint("test");
-  simulation.add_to(checkpoint, "");
-  co_await checkpoint.restore(folder);
-  co_await simulation.finish();
-  co_return co_await simulation.bodies();
+  co_await test::save(simulation, folder);
 }
 
 struct Drag {
@@ -212,8 +201,9 @@ TEST_CASE("every method gives the same bits on any node count, and after a check
   CHECK((end_of(bodies, model, 5) == expected));
   const test::ScratchFolder folder;
   orrery::Runtime({.nodes = 2}).run([&] { return save_half_way(bodies, model, folder.path()); });
-  CHECK((orrery::Runtime({.nodes = 3}).run([&] { return resume(bodies, model, folder.path()); }) ==
-         expected));
+  CHECK((orrery::Runtime({.nodes = 3}).run([&] {
+    return test::resume(bodies, model, folder.path());
+  }) == expected));
 }
 
 TEST_CASE("added forces of velocity and of time move the centre of mass as they should") {

@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include <orrery/checkpoint.hpp>
 #include <orrery/gravity.hpp>
 #include <orrery/runtime.hpp>
 
@@ -12,6 +13,22 @@ using Bodies = std::vector<orrery::gravity::Body>;
 
 inline orrery::Task<Bodies> simulate(const Bodies& bodies, orrery::gravity::Model model) {
   auto simulation = co_await orrery::gravity::Simulation::start(bodies, model);
+  co_await simulation.finish();
+  co_return co_await simulation.bodies();
+}
+
+inline orrery::Task<> save(orrery::gravity::Simulation& simulation, std::filesystem::path folder) {
+  orrery::Checkpoint checkpoint("test");
+  simulation.add_to(checkpoint, "stars");
+  co_await checkpoint.save(folder);
+}
+
+inline orrery::Task<Bodies> resume(const Bodies& bodies, orrery::gravity::Model model,
+                                   std::filesystem::path folder) {
+  auto simulation = co_await orrery::gravity::Simulation::blank(bodies, model);
+  orrery::Checkpoint checkpoint("test");
+  simulation.add_to(checkpoint, "stars");
+  co_await checkpoint.restore(folder);
   co_await simulation.finish();
   co_return co_await simulation.bodies();
 }

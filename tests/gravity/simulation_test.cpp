@@ -17,6 +17,7 @@ using Catch::Contains;
 using orrery::Task;
 using test::Bodies;
 using test::end_of;
+using test::resume;
 using test::ruin_of;
 
 /// Saves at the last moment that it shares with a longer run, or else after its end.
@@ -26,18 +27,7 @@ Task<> save(const Bodies& bodies, Model model, std::filesystem::path folder, boo
     co_await simulation.advance_towards(1);
   }
   CHECK(simulation.has_landed() == !in_time);
-  orrery::Checkpoint checkpoint("test");
-  simulation.add_to(checkpoint, "stars");
-  co_await checkpoint.save(folder);
-}
-
-Task<Bodies> resume(const Bodies& bodies, Model model, std::filesystem::path folder) {
-  Simulation simulation = co_await Simulation::blank(bodies, model);
-  orrery::Checkpoint checkpoint("test");
-  simulation.add_to(checkpoint, "stars");
-  co_await checkpoint.restore(folder);
-  co_await simulation.finish();
-  co_return co_await simulation.bodies();
+  co_await test::save(simulation, folder);
 }
 
 /// A star, 40 bodies on circles, and a last one that falls from 2 to 0.02, with a = 1.01.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <orrery/detail/domain/typed.hpp>
 #include <orrery/io/image.hpp>
 #include <orrery/lattice/tiles.hpp>
 
@@ -237,16 +238,6 @@ class Lattice : public LatticeLayer<Cell> {
   }
 };
 
-namespace detail::lattice {
-
-template <class Typed>
-Task<Typed> typed(Task<Handle> spawning) {
-  const Handle handle = co_await spawning;
-  co_return Typed(handle);
-}
-
-}  // namespace detail::lattice
-
 /// Creates a lattice of `Cell{}` on `Terrain{}`. Throws `std::invalid_argument` for one that makes
 /// no sense or does not fit in memory.
 template <LatticeCell Cell, LatticeCell Terrain = NoTerrain>
@@ -273,7 +264,7 @@ Task<Lattice<Cell, Terrain>> spawn_lattice(Extent extent, const Neighbourhood& n
             ? detail::Packed(bytes.begin(), bytes.begin() + size)
             : detail::lattice::pack_all(std::span(&boundary->value, 1));
   }
-  return detail::lattice::typed<Lattice<Cell, Terrain>>(
+  return detail::typed<Lattice<Cell, Terrain>>(
       detail::lattice::spawn_tiles(std::move(description)));
 }
 

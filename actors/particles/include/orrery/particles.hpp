@@ -1,5 +1,6 @@
 #pragma once
 
+#include <orrery/detail/domain/typed.hpp>
 #include <orrery/detail/particles/handle.hpp>
 #include <orrery/io/image.hpp>
 
@@ -216,22 +217,12 @@ class World {
   Handle handle_;
 };
 
-namespace detail::particles {
-
-template <class Typed>
-Task<Typed> typed(Task<Handle> spawning) {
-  const Handle handle = co_await spawning;
-  co_return Typed(handle);
-}
-
-}  // namespace detail::particles
-
 /// Creates a world with no agents yet. Throws `std::invalid_argument` for one that makes no sense.
 template <AgentKind... Kinds>
   requires(sizeof...(Kinds) > 0)
 Task<World<Kinds...>> spawn_world(const Space& space, const WorldOptions& options = {}) {
   using namespace detail::particles;
-  return typed<World<Kinds...>>(
+  return detail::typed<World<Kinds...>>(
       spawn_tiles(space, options,
                   {Kind{detail::CodePointer(&PopulationOf<Kinds>::make), sizeof(Kinds),
                         std::same_as<decltype(Kinds::at), Point>}...}));

@@ -12,7 +12,8 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double most_tiles = 4096;
 
 /// Tiles that are worth their borders. Past 64, their number grows as the root of the volume, which
-/// leaves a large world few ghosts. Even counts need the fewest colours.
+/// leaves a large world few ghosts. Even counts need the fewest colours, and with multiples of four
+/// each half of a plane has as many tiles of each.
 Point default_counts(const Space& space, double width) {
   const int dimensions = space.dimensions();
   const double least_cells = space.is_grid() ? (dimensions == 3 ? 24 : 112) : 0;
@@ -20,7 +21,9 @@ Point default_counts(const Space& space, double width) {
   const auto counts_for = [&](double least) {
     Position counts{1, 1, 1};
     for (int axis = 0; axis < dimensions; ++axis) {
-      counts[axis] = std::max(1.0, 2 * std::floor(space.size()[axis] / least / 2));
+      const double most = space.size()[axis] / least;
+      const double unit = dimensions == 2 && most >= 4 ? 4 : 2;
+      counts[axis] = std::max(1.0, unit * std::floor(most / unit));
     }
     return counts;
   };

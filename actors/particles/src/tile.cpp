@@ -177,43 +177,48 @@ Task<> Tile::act(const Subdomain& here, const Crossing& crossing, const OpenPhas
   const std::uint64_t key = next_key();
   if (manner != Manner::alone || phase.acts->ground) co_await settle(crossing);
   if (manner == Manner::in_turn) {
-    co_await take_turns(crossing, phase, key);
+    co_await take_turns(here, crossing, phase, key);
   } else {
     std::vector<Row> sizes;
     sizes.reserve(kinds_.size());
     for (const auto& kind : kinds_) sizes.push_back(kind->size());
     if (manner == Manner::together) co_await crossing.fetch_ghosts(kinds_);
-    Task<> performance = perform(phase, key, first_rows(sizes[phase.kind]));
+    Task<> performance = perform(here, phase, key, first_rows(sizes[phase.kind]));
     co_await performance;
     for (std::size_t kind = 0; kind < kinds_.size(); ++kind) kinds_[kind]->truncate(sizes[kind]);
   }
   co_await end_phase(here, crossing, key);
 }
 
-Task<> Tile::take_turns(const Crossing& crossing, const OpenPhase& phase, std::uint64_t key) {
+Task<> Tile::take_turns(const Subdomain& here, const Crossing& crossing, const OpenPhase& phase,
+                        std::uint64_t key) {
   std::vector<Point> colours = crossing.all_colours();
   shuffle(colours, AgentRandom(key_for(Use::colours, key), 0));
   Population& actors = *kinds_[phase.kind];
   for (const Point colour : colours) {
     const Row own = actors.size();
     co_await crossing.lend_to(colour, kinds_);
+    std::vector<Row> rows;
     if (colour == crossing.colour()) {
-      std::vector<Row> rows = enlist(std::span(actors.marks).first(own));
+      rows = enlist(std::span(actors.marks).first(own));
       shuffle(rows, AgentRandom(key_for(Use::turns, key), index_));
-      Task<> performance = perform(phase, key, std::move(rows));
-      co_await performance;
     }
+    Task<> performance = perform(here, phase, key, std::move(rows));
+    co_await performance;
     co_await crossing.give_back(colour, kinds_);
   }
 }
 
-Task<> Tile::perform(const OpenPhase& phase, std::uint64_t key, std::vector<Row> rows) {
-  if (rows.empty()) co_return;
+Task<> Tile::perform(const Subdomain& here, const OpenPhase& phase, std::uint64_t key,
+                     std::vector<Row> rows) {
   const std::optional<Ground>& ground = phase.acts->ground;
-  if (ground && !(window_ && window_->shows(*ground))) {
+  if (ground && !rows.empty() && !(window_ && window_->shows(*ground))) {
     co_await close_window();
     co_await window_.emplace(plan_, bounds_, *ground).fetch();
   }
+  // A node whose tiles had begun to compute would keep the others waiting for its cells.
+  if (ground && node_count() > 1 && !plan_.is_one_tile()) co_await here.member().barrier();
+  if (rows.empty()) co_return;
   {
     Scene scene(setting(key, phase.acts->manner, ground ? &*window_ : nullptr), phase.kind);
     scene.guard([&] { phase.kernel(scene, rows); });

@@ -89,8 +89,10 @@ class Tile {
   Scene::Setting setting(std::uint64_t key, Manner manner, GroundWindow* ground = nullptr);
 
   Task<> act(const Subdomain& here, const Crossing& crossing, const OpenPhase& phase);
-  Task<> take_turns(const Crossing& crossing, const OpenPhase& phase, std::uint64_t key);
-  Task<> perform(const OpenPhase& phase, std::uint64_t key, std::vector<Row> rows);
+  Task<> take_turns(const Subdomain& here, const Crossing& crossing, const OpenPhase& phase,
+                    std::uint64_t key);
+  Task<> perform(const Subdomain& here, const OpenPhase& phase, std::uint64_t key,
+                 std::vector<Row> rows);
   Task<> close_window();
   Task<> end_phase(const Subdomain& here, const Crossing& crossing, std::uint64_t key);
   Task<> settle(const Crossing& crossing);

@@ -37,14 +37,10 @@ endfunction()
 
 # Sets `variable` to the sources under `folder`. Most of what is left of a small file's time goes
 # into templates that its neighbours need too, so several at a time are included by one batch. The
-# remaining arguments name those that stay apart, as one with options of its own must. CMake's own unity builds would write absolute
-# paths, which ccache cannot share between checkouts.
+# remaining arguments name those that stay apart, as one with options of its own must. CMake's own
+# unity builds would write absolute paths, which ccache cannot share between checkouts.
 function(orrery_batch_sources variable folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
-  if(NOT ORRERY_PRECOMPILE)
-    set(${variable} ${sources} PARENT_SCOPE)
-    return()
-  endif()
   set(batches ${ARGN})
   foreach(source ${sources})
     # Highway has such a file include itself, once for each kind of vector.

@@ -2,8 +2,9 @@ find_package(Catch2 2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(Catch)
 
-# The libraries under test stay fully optimised; the tests themselves should compile quickly.
-add_compile_options(-O1)
+# The libraries under test stay fully optimised; the tests themselves should compile quickly. With
+# sanitizers, even -O1 takes three times as long as none.
+add_compile_options($<IF:$<BOOL:${ORRERY_SANITIZE}>,-O0,-O1>)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_compile_definitions(CATCH_CONFIG_FAST_COMPILE)
 # With -Wpedantic, recent clangs warn of each __COUNTER__ in Catch2's macros.

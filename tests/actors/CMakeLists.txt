@@ -7,3 +7,9 @@ target_link_libraries(test_actors_checkpoint PRIVATE checkpoint_world)
 target_link_libraries(test_actors_checkpoint_refusal PRIVATE checkpoint_world)
 
 target_include_directories(test_actors_switch PRIVATE ${PROJECT_SOURCE_DIR}/apps)
+
+# These run the loops of their own rules, which take minutes unless they are optimised.
+if(ORRERY_SANITIZE)
+  file(GLOB with_kernels lattice_*_test.cpp pairs_test.cpp)
+  set_source_files_properties(${with_kernels} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+endif()

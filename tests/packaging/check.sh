@@ -10,13 +10,14 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache
 
-# usage: build_consumer NAME [CMAKE ARGUMENTS...]
+# usage: [targets=...] build_consumer NAME [CMAKE ARGUMENTS...]
 build_consumer() {
   echo "packaging: $1"
   cp -r "$checkout/tests/packaging/consumer" "$1"
   cp "$checkout/apps/examples/hello.cpp" "$1"
   cmake -S "$1" -B "$1/build" --log-level=WARNING "${@:2}" >/dev/null
-  CCACHE_BASEDIR=$scratch cmake --build "$1/build" --parallel "$(nproc)" -- --quiet
+  # shellcheck disable=SC2086
+  CCACHE_BASEDIR=$scratch ninja -C "$1/build" -j "$(nproc)" --quiet ${targets:-}
 }
 
 # usage: try HELLO ORRERY
@@ -51,8 +52,9 @@ ORRERY_FI_STATS=1 timeout 60 prefix/bin/orrery mpiexec -n 2 NPopenmpi -i -n 1 -u
 rm -rf prefix
 
 # This one is built by clang and not optimised, so that both of those stay supported.
-build_consumer fetched -DCMAKE_CXX_COMPILER=clang++-22 -DORRERY_GIT_URL="file://$checkout" \
-  -DORRERY_GIT_TAG="$(git -C "$checkout" rev-parse HEAD)" -DORRERY_BUILD_APPS=ON
+targets='hello orrery' build_consumer fetched -DCMAKE_CXX_COMPILER=clang++-22 \
+  -DORRERY_GIT_URL="file://$checkout" -DORRERY_GIT_TAG="$(git -C "$checkout" rev-parse HEAD)" \
+  -DORRERY_BUILD_APPS=ON
 try fetched/build/hello "$(find fetched/build -type f -name orrery)"
 
 if dpkg-query --show orrery 2>/dev/null; then

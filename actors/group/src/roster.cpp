@@ -5,31 +5,69 @@
 #include <orrery/graph/repertoire.hpp>
 #include <orrery/node.hpp>
 
-#include <algorithm>
+#include <limits>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <tuple>
 
 namespace orrery::detail {
+
+/// What the candidates for one collective cost. Finding that out routes every message, so it is put
+/// off until a candidate has a chance.
+class Survey {
+ public:
+  Survey(std::vector<graph::Schedule> candidates, graph::Topology topology, std::vector<int> nodes)
+      : candidates_(std::move(candidates)),
+        topology_(std::move(topology)),
+        nodes_(std::move(nodes)) {}
+
+  /// Its position, and its time.
+  std::pair<std::size_t, double> cheapest(const graph::Speed& speed, std::size_t bytes,
+                                          bool whole) {
+    const std::scoped_lock lock(mutex_);
+    std::size_t best = 0;
+    double least = std::numeric_limits<double>::infinity();
+    for (std::size_t i = 0; i < candidates_.size(); ++i) {
+      const graph::Schedule& schedule = candidates_[i];
+      if (whole && schedule.goal().pieces > 1) break;
+      // One with a step for each member has their square of messages, and a start-up in each step.
+      const int others = schedule.goal().members - 1;
+      if (schedule.steps() >= others && others * speed.startup > least) continue;
+      if (!counts_[i]) counts_[i] = graph::count(schedule, topology_, nodes_);
+      const double seconds = graph::predict_seconds(*counts_[i], speed, bytes);
+      if (seconds >= least) continue;
+      best = i;
+      least = seconds;
+    }
+    return {best, least};
+  }
+
+ private:
+  std::vector<graph::Schedule> candidates_;
+  graph::Topology topology_;
+  std::vector<int> nodes_;
+  std::mutex mutex_;
+  std::vector<std::optional<graph::Counts>> counts_{candidates_.size()};
+};
+
 namespace {
 
-using Survey = std::vector<graph::Candidate>;
-
-/// A survey routes every message of every candidate, and is the same for every member. So the nodes
-/// of one process, of which the switch has thousands, share one for as long as any needs it.
-std::shared_ptr<const Survey> shared_survey(graph::Collective collective, graph::Mesh mesh,
-                                            const graph::Topology& topology,
-                                            const std::vector<int>& nodes) {
+/// A survey is the same for every member. So the nodes of one process, of which the switch has
+/// thousands, share one for as long as any needs it.
+std::shared_ptr<Survey> shared_survey(graph::Collective collective, graph::Mesh mesh,
+                                      const graph::Topology& topology,
+                                      const std::vector<int>& nodes) {
   const auto subject =
       std::tuple(collective, mesh, topology.shape(), topology.rows(), topology.columns(),
                  topology.link_count(), topology.path_count(), nodes);
   static std::mutex mutex;
-  static std::map<std::remove_const_t<decltype(subject)>, std::weak_ptr<const Survey>> known;
+  static std::map<std::remove_const_t<decltype(subject)>, std::weak_ptr<Survey>> known;
 
   const std::scoped_lock lock(mutex);
-  std::shared_ptr<const Survey> survey = known[subject].lock();
+  std::shared_ptr<Survey> survey = known[subject].lock();
   if (!survey) {
-    survey = std::make_shared<Survey>(graph::survey(collective, mesh, topology, nodes));
+    survey = std::make_shared<Survey>(graph::candidates(collective, mesh), topology, nodes);
     known[subject] = survey;
     std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
   }
@@ -81,7 +119,7 @@ bool Roster::can_go_at_once(graph::Collective collective) const {
 }
 
 std::size_t Roster::pick(graph::Collective collective, std::size_t bytes, bool whole) {
-  std::shared_ptr<const Survey>& survey = surveys_.at(static_cast<std::size_t>(collective));
+  std::shared_ptr<Survey>& survey = surveys_.at(static_cast<std::size_t>(collective));
   if (!survey) {
     const graph::Fabric* fabric = planned_fabric();
     survey = shared_survey(
@@ -89,10 +127,7 @@ std::size_t Roster::pick(graph::Collective collective, std::size_t bytes, bool w
         fabric != nullptr ? fabric->topology : graph::Topology::crossbar(node_count()),
         member_nodes());
   }
-  const auto end = std::ranges::find_if(*survey, [&](const graph::Candidate& candidate) {
-    return whole && candidate.counts.pieces > 1;
-  });
-  const std::size_t best = graph::cheapest({survey->begin(), end}, speed_, bytes);
+  const auto [best, seconds] = survey->cheapest(speed_, bytes, whole);
   if (!can_go_at_once(collective)) return best;
 
   std::optional<graph::Counts>& counts = counts_at_once_.at(static_cast<std::size_t>(collective));
@@ -100,8 +135,7 @@ std::size_t Roster::pick(graph::Collective collective, std::size_t bytes, bool w
     counts = graph::count(all_at_once(collective, mesh_.members()),
                           graph::Topology::crossbar(node_count()), member_nodes());
   }
-  const auto seconds = [&](const graph::Counts& of) { return predict_seconds(of, speed_, bytes); };
-  return seconds(*counts) < seconds((*survey)[best].counts) ? at_once : best;
+  return predict_seconds(*counts, speed_, bytes) < seconds ? at_once : best;
 }
 
 }  // namespace orrery::detail

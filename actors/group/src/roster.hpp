@@ -15,6 +15,8 @@ namespace orrery::detail {
 inline constexpr std::size_t collective_count =
     static_cast<std::size_t>(graph::Collective::scan) + 1;
 
+class Survey;
+
 /// Who is in a group, where they are, and what each schedule costs among them. The members on one
 /// node may share it.
 class Roster {
@@ -40,7 +42,6 @@ class Roster {
   /// The position of the schedule with a single step, which is none of the usual candidates.
   static constexpr std::size_t at_once = SIZE_MAX;
 
-  using Survey = std::vector<graph::Candidate>;
   struct Known {
     int rank = -1;
     AnyRef member;
@@ -54,7 +55,7 @@ class Roster {
   Directory directory_;
   std::array<Known, 8> recent_;  ///< Saves a small group the directory's divisions.
   graph::Speed speed_;
-  std::array<std::shared_ptr<const Survey>, collective_count> surveys_;
+  std::array<std::shared_ptr<Survey>, collective_count> surveys_;
   std::array<std::optional<graph::Counts>, collective_count> counts_at_once_;
 };
 

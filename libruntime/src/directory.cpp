@@ -265,7 +265,8 @@ Host* Directory::find_host(HostId id) {
   return entry != nullptr ? entry->host.get() : nullptr;
 }
 
-bool Directory::is_busy(const Address& actor) {
+// A timeline asks this before every event.
+[[gnu::flatten]] bool Directory::is_busy(const Address& actor) {
   const ActorState* const state = find_state(*find(actor.host), actor.index);
   return state != nullptr && (state->busy() || state->stopping);
 }

@@ -15,17 +15,28 @@ constexpr std::size_t longest_insertion = 16;
 
 void Agenda::open(Calendar& calendar, double end, std::size_t elements) {
   elements_ = elements;
-  calendar.take_before(end, [this](const Pending& event) {
+  const std::uint32_t few_lanes_mask = elements > 1 ? 63 : 0;
+  std::uint64_t taken = 0;
+  std::uint64_t shared = 0;
+  calendar.take_before(end, [&](const Pending& event) {
+    const std::uint64_t lane = std::uint64_t{1} << (event.target & few_lanes_mask);
+    shared |= taken & lane;
+    taken |= lane;
     unsorted_.push_back(event);
     if (unsorted_.size() == most_events_unsplit) [[unlikely]] {
       split_into_parts();
     }
   });
-  if (parts_.empty()) {
-    sort();
-  } else {
-    split_into_parts();
-  }
+  if (!parts_.empty()) return split_into_parts();
+  if (unsorted_.size() > longest_insertion) return sort();
+
+  // A few events often have a lane each, and then any order is right.
+  lane_mask_ = few_lanes_mask;
+  position_ = 0;
+  count_ = unsorted_.size();
+  sorted_.swap(unsorted_);
+  unsorted_.clear();
+  if (shared != 0) sort_few(shared);
 }
 
 void Agenda::add(const Pending& event) {
@@ -54,27 +65,27 @@ bool Agenda::sort_next_part() {
   return true;
 }
 
-inline bool Agenda::have_a_lane_each() {
-  constexpr std::size_t lanes = 64;
-  lane_mask_ = elements_ > 1 ? lanes - 1 : 0;
-  if (count_ > longest_insertion) return false;
-  std::uint64_t taken = 0;
-  std::uint64_t shared = 0;
-  for (const Pending& event : unsorted_) {
-    const std::uint64_t lane = std::uint64_t{1} << lane_of(event);
-    shared |= taken & lane;
-    taken |= lane;
+void Agenda::sort_few(std::uint64_t shared_lanes) {
+  // Which events share a lane cannot be predicted, so they come to the front without a branch.
+  std::size_t sharing = 0;
+  for (Pending& event : sorted_) {
+    const std::size_t shares = shared_lanes >> lane_of(event) & 1U;
+    std::swap(event, sorted_[sharing]);
+    sharing += shares;
   }
-  return shared == 0;
+  const auto is_after = [this](const Pending& one, const Pending& other) {
+    return lane_of(one) != lane_of(other) ? lane_of(one) > lane_of(other) : Later{}(one, other);
+  };
+  for (std::size_t i = 1; i < sharing; ++i) {
+    for (std::size_t j = i; j > 0 && is_after(sorted_[j - 1], sorted_[j]); --j) {
+      std::swap(sorted_[j - 1], sorted_[j]);
+    }
+  }
 }
 
 void Agenda::sort() {
   position_ = 0;
   count_ = unsorted_.size();
-  if (have_a_lane_each()) {
-    sorted_.swap(unsorted_);
-    return unsorted_.clear();
-  }
   if (sorted_.size() < count_) sorted_.resize(count_);
   const std::size_t lanes = std::bit_ceil(std::min(2 * count_, elements_));
   lane_mask_ = static_cast<std::uint32_t>(lanes - 1);

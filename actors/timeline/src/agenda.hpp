@@ -56,8 +56,8 @@ class Agenda {
   std::uint32_t lane_of(const Pending& event) const { return event.target & lane_mask_; }
   void split_into_parts();
   bool sort_next_part();
-  /// A few events often do, and then any order is right.
-  bool have_a_lane_each();
+  /// It takes a bit for each lane that has several events.
+  void sort_few(std::uint64_t shared_lanes);
   void sort();
 
   EventChunkPool& pool_;

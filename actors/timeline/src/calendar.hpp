@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <span>
 #include <vector>
 
 #include "event_chunk_pool.hpp"
@@ -28,6 +29,17 @@ class Calendar {
     ++size_;
     file(event);
   }
+
+  void add_all(std::span<const Pending> events) {
+    add_each(events, [](const Pending& event) -> const Pending& { return event; });
+  }
+  void add_all(std::span<const Pending* const> events) {
+    add_each(events, [](const Pending* event) -> const Pending& { return *event; });
+  }
+
+  /// From now on the buckets of single ticks keep a chunk while they are empty. With a few events
+  /// a tick, nothing can predict which of them has to fetch one.
+  void keep_chunks() { keeps_chunks_ = true; }
 
   /// `never` if it is empty.
   double earliest() const {
@@ -54,6 +66,7 @@ class Calendar {
           ++put_back;
         }
       });
+      if (keeps_chunks_) pool_.prepare(buckets_[0][cursor_ % radix].events);
     }
     size_ -= taken;
     waste_ = std::max(waste_ + put_back, levels * taken) - (levels * taken);
@@ -61,6 +74,7 @@ class Calendar {
 
   void take_all(std::vector<Pending>& taken) {
     const std::uint64_t cursor = cursor_;
+    taken.reserve(taken.size() + size_);
     while (levels_in_use_ != 0) {
       pool_.drain(take_first(), [&](const Pending& event) { taken.push_back(event); });
     }
@@ -93,15 +107,26 @@ class Calendar {
     double earliest = never;
   };
 
-  void file(const Pending& event) {
-    const std::uint64_t tick = std::max(cursor_, tick_of(event.time));
-    const unsigned level = (63U - std::countl_zero((tick ^ cursor_) | 1U)) / digit_bits;
+  /// Gives its level's bit, for `levels_in_use_`.
+  [[gnu::always_inline]] unsigned put(const Pending& event, std::uint64_t cursor) {
+    const std::uint64_t tick = std::max(cursor, tick_of(event.time));
+    const unsigned level = (63U - std::countl_zero((tick ^ cursor) | 1U)) / digit_bits;
     const unsigned digit = (tick >> (level * digit_bits)) % radix;
     Bucket& bucket = buckets_[level][digit];
-    pool_.add(bucket.events, event);
     bucket.earliest = std::min(bucket.earliest, event.time);
-    levels_in_use_ |= 1U << level;
     digits_in_use_[level] |= std::uint64_t{1} << digit;
+    pool_.add(bucket.events, event);
+    return 1U << level;
+  }
+
+  void file(const Pending& event) { levels_in_use_ |= put(event, cursor_); }
+
+  void add_each(auto entries, auto event_of) {
+    const std::uint64_t cursor = cursor_;
+    unsigned in_use = levels_in_use_;
+    for (const auto& entry : entries) in_use |= put(event_of(entry), cursor);
+    levels_in_use_ = in_use;
+    size_ += entries.size();
   }
 
   std::uint64_t tick_of(double time) const {
@@ -129,6 +154,7 @@ class Calendar {
   std::size_t size_ = 0;
   std::size_t waste_ =
       0;  ///< Events put back, beyond the drop through the levels that each is due.
+  bool keeps_chunks_ = false;
   unsigned levels_in_use_ = 0;
   std::array<std::uint64_t, levels> digits_in_use_{};
   std::array<std::array<Bucket, radix>, levels> buckets_{};

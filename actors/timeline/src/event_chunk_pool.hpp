@@ -31,6 +31,11 @@ class EventChunkPool {
     pile.chunk->events[chunk_events - pile.room--] = event;
   }
 
+  /// Gives an empty pile room for its first events.
+  void prepare(Pile& pile) {
+    if (pile.empty()) extend(pile);
+  }
+
   /// Shows `take` each event of a pile that is no longer wanted. It may add to other piles.
   void drain(Pile pile, std::invocable<const Pending&> auto take) {
     while (!pile.empty()) {
@@ -42,7 +47,8 @@ class EventChunkPool {
   }
 
  private:
-  static constexpr std::size_t chunk_events = 127;
+  /// A chunk is a cache line short of a page, so that the starts of many do not share a cache set.
+  static constexpr std::size_t chunk_events = 125;
 
   struct Chunk {
     std::array<Pending, chunk_events> events;

@@ -9,6 +9,7 @@ namespace orrery::detail {
 
 namespace {
 
+constexpr double seconds_to_open_a_window = 0.4e-6;
 // One node is to have room for them all.
 constexpr Index most_gathered_elements = Index{1} << 20U;
 constexpr std::size_t most_gathered_bytes = std::size_t{64} << 20U;
@@ -67,7 +68,7 @@ std::uint64_t Gathering::first_pause(std::span<const DrivenArray> arrays) {
   const bool may_gather = std::ranges::all_of(arrays, may_move) && !is_traced() &&
                           total_size(arrays) <= most_gathered_elements;
   // A pause takes a message to each node.
-  return may_gather ? std::max<std::uint64_t>(2 * WindowTimer::windows, node_count()) : UINT64_MAX;
+  return may_gather ? std::max<std::uint64_t>(WindowTimer::windows, node_count()) : UINT64_MAX;
 }
 
 std::uint64_t Gathering::pause_after(std::uint64_t windows) {
@@ -87,11 +88,18 @@ Task<TimelineNode::Outcome> Gathering::consider(Group<TimelineNode> nodes,
     all_work += each.pause->times.work;
     waiting = std::min(waiting, window - each.pause->times.work);
   }
-  // One node would do less than all the work, since each of several has windows to open. A newborn
-  // is made on its own node.
-  if (window < 0.75 * all_work || waiting < 0.15 * window || pause.has_births) co_return outcome;
+  // It may be too hopeful, since the one node stops if it is the slower.
+  const double hoped_for = 0.75 * (all_work - (seconds_to_open_a_window * (node_count() - 1)));
+  // A newborn is made on its own node.
+  if (window < hoped_for || waiting < 0.15 * window || pause.has_births) {
+    lost_ = last_waiting_ = 0;
+    patience_ = std::max(patience_, first_patience);
+    co_return outcome;
+  }
+  // What only one pause has seen may have been another program's doing.
+  lost_ += std::min(waiting, last_waiting_) * static_cast<double>(paused.front().report.windows);
+  last_waiting_ = waiting;
 
-  lost_ += waiting * static_cast<double>(paused.front().report.windows);
   const double gain = waiting * (until - pause.next) / pause.times.span;
   const Index elements = total_size(arrays);
   if (!is_worth(seconds_to_move(elements, bytes_, waiting), gain)) co_return outcome;
@@ -112,7 +120,8 @@ Task<TimelineNode::Outcome> Gathering::consider(Group<TimelineNode> nodes,
     const auto host = static_cast<int>(
         std::ranges::max_element(holdings, {}, &TimelineNode::Holdings::bytes) - holdings.begin());
     if (co_await move_holdings(arrays, holdings, host)) {
-      const TimelineNode::RunGathered run{until, window, cost, living == elements};
+      const TimelineNode::RunGathered run{until, window, cost, stay_ * cost,
+                                          living == elements ? Gathered::all : Gathered::living};
       const Duration start = now();
       outcome = co_await nodes[host].ask(run);
       saved = (window * static_cast<double>(outcome.report.windows)) - (now() - start).count();
@@ -120,7 +129,8 @@ Task<TimelineNode::Outcome> Gathering::consider(Group<TimelineNode> nodes,
     co_await move_holdings(arrays, holdings, std::nullopt);
   }
   lost_ = 0;
-  patience_ = saved > cost ? first_patience : 4 * patience_;
+  patience_ = saved > 0 ? 0 : 4 * std::max(patience_, first_patience);
+  stay_ = saved > 0 ? std::min(2 * stay_, longest_stay) : first_stay;
   co_return outcome;
 }
 

@@ -30,11 +30,16 @@ class Gathering {
  private:
   bool is_worth(double cost, double gain) const { return lost_ >= patience_ * cost && gain > cost; }
 
+  // These are multiples of the moves' cost.
   static constexpr double first_patience = 0.125;
+  static constexpr double first_stay = 64;
+  static constexpr double longest_stay = 1024;
 
-  double lost_ = 0;  ///< Seconds of waiting, since the last attempt.
+  double lost_ = 0;          ///< Seconds of waiting, since the last attempt.
+  double last_waiting_ = 0;  ///< In a window, at the last pause.
   double patience_ = first_patience;
-  std::size_t bytes_ = 0;  ///< What there was to move, when that was last measured.
+  double stay_ = first_stay;  ///< After which all nodes try again, as they may have become quicker.
+  std::size_t bytes_ = 0;     ///< What there was to move, when that was last measured.
 };
 
 }  // namespace orrery::detail

@@ -31,6 +31,12 @@ void Residents::add_slots() {
 }
 
 Residents::Resident Residents::look_for(std::uint32_t index) {
+  const auto found = others_.find(index);
+  if (found == others_.end()) return look_in_shard(index);
+  return {found->second.object, &found->second.counters};
+}
+
+[[gnu::noinline]] Residents::Resident Residents::look_in_shard(std::uint32_t index) {
   void* const object = shard_->element(index);
   if (object == nullptr) return {nullptr, &of_the_ended_};
   if (shard_->slots() != slots_) add_slots();  // The shard may have had to catch up.
@@ -38,6 +44,16 @@ Residents::Resident Residents::look_for(std::uint32_t index) {
   const std::size_t slot = is_guest ? SIZE_MAX : shard_->slot_of(index);
   if (slot < counters_.size()) return {object, &counters_[slot]};
   return {object, &(others_[index] = {object}).counters};
+}
+
+void Residents::use_table(bool is_wanted) {
+  table_ = std::vector<Resident>();
+  if (!is_wanted) return;
+  const std::vector<std::uint32_t> living = shard_->residents();
+  for (const std::uint32_t index : living) find(index);  // Counters move as others are added.
+  std::vector<Resident> table(array_.size, {nullptr, &of_the_ended_});
+  for (const std::uint32_t index : living) table[index] = find(index);
+  table_ = std::move(table);
 }
 
 std::optional<int> only_node_of(std::span<const DrivenArray> arrays) {
@@ -84,10 +100,18 @@ void Population::refresh() {
     largest_size_ = std::max(largest_size_, residents.array_size());
     are_all_here_ = are_all_here_ && residents.are_all_here();
   }
-  are_all_here_ = are_all_here_ || is_declared_;
+  are_all_here_ = are_all_here_ || gathered_ == Gathered::all;
   if (largest_size_ <= ids_.newborn()) return;
   throw std::length_error(
       fmt::format("an array of this timeline holds at most {} elements", ids_.newborn()));
+}
+
+void Population::declare(Gathered gathered) {
+  gathered_ = gathered;
+  refresh();
+  for (std::size_t array = 0; array < arrays_.size(); ++array) {
+    in_array(array).use_table(gathered != Gathered::none);
+  }
 }
 
 std::size_t Population::array_of_kind(ElementKind kind) const {

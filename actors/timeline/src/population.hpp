@@ -15,6 +15,9 @@ std::size_t number_of(HostId array, std::span<const DrivenArray> arrays);
 /// Throws unless the event is for one of their elements, as that of another timeline may not be.
 void check_cancelled(const EventId& event, std::span<const DrivenArray> arrays);
 
+/// Which elements have been brought to this node. Those that have ended stay where they were.
+enum class Gathered : std::uint8_t { none, living, all };
+
 /// The `Residents` of all of a timeline's arrays, by the elements' ids.
 class Population {
  public:
@@ -42,11 +45,8 @@ class Population {
   int node_of(std::uint32_t id) { return around(id).node_of(ids_.index_of(id)); }
   bool is_here(std::uint32_t id) { return around(id).is_here(ids_.index_of(id)); }
   bool are_all_here() const { return are_all_here_; }
-  /// For as long as all have moved here.
-  void declare_all_here(bool are_here) {
-    is_declared_ = are_here;
-    refresh();
-  }
+  /// Until the next call, no element comes or is born.
+  void declare(Gathered gathered);
 
  private:
   ElementIds ids_;
@@ -55,7 +55,7 @@ class Population {
   std::vector<DrivenArray> arrays_;
   Index largest_size_ = 0;
   bool are_all_here_ = false;
-  bool is_declared_ = false;
+  Gathered gathered_ = Gathered::none;
 };
 
 }  // namespace orrery::detail

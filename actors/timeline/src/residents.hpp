@@ -64,21 +64,24 @@ class Residents {
   // These are for an element that lives here, or has ended here. What they give is valid until the
   // next call.
 
-  Resident find(std::uint32_t index) {
+  [[gnu::always_inline]] Resident find(std::uint32_t index) {
+    if (!table_.empty()) return table_[index];
     if (in_block(index)) [[likely]] {
       const std::uint32_t slot = index - block_begin_;
       return {shard_->migrates() ? shard_->at(slot) : shard_->element(index), &counters_[slot]};
     }
-    const auto found = others_.find(index);
-    if (found == others_.end()) return look_for(index);
-    return {found->second.object, &found->second.counters};
+    return look_for(index);
   }
   EventCounters& counters(std::uint32_t index) { return *find(index).counters; }
 
   /// For an element that has ended, or left.
   void forget(std::uint32_t index) {
     if (others_.erase(index) == 0) ++forgotten_;
+    if (!table_.empty()) table_[index] = {nullptr, &of_the_ended_};
   }
+
+  /// While no element can come, a table finds guests as quickly as the others.
+  void use_table(bool is_wanted);
 
  private:
   struct Other {
@@ -89,6 +92,7 @@ class Residents {
   bool in_block(std::uint32_t index) const { return index - block_begin_ < block_size_; }
   void add_slots();
   Resident look_for(std::uint32_t index);
+  Resident look_in_shard(std::uint32_t index);
 
   ArrayHandle array_;
   ElementKind kind_;
@@ -104,6 +108,7 @@ class Residents {
   std::size_t forgotten_ = 0;
   boost::unordered_flat_map<std::uint32_t, Other> others_;  ///< Guests, and those of later slots.
   EventCounters of_the_ended_;
+  std::vector<Resident> table_;  ///< By index.
 };
 
 }  // namespace orrery::detail

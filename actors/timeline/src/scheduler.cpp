@@ -12,12 +12,15 @@ namespace {
 
 /// Cancelled events are left until their time comes, unless they are many.
 constexpr std::size_t least_purge = 1024;
+constexpr std::uint64_t windows_of_a_long_run = 1024;
 
-/// What an element takes with it when it moves.
-struct Luggage {
-  EventCounters counters;
-  EventBatch events;
-};
+/// What an element takes with it when it moves: its counters, and then its events. A boxed one has
+/// the size of its box for a payload, and the box after it.
+using Luggage = std::vector<std::byte>;
+
+void append(Luggage& luggage, Bytes bytes) {
+  luggage.insert(luggage.end(), bytes.begin(), bytes.end());
+}
 
 }  // namespace
 
@@ -130,7 +133,7 @@ void Scheduler::purge() {
 
 void Scheduler::route() {
   if (population_.are_all_here()) {
-    for (const Pending& event : unrouted_) calendar_.add(event);
+    calendar_.add_all(unrouted_);
     unrouted_.clear();
     return;
   }
@@ -155,7 +158,7 @@ void Scheduler::route() {
 }
 
 void Scheduler::file() {
-  for (const Pending* event : staying_) calendar_.add(*event);
+  calendar_.add_all(staying_);
   staying_.clear();
   unrouted_.clear();
   earliest_unfiled_ = never;
@@ -181,6 +184,7 @@ void Scheduler::open_window(double start, double limit) {
   }
   if (options_.lookahead > 0) end = suit_calendar(start, end, limit);
   end_ = std::min({limit, end, next_birth()});
+  if (++windows_ > windows_of_a_long_run && population_.are_all_here()) calendar_.keep_chunks();
 
   if (4 * cancellations_.size() > calendar_.size() + least_purge) [[unlikely]] {
     purge();
@@ -287,33 +291,43 @@ std::vector<std::vector<std::byte>> Scheduler::Attachment::pack(
     std::span<const std::uint32_t> indices) {
   if (indices.empty()) return {};
   const ElementIds ids = scheduler.population_.ids();
+  constexpr std::size_t usual_events = 6;
+  Residents& own = residents();
   std::vector<Luggage> luggage(indices.size());
+  boost::unordered_flat_map<std::uint32_t, Luggage*> by_id(indices.size());
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    const EventCounters counters = std::exchange(own.counters(indices[i]), {});
+    luggage[i].reserve(sizeof counters + (usual_events * sizeof(Pending)));
+    append(luggage[i], std::as_bytes(std::span(&counters, 1)));
+    by_id[ids.of(array_, indices[i])] = &luggage[i];
+  }
   std::vector<Pending> all;
   scheduler.purge();
   scheduler.calendar_.take_all(all);
   for (const Pending& event : all) {
-    const auto found = std::ranges::lower_bound(indices, ids.index_of(event.target));
-    if (found == indices.end() || ids.of(array_, *found) != event.target) {
+    const auto found = by_id.find(event.target);
+    if (found == by_id.end()) {
       scheduler.calendar_.add(event);
       continue;
     }
-    luggage[found - indices.begin()].events.add(event, scheduler.box_of(event));
+    const Bytes box = scheduler.box_of(event);
+    Pending packed = event;
+    if (event.boxed()) packed.payload = box.size();
+    append(*found->second, std::as_bytes(std::span(&packed, 1)));
+    append(*found->second, box);
     scheduler.discard(event);
   }
-  Residents& own = residents();
-  std::vector<std::vector<std::byte>> packed;
-  packed.reserve(indices.size());
-  for (std::size_t i = 0; i < indices.size(); ++i) {
-    luggage[i].counters = std::exchange(own.counters(indices[i]), {});
-    packed.push_back(encoded(luggage[i]));
-  }
-  return packed;
+  return luggage;
 }
 
 void Scheduler::Attachment::unpack(std::uint32_t index, Bytes packed) {
-  const auto luggage = decode<Luggage>(packed);
-  residents().counters(index) = luggage.counters;
-  scheduler.accept(luggage.events);
+  residents().counters(index) = decode<EventCounters>(packed);
+  for (packed = packed.subspan(sizeof(EventCounters)); !packed.empty();) {
+    const auto event = decode<Pending>(packed);
+    const Bytes box = packed.subspan(sizeof event, event.boxed() ? event.payload : 0);
+    scheduler.keep(event, box);
+    packed = packed.subspan(sizeof event + box.size());
+  }
 }
 
 double& Scheduler::Attachment::load_of(std::uint32_t index) {

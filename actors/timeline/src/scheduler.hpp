@@ -172,6 +172,7 @@ class Scheduler {
 
   TimelineReport report_;
   double latest_ = 0;
+  std::uint64_t windows_ = 0;
 };
 
 }  // namespace orrery::detail

@@ -34,10 +34,11 @@ class TimeAccount {
       : seconds_a_window_(run.seconds_a_window),
         most_(std::max(run.seconds_to_spare, 2e-3)),
         balance_(run.seconds_to_spare),
-        events_(events) {}
+        events_(events),
+        deadline_(clock_ + Duration(run.most_seconds)) {}
 
   /// After each window, with the count of events so far.
-  bool is_overdrawn(std::uint64_t events) {
+  bool is_time_to_stop(std::uint64_t events) {
     constexpr std::uint64_t events_between_looks = 256;
     balance_ += seconds_a_window_;
     if (events - events_ < events_between_looks) return false;
@@ -46,7 +47,7 @@ class TimeAccount {
     balance_ = std::min(most_, balance_ - std::max(least, (clock - clock_).count()));
     clock_ = clock;
     events_ = events;
-    return balance_ < 0;
+    return balance_ < 0 || clock > deadline_;
   }
 
  private:
@@ -55,6 +56,7 @@ class TimeAccount {
   double balance_;
   std::uint64_t events_;
   Duration clock_ = now();
+  Duration deadline_;
 };
 
 }  // namespace
@@ -136,16 +138,16 @@ Task<TimelineNode::Outcome> TimelineNode::on(RunAlone run) {
 }
 
 Task<TimelineNode::Outcome> TimelineNode::on(RunGathered run) {
-  scheduler_.population().declare_all_here(run.has_all);
+  scheduler_.population().declare(run.gathered);
   Outcome outcome;
   TimeAccount account(run, scheduler_.events());
   for (double start = 0; (start = scheduler_.earliest()) < run.until;) {
     if (!begin_window(start, run.until, outcome)) co_await finish_window(false, outcome);
     scheduler_.file();
     if (outcome.failure || !scheduler_.departures().are_none()) break;
-    if (account.is_overdrawn(scheduler_.events())) break;
+    if (account.is_time_to_stop(scheduler_.events())) break;
   }
-  scheduler_.population().declare_all_here(false);
+  scheduler_.population().declare(Gathered::none);
   co_return outcome;
 }
 

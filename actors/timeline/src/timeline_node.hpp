@@ -64,7 +64,8 @@ class TimelineNode {
     double until = 0;
     double seconds_a_window = 0;
     double seconds_to_spare = 0;
-    bool has_all = false;  ///< None has ended elsewhere.
+    double most_seconds = 0;
+    Gathered gathered{};
   };
 
   TimelineNode(const std::vector<DrivenArray>& arrays, const TimelineOptions& options)

@@ -22,7 +22,7 @@ struct WindowTimes {
 /// Times some windows in a row.
 class WindowTimer {
  public:
-  static constexpr std::uint64_t windows = 32;
+  static constexpr std::uint64_t windows = 16;
 
   /// This also ends the window before. `events` is the count so far, here and in `end_work`.
   void begin(double start, std::uint64_t events) {
@@ -42,11 +42,11 @@ class WindowTimer {
         now().count() - clock_ + (static_cast<double>(events - events_) * least_seconds_an_event);
   }
 
-  /// Of the windows that have ended, but for the slowest: the system may have interrupted those.
+  /// Of the quicker half of the windows that have ended: the system may have interrupted others.
   WindowTimes mean() {
     const std::span ended = std::span(samples_).first(samples_.size() - 1);
     std::ranges::sort(ended, {}, &WindowTimes::whole);
-    const std::span kept = ended.first(ended.size() - (ended.size() / 8));
+    const std::span kept = ended.first(ended.size() / 2);
     const auto count = static_cast<double>(kept.size());
     WindowTimes mean;
     for (const WindowTimes& sample : kept) {

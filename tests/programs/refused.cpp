@@ -3,6 +3,7 @@
 #include <orrery/actor.hpp>
 #include <orrery/array.hpp>
 #include <orrery/event.hpp>
+#include <orrery/work_pool.hpp>
 
 #include <boost/unordered_map.hpp>
 
@@ -73,6 +74,9 @@ orrery::Task<> mistake(orrery::Ref<Actor> actor, orrery::Array<Actor> actors, in
   actor.send(Slow{});
 #elif defined(CAPTURING_LAMBDA)
   co_await actors.for_each([&number](Actor& /*each*/) { ++number; });
+#elif defined(RECURSION_BY_REFERENCE)
+  co_await orrery::divide_and_conquer(
+      1, [](const int& item) -> orrery::Recursion<int, int> { co_return item; });
 #elif defined(AWAITED_TEMPORARY)
   co_await actor.ask(Greet{"world"});
 #endif

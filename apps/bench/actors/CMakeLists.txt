@@ -1,5 +1,5 @@
 add_executable(bench_actors main.cpp messaging.cpp savina.cpp work_pool.cpp)
-target_link_libraries(bench_actors PRIVATE orrery::orrery bench_harness)
+target_link_libraries(bench_actors PRIVATE orrery::array bench_harness)
 
 orrery_add_mpi_peer(bench_actors actors_peer mpi_peer.cpp)
 

@@ -1,4 +1,4 @@
-// The workloads on stock CAF. Usage: actors_peer_caf WORKLOAD THREADS [MESSAGES]
+// The workloads on CAF. Usage: actors_peer_caf WORKLOAD SETTING THREADS [MESSAGES]
 // Prints the seconds that it took, and the check.
 
 #include <unistd.h>
@@ -8,6 +8,7 @@
 #include <array>
 #include <iostream>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -214,13 +215,31 @@ int dining_philosophers(actor_system& system, const actor& sink) {
   report(sink, 1, stopwatch);
 }
 
+/// A stock worker that finds nothing to do naps for 50 µs at a time, and the network hands what it
+/// reads to further threads. Each other setting spares the hand-over, and the naps in its own way.
+void tune(actor_system_config& config, const std::string& setting) {
+  if (setting == "stock") return;
+  config.set("middleman.workers", 0);
+  if (setting == "sharing") {
+    config.set("scheduler.policy", atom("sharing"));  // One queue, on which workers sleep.
+  } else if (setting == "spinning") {
+    config.set("work-stealing.aggressive-poll-attempts", 1'000'000'000);
+    config.set("work-stealing.aggressive-steal-interval", 1000);
+  } else if (setting == "prompt") {
+    config.set("work-stealing.moderate-poll-attempts", 0);  // Straight to a sleep that a job ends.
+  } else {
+    throw std::invalid_argument("there is no setting " + setting);
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv, argv + argc);
-  if (argc > 3) messages = std::stoi(words[3]);
+  if (argc > 4) messages = std::stoi(words[4]);
   actor_system_config config;
-  config.set("scheduler.max-threads", std::stoi(words.at(2)));
+  config.set("scheduler.max-threads", std::stoi(words.at(3)));
+  tune(config, words[2]);
   if (words[1] == "remote ping-pong") ping_pong_between_processes(config);
 
   const std::map<std::string, Workload> workloads{{"ping-pong", ping_pong},

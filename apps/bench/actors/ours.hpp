@@ -9,7 +9,7 @@ namespace ours {
 
 using workload::Result;
 
-/// Between two processes, or on one node. The check is the number of messages.
+/// Between the first node and the last, which are processes. The check is the number of messages.
 Result ping_pong(int nodes, int messages);
 Result random_updates();
 

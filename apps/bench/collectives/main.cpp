@@ -61,9 +61,7 @@ void compare_with_mpi(Report& report, int nodes, int rounds) {
   }
   for (std::size_t column = 0; column < cases.size(); ++column) {
     const Case what = case_at(cases[column]);
-    std::optional<double> target;
-    if (nodes == 2) target = what.bytes == 8 ? 0.9 : 1.2;
-    report.add(compare(name_of(what, nodes), target, ours.replay(column),
+    report.add(compare(name_of(what, nodes), nodes == 2 ? 1.2 : 1.0, ours.replay(column),
                        {{"Open MPI", one_copy.replay(column)},
                         {"Open MPI, two copies", two_copies.replay(column)},
                         {"MPICH", mpich.replay(column)}},

@@ -1,5 +1,6 @@
 #include "execution.hpp"
 
+#include <orrery/net/detail/copy.hpp>
 #include <orrery/node.hpp>
 
 #include <algorithm>
@@ -29,6 +30,14 @@ std::size_t chunk_size_for(Signature call, std::size_t grain) {
       std::min(call.block_bytes() / (both_ways ? 1 : 2), 512 * kibibyte / node_count());
   const std::size_t size = std::clamp(wanted, ScheduleExecution::least_chunk, 128 * kibibyte);
   return std::max(grain, size / grain * grain);
+}
+
+void post_chunk(Membership& membership, std::uint64_t operation, Signature signature,
+                const Action& action, std::size_t size, const auto& pack) {
+  post_bytes(membership.roster().member(action.peer), key_for(operation, membership.rank(), action),
+             sizeof signature + size, [&](std::span<std::byte> message) {
+               pack(message.subspan(encode(signature, message.data())));
+             });
 }
 
 bool is_credit(const Action& awaited) { return awaited.kind == Action::Kind::send; }
@@ -66,16 +75,34 @@ ScheduleExecution::~ScheduleExecution() {
   workspace_.swap(membership_->spare_workspaces());
 }
 
-void ScheduleExecution::begin(const Part& part, Memory& memory) {
+std::size_t ScheduleExecution::open(Membership& membership, std::uint64_t operation,
+                                    Signature signature, const Part& part, Bytes input) {
+  if (part.pieces != 1) return 0;
+  std::size_t done = 0;
+  for (const Action& action : part.actions) {
+    if (action.kind != Action::Kind::send || action.runs != 1) break;
+    const Run& run = part.runs[action.first_run];
+    const std::size_t size = run.count * signature.block_bytes();
+    if (run.area != Area::input || size > least_chunk) break;
+    post_chunk(membership, operation, signature, action, size, [&](std::span<std::byte> chunk) {
+      net::detail::copy_shared(input.subspan(run.slot * signature.block_bytes(), size),
+                               chunk.data());
+    });
+    ++done;
+  }
+  return done;
+}
+
+void ScheduleExecution::begin(const Part& part, Memory& memory, std::size_t actions_done) {
   part_ = &part;
   memory_ = &memory;
-  next_action_ = part.actions.begin();
+  next_action_ = part.actions.begin() + actions_done;
   sized_ = memory.grain() != 0;
   chunk_size_ = 0;
 }
 
 /// Only a message that may need cutting has the size of a chunk worked out.
-inline std::size_t ScheduleExecution::next_chunk(const Transfer& transfer) {
+[[gnu::always_inline]] inline std::size_t ScheduleExecution::next_chunk(const Transfer& transfer) {
   const std::size_t rest = transfer.size - transfer.offset;
   if (rest <= least_chunk || !sized_ || membership_->is_emulated()) return rest;
   if (chunk_size_ == 0) chunk_size_ = chunk_size_for(signature_, memory_->grain());
@@ -103,7 +130,7 @@ Arrival* ScheduleExecution::advance() {
   return nullptr;
 }
 
-inline void ScheduleExecution::depart(Transfer transfer) {
+[[gnu::always_inline]] inline void ScheduleExecution::depart(Transfer transfer) {
   for (int chunk = 0; chunk < chunks_ahead; ++chunk) {
     send_chunk(transfer);
     if (transfer.done()) return;
@@ -119,12 +146,9 @@ void ScheduleExecution::send_chunk(Transfer& transfer) {
   if (action.kind == Action::Kind::copy) [[unlikely]] {
     return memory_->copy_chunk(part_->runs_of(action), offset, size);
   }
-  post_bytes(membership_->roster().member(action.peer),
-             key_for(operation_, membership_->rank(), action), sizeof signature_ + size,
-             [&](std::span<std::byte> message) {
-               memory_->pack(part_->runs_of(action), offset,
-                             message.subspan(encode(signature_, message.data())));
-             });
+  post_chunk(*membership_, operation_, signature_, action, size, [&](std::span<std::byte> chunk) {
+    memory_->pack(part_->runs_of(action), offset, chunk);
+  });
 }
 
 void ScheduleExecution::finish_sending() {
@@ -147,7 +171,8 @@ void ScheduleExecution::await_chunk(const Action& action, std::size_t size, std:
   arrivals[expected_++]->emplace(*this, action, size, offset).start();
 }
 
-inline void ScheduleExecution::take_chunk(Transfer& transfer, Bytes message) {
+[[gnu::always_inline]] inline void ScheduleExecution::take_chunk(Transfer& transfer,
+                                                                 Bytes message) {
   const Action& action = *transfer.action;
   const auto theirs = decode<Signature>(message);
   if (theirs != signature_) throw_mismatch(membership_->rank(), signature_, action.peer, theirs);
@@ -161,7 +186,7 @@ inline void ScheduleExecution::take_chunk(Transfer& transfer, Bytes message) {
   transfer.offset += chunk.size();
 }
 
-inline Arrival* ScheduleExecution::next_arrival() {
+[[gnu::always_inline]] inline Arrival* ScheduleExecution::next_arrival() {
   while (awaited_ == expected_) {
     if (!in_rounds_) {
       round_ = awaited_ = expected_ = 0;

@@ -124,8 +124,13 @@ class ScheduleExecution {
 
   Workspace& workspace() { return *workspace_; }
 
+  /// Sends the short blocks of `input` with which a part opens, and returns how many actions that
+  /// was. They then travel while the execution is being set up.
+  static std::size_t open(Membership& membership, std::uint64_t operation, Signature signature,
+                          const Part& part, Bytes input);
+
   /// An execution may run several parts, one after another, whose steps all differ.
-  void begin(const Part& part, Memory& memory);
+  void begin(const Part& part, Memory& memory, std::size_t actions_done = 0);
 
   /// Executes on until a message is needed, and returns its waiter; or null at the end of the part.
   Arrival* advance();

@@ -170,10 +170,12 @@ Task<> run_part(Membership& membership, std::uint64_t operation, Verb verb, cons
   const RolePointer role = membership.role_in(intent, block_bytes, false);
   check_ranges(intent, blocks, block_bytes, role->part);
 
-  ScheduleExecution execution(membership, operation,
-                              {verb, block_bytes, stir(role->tag, intent.type)});
+  const Signature signature(verb, block_bytes, stir(role->tag, intent.type));
+  const std::size_t done =
+      ScheduleExecution::open(membership, operation, signature, role->part, blocks.input);
+  ScheduleExecution execution(membership, operation, signature);
   PlainMemory memory(blocks, block_bytes, role->part, execution.workspace());
-  execution.begin(role->part, memory);
+  execution.begin(role->part, memory, done);
   while (Arrival* arrival = execution.advance()) co_await *arrival;
 }
 

@@ -17,7 +17,8 @@ constexpr std::size_t longest_run = 128;
 constexpr std::size_t fetched_ahead = 16;
 constexpr std::size_t longest_in_run = 1024;
 
-inline void call(const Handler& handler, void* object, const Envelope& envelope) {
+[[gnu::always_inline]] inline void call(const Handler& handler, void* object,
+                                        const Envelope& envelope) {
   try {
     handler.run(object, envelope);
   } catch (...) {
@@ -31,12 +32,14 @@ void tell_pauser(ActorState& state) {
 
 }  // namespace
 
-inline Directory::Recent& Directory::recent(HostId id) {
+// Among the sources of a batch, g++ runs out of its allowance for inlining before it gets to a
+// message's way. Hence `always_inline`, here and in the outbox, the loop and the keyed table.
+[[gnu::always_inline]] inline Directory::Recent& Directory::recent(HostId id) {
   // A node's ids are a multiple of the node count apart, so their low bits would not do.
   return recent_[id * 0x9e3779b97f4a7c15U >> (64U - recent_bits)];
 }
 
-inline Directory::Entry* Directory::find(HostId id) {
+[[gnu::always_inline]] inline Directory::Entry* Directory::find(HostId id) {
   Recent& last = recent(id);
   if (id != last.id) [[unlikely]] {
     const auto found = entries_.find(id);
@@ -46,18 +49,19 @@ inline Directory::Entry* Directory::find(HostId id) {
   return last.entry;
 }
 
-inline ActorState* Directory::find_state(Entry& entry, std::uint32_t index) {
+[[gnu::always_inline]] inline ActorState* Directory::find_state(Entry& entry, std::uint32_t index) {
   if (index == whole_host) return &entry.own;
   if (entry.elements.empty()) return nullptr;
   const auto found = entry.elements.find(index);
   return found == entry.elements.end() ? nullptr : found->second.get();
 }
 
-inline void* Directory::find_object(Entry& entry, std::uint32_t index) {
+[[gnu::always_inline]] inline void* Directory::find_object(Entry& entry, std::uint32_t index) {
   return index == whole_host ? entry.object : entry.host->element(index);
 }
 
-inline void Directory::run_unobserved(void* object, const Envelope& envelope) {
+[[gnu::always_inline]] inline void Directory::run_unobserved(void* object,
+                                                             const Envelope& envelope) {
   const Context outer = node_.start_running(envelope.to, envelope.handler);
   call(handlers[envelope.handler], object, envelope);
   node_.running = outer;
@@ -72,7 +76,7 @@ inline void Directory::run_unobserved(void* object, const Envelope& envelope) {
   if (node_.tracer) node_.tracer->leave();
 }
 
-inline void Directory::run(void* object, const Envelope& envelope) {
+[[gnu::always_inline]] inline void Directory::run(void* object, const Envelope& envelope) {
   if (node_.is_observed()) [[unlikely]] {
     run_observed(object, envelope);
   } else {

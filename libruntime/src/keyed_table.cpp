@@ -18,14 +18,16 @@ bool is_orrerys_own(const Key& key) { return key.operation >> 63U != 0; }
 
 }  // namespace
 
-inline KeyedTable::Listed* KeyedTable::find_among_few(const Address& actor, const Key& key) {
+[[gnu::always_inline]] inline KeyedTable::Listed* KeyedTable::find_among_few(const Address& actor,
+                                                                             const Key& key) {
   for (Listed& listed : few_) {
     if (*listed.key == key && *listed.actor == actor) return &listed;
   }
   return nullptr;
 }
 
-inline bool KeyedTable::list(const Address& actor, const Key& key, KeyedWaiter& waiter) {
+[[gnu::always_inline]] inline bool KeyedTable::list(const Address& actor, const Key& key,
+                                                    KeyedWaiter& waiter) {
   if (find_among_few(actor, key) != nullptr) return false;
   if (few_.size() == few_.capacity()) return others_.emplace(Place{actor, key}, &waiter).second;
   if (!others_.empty() && others_.contains({actor, key})) return false;
@@ -33,7 +35,8 @@ inline bool KeyedTable::list(const Address& actor, const Key& key, KeyedWaiter& 
   return true;
 }
 
-inline KeyedWaiter* KeyedTable::take_from_few(const Address& actor, const Key& key) {
+[[gnu::always_inline]] inline KeyedWaiter* KeyedTable::take_from_few(const Address& actor,
+                                                                     const Key& key) {
   Listed* const listed = find_among_few(actor, key);
   if (listed == nullptr) return nullptr;
   KeyedWaiter* const waiter = std::exchange(*listed, few_.back()).waiter;

@@ -80,7 +80,7 @@ void send_in_parts(int node, const VectorPart& part, Bytes elements) {
 
 bool Writer::send_ahead(Bytes elements, std::size_t element_size, Append append) {
   if (heading_.node < 0 || !takes_vectors_ahead(Node::current(), heading_)) return false;
-  LongVectors& vectors = node_local<LongVectors>();
+  auto& vectors = node_local<LongVectors>();
   const bool measures = out_ == nullptr;
   if (measures && vectors_ahead_ == 0) vectors.sent_before_message = vectors.sent;
   const std::uint64_t number =

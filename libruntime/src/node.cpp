@@ -109,7 +109,7 @@ void Node::serve() {
   if (tracer) tracer->farewell();
 }
 
-inline void Node::regain_thread() {
+[[gnu::always_inline]] inline void Node::regain_thread() {
   current_node = this;
   if (options.measure_time) [[unlikely]] {
     restart_stopwatch();
@@ -121,7 +121,7 @@ net::Time Node::restart_stopwatch() {
   return now - std::exchange(stopwatch_, now);
 }
 
-inline void Node::deliver(const Envelope& envelope) {
+[[gnu::always_inline]] inline void Node::deliver(const Envelope& envelope) {
   const Handler& handler = handlers[envelope.handler];
   if (handler.route <= Route::urgent) [[likely]] {
     directory.deliver(envelope);
@@ -135,7 +135,7 @@ inline void Node::deliver(const Envelope& envelope) {
 
 void Node::deliver_unwrapped(const Envelope& envelope) { deliver(envelope); }
 
-inline std::size_t Node::deliver_run(Bytes& records, int source) {
+[[gnu::always_inline]] inline std::size_t Node::deliver_run(Bytes& records, int source) {
   const auto header = decode<RecordHeader>(records);
   if (header.index == whole_host || handlers[header.handler].route != Route::actor) return 0;
   return directory.deliver_run(records, source);

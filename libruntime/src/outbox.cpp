@@ -62,18 +62,19 @@ Outbox::Stream* Outbox::admit(const Address& to, HandlerId handler, std::size_t 
   return queued ? &stream : nullptr;
 }
 
-inline bool Outbox::is_clear(const Stream& stream) const {
+[[gnu::always_inline]] inline bool Outbox::is_clear(const Stream& stream) const {
   return stream.remote && stream.queue.empty() && bytes_unchecked_ < check_interval &&
          !node_.options.measure_time;
 }
 
-inline std::byte* Outbox::open(Stream* stream, int node, std::size_t bytes) {
+[[gnu::always_inline]] inline std::byte* Outbox::open(Stream* stream, int node, std::size_t bytes) {
   open_stream_ = stream;
   open_size_ = bytes;
   return stream != nullptr ? stream->queue.reserve(bytes) : node_.endpoint.reserve(node, bytes);
 }
 
-inline std::byte* Outbox::begin(const Address& to, HandlerId handler, std::size_t size, Pace pace) {
+[[gnu::always_inline]] inline std::byte* Outbox::begin(const Address& to, HandlerId handler,
+                                                       std::size_t size, Pace pace) {
   const std::size_t bytes = record_size(size);
   // Messages for an array go here and elsewhere at random, so no branch asks which.
   Stream* stream = recent(to.node);
@@ -102,7 +103,7 @@ std::byte* Outbox::begin_with_buffers(const Address& to, HandlerId handler, std:
                       buffer_bytes);
 }
 
-inline void Outbox::end() {
+[[gnu::always_inline]] inline void Outbox::end() {
   if (open_stream_ != nullptr) {
     messages_sent_ += static_cast<int>(open_stream_->remote);
     open_stream_->queue.commit(open_size_);

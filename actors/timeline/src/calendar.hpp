@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -30,9 +31,7 @@ class Calendar {
     file(event);
   }
 
-  void add_all(std::span<const Pending> events) {
-    add_each(events, [](const Pending& event) -> const Pending& { return event; });
-  }
+  void add_all(std::span<const Pending> events) { add_each(events, std::identity()); }
   void add_all(std::span<const Pending* const> events) {
     add_each(events, [](const Pending* event) -> const Pending& { return *event; });
   }

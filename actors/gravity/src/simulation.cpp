@@ -165,6 +165,8 @@ const Totals& Simulation::initial_totals() const { return state_->initial; }
 bool Simulation::is_about_to_land() const { return state_->is_about_to_land; }
 bool Simulation::has_landed() const { return state_->has_landed; }
 
+Task<> Simulation::destroy() const { return state_->blocks.destroy(); }
+
 void Simulation::add_to(Checkpoint& checkpoint, const std::string& name) {
   const std::string prefix = name.empty() ? "" : name + "'s ";
   checkpoint.add(prefix + "blocks", state_->blocks.members());

@@ -7,6 +7,8 @@
 
 namespace orrery {
 
+struct RunOptions;
+
 struct ExperimentOptions {
   /// Statistics start afresh at this time.
   double warm_up = 0;
@@ -25,7 +27,8 @@ using TrialFunction = Task<Measures> (*)(Trial& trial);
 namespace detail {
 
 Task<Study> run_experiment(std::string name, TrialFunction function, std::int64_t replications,
-                           ExperimentOptions options, Sweep sweep);
+                           ExperimentOptions options, Sweep sweep,
+                           const RunOptions* saving = nullptr);
 /// Through the warm-up and to the end, in portions between which the node does its other work.
 Task<> run_trial(Model& model, Trial& trial);
 
@@ -58,6 +61,13 @@ Task<Study> replicate(std::int64_t replications, ExperimentOptions options = {},
   } else {
     return {};
   }
+}
+
+/// The same under a name of the caller's, and with `saving` in place of the command line's flags.
+template <std::derived_from<Model> M>
+Task<Study> replicate(const std::string& name, const RunOptions& saving, std::int64_t replications,
+                      ExperimentOptions options = {}, const Sweep& sweep = Sweep()) {
+  return detail::run_experiment(name, detail::run_model<M>, replications, options, sweep, &saving);
 }
 
 /// The same for any simulation, such as a timeline of arrays that `function` puts on its own node.

@@ -77,8 +77,8 @@ class Experiment {
         study_(sweep, replications, options.confidence),
         is_done_(replications * sweep.size()) {}
 
-  Task<Study> run(std::string name) {
-    RunLoop loop(name);
+  Task<Study> run(std::string name, const RunOptions* saving) {
+    RunLoop loop = saving != nullptr ? RunLoop(name, *saving) : RunLoop(name);
     co_await take_up(loop);
     const Array<TrialRunner> runners = co_await spawn_array<TrialRunner>(node_count());
     std::exception_ptr error;
@@ -237,10 +237,10 @@ Task<> run_trial(Model& model, Trial& trial) {
 }
 
 Task<Study> run_experiment(std::string name, TrialFunction function, std::int64_t replications,
-                           ExperimentOptions options, Sweep sweep) {
+                           ExperimentOptions options, Sweep sweep, const RunOptions* saving) {
   check(replications, options, sweep);
   Experiment experiment(function, replications, options, sweep);
-  Task<Study> running = experiment.run(name);
+  Task<Study> running = experiment.run(name, saving);
   co_return co_await running;
 }
 

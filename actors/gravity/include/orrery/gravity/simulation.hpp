@@ -86,6 +86,9 @@ class Simulation {
   /// Whether that step has been taken. What is saved now cannot be carried on.
   bool has_landed() const;
 
+  /// Ends the actors, and frees their bodies.
+  Task<> destroy() const;
+
  private:
   struct State;
   explicit Simulation(std::shared_ptr<State> state) : state_(std::move(state)) {}

@@ -8,7 +8,7 @@ build_packages=(
   tao-pegtl-dev catch2 librapidcheck-dev libfabric-dev openmpi-bin libopenmpi-dev
 )
 test_packages=(
-  golly graphviz iproute2 jq spin
+  golly graphviz iproute2 jq python3-dev python3-venv spin
   mpich libmpich-dev hpcc lammps netpipe-openmpi netpipe-mpich2
 )
 
@@ -40,6 +40,20 @@ install_missing() {
   fi
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# The environment that the Python package is built and tested in. CMake looks for build/venv.
+install_python() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/orrery/python
+  if ! cmp --silent apps/python/requirements.txt "$prefix/requirements.txt"; then
+    echo "Installing: apps/python/requirements.txt, in $prefix" >&2
+    python3 -m venv "$prefix"
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check \
+      --requirement apps/python/requirements.txt >&2
+    cp apps/python/requirements.txt "$prefix"
+  fi
+  mkdir -p build
+  ln -sfn "$prefix" build/venv
 }
 
 # Debian's MPICH cannot load a libfabric provider, and conda-forge's can. Without micromamba, the

@@ -227,7 +227,7 @@ class Unpacker {
   template <class Number>
   Number take_number() {
     Number number{};
-    std::memcpy(&number, head_.data(), sizeof number);
+    head_.copy(reinterpret_cast<char*>(&number), sizeof number);
     head_.remove_prefix(sizeof number);
     return number;
   }
@@ -242,7 +242,8 @@ class Unpacker {
   }
 
   nb::object take_as(PyObject* (*make)(const char*, Py_ssize_t), std::size_t size) {
-    nb::object made = checked(make(head_.data(), static_cast<Py_ssize_t>(size)));
+    const std::string_view bytes = head_.substr(0, size);
+    nb::object made = checked(make(bytes.data(), static_cast<Py_ssize_t>(bytes.size())));
     head_.remove_prefix(size);
     return made;
   }

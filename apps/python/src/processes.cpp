@@ -276,7 +276,7 @@ void bind_processes(nb::module_& core) {
   core.def(
       "first_of",
       [](const nb::args& parts) {
-        if (parts.size() == 0) throw nb::value_error("first_of needs something to wait for");
+        if (parts.empty()) throw nb::value_error("first_of needs something to wait for");
         const Wait::Make make = [](const Wait& wait, Model& model) {
           return Awaitable(Awaitable::first_of(parts_of(wait, model)), ToOutcome());
         };

@@ -107,16 +107,16 @@ std::uint64_t job_token() {
   return token;
 }
 
-Task<Object> drive(Object given, Scope& scope) {
-  const Object coroutine = std::move(given);
+Task<Object> drive(Object coroutine, Scope& scope) {
+  const Object own = std::move(coroutine);
   Object latest;
   const auto advance = [&]() -> Pending* {
     scope.forget_finished();
-    Resumed resumed = resume(coroutine.get());
+    Resumed resumed = resume(own.get());
     while (!resumed.has_returned) {
       const char* const objection = objection_to(resumed.value, scope);
       if (objection == nullptr) break;
-      resumed = resume(coroutine.get(), nb::handle(PyExc_TypeError)(objection));
+      resumed = resume(own.get(), nb::handle(PyExc_TypeError)(objection));
     }
     latest = Object(resumed.value);
     return resumed.has_returned ? nullptr : &pending_in(resumed.value);

@@ -1,7 +1,6 @@
 // A long vector goes ahead of its message, in parts. The receiver copies each into the vector that
 // its handler will get while the sender copies the next, so the two copies take the time of one.
 
-#include <orrery/detail/portable.hpp>
 #include <orrery/net/detail/copy.hpp>
 #include <orrery/node.hpp>
 
@@ -33,8 +32,13 @@ struct VectorPart {
   std::uint64_t number = 0;
   std::size_t element_size = 1;
   std::size_t total = 0;
-  CodePointer<Append> append;
+  std::uint64_t append = 0;  ///< Its place in `appends`.
 };
+
+std::vector<Append>& appends() {
+  static std::vector<Append> all;
+  return all;
+}
 
 Bytes take_up_to(std::size_t size, Bytes& bytes) {
   const Bytes front = bytes.first(std::min(size, bytes.size()));
@@ -44,7 +48,7 @@ Bytes take_up_to(std::size_t size, Bytes& bytes) {
 
 void receive_vector_part(void* /*object*/, const Envelope& envelope) {
   const auto part = decode<VectorPart>(envelope.payload);
-  const Append append = part.append.get();
+  const Append append = appends().at(part.append);
   AnyVector& vector =
       node_local<LongVectors>().arrived.try_emplace(part.number, nullptr, nullptr).first->second;
   const std::size_t step = part.whole(net::detail::longest_vector_copy);
@@ -53,15 +57,17 @@ void receive_vector_part(void* /*object*/, const Envelope& envelope) {
   }
 }
 
-const HandlerId vector_part_handler = register_handler(
-    {.run = receive_vector_part, .message = &typeid(VectorPart), .route = Route::node});
+const HandlerId vector_part_handler = register_handler({.run = receive_vector_part,
+                                                        .message = &typeid(VectorPart),
+                                                        .route = Route::node,
+                                                        .is_part = true});
 
 bool takes_vectors_ahead(const Node& node, Heading heading) {
   // The message has to be decoded exactly once on that node, even if it is dropped or passed on.
   const Handler& handler = handlers[heading.handler];
   const bool can_own =
       handler.route == Route::actor ? handler.copy_out != nullptr : handler.discard != nullptr;
-  // A trace and the switch have to see the program's own messages. MPI cuts them up by itself.
+  // A trace and the switch have to see the program's own messages. Between hosts, MPI cuts them up.
   return can_own && heading.node != node.id && !node.outbox.is_closed() && !node.tracer &&
          !node.endpoint.has_virtual_time() && node.endpoint.nodes_on_host() == node.count;
 }
@@ -78,7 +84,12 @@ void send_in_parts(int node, const VectorPart& part, Bytes elements) {
 
 }  // namespace
 
-bool Writer::send_ahead(Bytes elements, std::size_t element_size, Append append) {
+std::uint32_t register_append(Append append) {
+  appends().push_back(append);
+  return static_cast<std::uint32_t>(appends().size() - 1);
+}
+
+bool Writer::send_ahead(Bytes elements, std::size_t element_size, std::uint32_t append) {
   if (heading_.node < 0 || !takes_vectors_ahead(Node::current(), heading_)) return false;
   auto& vectors = node_local<LongVectors>();
   const bool measures = out_ == nullptr;
@@ -87,8 +98,7 @@ bool Writer::send_ahead(Bytes elements, std::size_t element_size, Append append)
       ((vectors.sent_before_message + vectors_ahead_++) * node_count()) + this_node();
   if (measures) {
     ++vectors.sent;
-    send_in_parts(heading_.node, {number, element_size, elements.size(), CodePointer(append)},
-                  elements);
+    send_in_parts(heading_.node, {number, element_size, elements.size(), append}, elements);
   }
   (*this)(gone_ahead | number);
   buffer_bytes_ += elements.size();

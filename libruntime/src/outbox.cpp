@@ -35,7 +35,7 @@ Outbox::Stream& Outbox::stream_to(int node) {
 }
 
 void Outbox::check_cap(const Address& to, HandlerId handler, std::size_t bytes_set_aside) {
-  if (bytes_unchecked_ >= check_interval && !closed_) {
+  if (bytes_unchecked_ >= check_interval && !closed_ && !handlers[handler].is_part) {
     bytes_unchecked_ = 0;
     node_.flow.check_cap({to, handler, node_.running.handler, node_.id});
   }

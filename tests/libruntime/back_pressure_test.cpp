@@ -2,6 +2,7 @@
 #include <orrery/keyed.hpp>
 #include <orrery/when_all.hpp>
 
+#include <mutex>
 #include <random>
 
 #include "support/files.hpp"
@@ -121,6 +122,29 @@ TEST_CASE("the cap stops a sender that hands buffers over and never polls") {
     co_return;
   };
   CHECK_THAT(failure_of(options, root), Contains("more than 2000000 bytes"));
+}
+
+TEST_CASE("the cap names a message whose vector has gone ahead, and its receiver") {
+  struct Table {
+    std::vector<char> bytes = std::vector<char>(block_bytes);
+  };
+  // It stalls its whole node, so that what is sent waits with the sender.
+  static std::mutex gate;
+  struct Idler {
+    void on(Hang /*hang*/) { const std::scoped_lock passing(gate); }
+    void on(const Table& /*table*/) {}
+  };
+  const Options options{.nodes = 2, .transport = Transport::threads, .memory_cap = cap};
+  const auto root = []() -> Task<> {
+    const std::scoped_lock shut(gate);
+    const Ref<Idler> stalled = spawn<Idler>(1);
+    stalled.send(Hang{});
+    const Table table;
+    for (int i = 0; i < 100 * blocks; ++i) stalled.send(table);
+    FAIL("the sender was not stopped");
+    co_return;
+  };
+  CHECK_THAT(failure_of(options, root), Contains("Table") && Contains("Idler"));
 }
 
 TEST_CASE("a cancelled timer gives its room back") {

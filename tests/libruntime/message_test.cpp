@@ -227,6 +227,40 @@ TEST_CASE("long vectors arrive whole, as arguments, from a mailbox and as answer
   });
 }
 
+/// It is read as another type than it is written as.
+struct Letters {
+  std::string text;
+
+  template <class Archive>
+  void serialize(Archive& archive) {
+    if constexpr (Archive::is_loading::value) {
+      archive(text);
+    } else {
+      archive(std::vector<char>(text.begin(), text.end()));
+    }
+  }
+};
+
+struct Envelope {
+  std::vector<int> numbers;
+  Letters letters;
+};
+
+struct LetterCounter {
+  std::size_t on(const Envelope& envelope) const {
+    return envelope.numbers.size() + std::ranges::count(envelope.letters.text, 'a');
+  }
+};
+
+TEST_CASE("a long vector stays in a message that has a codec of its own", "[everywhere]") {
+  STATIC_REQUIRE(detail::CodedByUs::holds<Cargo>());
+  run_everywhere([]() -> Task<> {
+    const Envelope envelope{std::vector<int>(50'000), {std::string(100'000, 'a')}};
+    const std::size_t count = co_await spawn<LetterCounter>(last_node()).ask(envelope);
+    CHECK(count == 150'000);
+  });
+}
+
 TEST_CASE("a tuple of plain values has the bytes that an archive gives it") {
   const std::tuple<char, double, AnyRef> plain('x', 0.25, AnyRef());
   std::vector<std::byte> archived(detail::encode(plain, nullptr));

@@ -53,6 +53,40 @@ void append_elements(AnyVector& vector, Bytes elements, std::size_t capacity) {
   values.insert(values.end(), first, first + (elements.size() / sizeof(T)));
 }
 
+/// Called before `main`, like `register_handler`. An address would differ between processes.
+std::uint32_t register_append(Append append);
+
+template <Appendable T>
+inline const std::uint32_t append_id = register_append(append_elements<T>);
+
+/// Holds for what no user's `serialize` takes part in. That could throw, or read another type than
+/// it wrote, and so leave a vector that has gone ahead without an owner.
+struct CodedByUs {
+  template <class T>
+  static consteval bool holds() {
+    if constexpr (Bitwise<T> || has_own_codec<T> || is_instance<T, std::basic_string>) {
+      return true;
+    } else if constexpr (is_instance<T, std::vector>) {
+      using Element = typename T::value_type;
+      // An aggregate might hold such vectors itself, without end.
+      if constexpr (std::is_aggregate_v<Element>) {
+        return Bitwise<Element>;
+      } else {
+        return holds<Element>();
+      }
+    } else if constexpr (is_instance<T, std::tuple>) {
+      return holds_for_parts(std::type_identity<T>{});
+    } else {
+      return is_aggregate_of<T, CodedByUs>();
+    }
+  }
+
+  template <class... Parts>
+  static consteval bool holds_for_parts(std::type_identity<std::tuple<Parts...>> /*type*/) {
+    return (holds<std::remove_cvref_t<Parts>>() && ...);
+  }
+};
+
 /// Writes a value, or only measures it if `out` is null. A message is measured once, and that is
 /// when its long vectors go ahead.
 class Writer : public cereal::OutputArchive<Writer, cereal::AllowEmptyClassElision> {
@@ -66,7 +100,7 @@ class Writer : public cereal::OutputArchive<Writer, cereal::AllowEmptyClassElisi
   }
   void write(const net::RawBuffer& buffer);
   /// False if the vector of these bytes has to be written after all.
-  bool send_ahead(Bytes elements, std::size_t element_size, Append append);
+  bool send_ahead(Bytes elements, std::size_t element_size, std::uint32_t append);
   std::size_t size() const { return size_; }
   std::size_t buffer_bytes() const { return buffer_bytes_; }
 
@@ -219,7 +253,7 @@ template <BitwiseElement T>
 void save(Writer& writer, const std::vector<T>& values) {
   const Bytes bytes = std::as_bytes(std::span(values));
   if constexpr (Appendable<T>) {
-    if (bytes.size() >= long_vector && writer.send_ahead(bytes, sizeof(T), append_elements<T>)) {
+    if (bytes.size() >= long_vector && writer.send_ahead(bytes, sizeof(T), append_id<T>)) {
       return;
     }
   }

@@ -40,6 +40,7 @@ struct Handler {
   Route route = Route::actor;
   bool asks = false;        ///< The payload starts with a `Request`.
   bool concurrent = false;  ///< The actor is one of the runtime's, and is never busy.
+  bool is_part = false;     ///< It goes ahead of a message, which answers for it to the memory cap.
 };
 
 /// Called during static initialisation, whose order is the same in every process of one program.
@@ -102,12 +103,14 @@ void post(const Address& to, HandlerId handler, Pace pace, const Head& head, M&&
   constexpr bool owned = !std::is_reference_v<M> && !std::is_const_v<M>;
   const int buffers_go_to = owned ? to.node : copy_buffers;
   const std::size_t head_size = encode(head, nullptr);
-  const auto [size, buffer_bytes] = encode_for(buffers_go_to, message, nullptr, {to.node, handler});
+  constexpr bool may_send_ahead = CodedByUs::holds<std::remove_cvref_t<M>>();
+  const Heading heading = may_send_ahead ? Heading{to.node, handler} : Heading{};
+  const auto [size, buffer_bytes] = encode_for(buffers_go_to, message, nullptr, heading);
   std::byte* const out = buffer_bytes == 0
                              ? begin_message(to, handler, head_size + size, pace)
                              : begin_message(to, handler, head_size + size, pace, buffer_bytes);
   encode(head, out);
-  encode_for(buffers_go_to, message, out + head_size, {to.node, handler});
+  encode_for(buffers_go_to, message, out + head_size, heading);
   end_message();
 }
 

@@ -205,6 +205,33 @@ consteval Travel travel_of() {
 template <class T>
 concept Bitwise = travel_of<T>() == Travel::bitwise;
 
+template <std::size_t, class Test>
+struct MemberThat {
+  template <class Member>
+    requires(Test::template holds<Member>())
+  operator Member() const {
+    std::abort();
+  }
+  template <class Member>
+    requires(!Test::template holds<Member>())
+  operator Member() const = delete;
+};
+
+template <class T, class Test, std::size_t... I>
+consteval bool takes_members_that(std::index_sequence<I...> /*each*/) {
+  return sizeof...(I) <= 1000 && requires { T{MemberThat<I, Test>{}...}; };
+}
+
+/// Whether `T` is an aggregate that has no codec of its own, and `Test::holds` for all its members.
+template <class T, class Test>
+consteval bool is_aggregate_of() {
+  if constexpr (std::is_aggregate_v<T> && !KnownToCereal<T> && !HasSerializeMember<T>) {
+    return takes_members_that<T, Test>(std::make_index_sequence<initialiser_count<T>()>{});
+  } else {
+    return false;
+  }
+}
+
 /// True for what can be sent. For anything else it stops the compilation with advice, and is false
 /// so that the caller can spare the user the errors that would follow.
 template <class T>

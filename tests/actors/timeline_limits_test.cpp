@@ -49,7 +49,7 @@ constexpr double slow_from = 300;
 /// About two events fall in a window. On the switch they take long after `slow_from`.
 template <bool is_pinned>
 struct Hopper {
-  static constexpr bool pinned = is_pinned;
+  static constexpr bool gathers = !is_pinned;
 
   std::uint64_t digest = 0;
   int hops_away = 0;
@@ -118,7 +118,7 @@ struct Mayfly {
 struct Heir : Clock {
   std::vector<int> more;
 };
-static_assert(!detail::MovesUnasked<Heir> && detail::MovesUnasked<Clock>);
+static_assert(!detail::moves_unasked<Heir>() && detail::moves_unasked<Clock>());
 
 }  // namespace
 
@@ -213,6 +213,42 @@ TEST_CASE("gathering changes no result", "[everywhere]") {
     CHECK_THAT(error.what(), Contains("[15]") && Contains("at time 100: broken"));
     CHECK(array.node_of(hoppers - 1) == test::last_node());
   });
+}
+
+struct Counted {
+  Array<Counted> others;
+  std::array<Ref<Counted>, 2> friends;
+  std::int64_t saved = 0;
+};
+
+struct Forgetful : Counted {
+  std::int64_t left_out = 0;
+
+  void serialize(auto& archive) { archive(saved); }
+};
+
+class Hidden {
+ public:
+  double first() const { return *table_; }
+
+ private:
+  const double* table_ = nullptr;
+};
+
+struct WithHiddenPointer {
+  Hidden hidden;
+};
+
+struct WithBitField {
+  unsigned state : 3;
+  std::vector<int> queue;
+};
+
+TEST_CASE("only an element that is plainly whole is moved unasked") {
+  STATIC_REQUIRE(detail::moves_unasked<Counted>());
+  STATIC_REQUIRE(!detail::moves_unasked<Forgetful>());
+  STATIC_REQUIRE(!detail::moves_unasked<WithHiddenPointer>());
+  STATIC_REQUIRE(!detail::moves_unasked<WithBitField>());
 }
 
 TEST_CASE("elements that come and go leave less than a byte each") {

@@ -90,6 +90,8 @@ struct Hop {};
 
 class Element {
  public:
+  static constexpr bool gathers = true;
+
   explicit Element(const Phold& model) : model_(model) {}
 
   void on(Start /*start*/, orrery::Event<Element>& event) {

@@ -37,21 +37,38 @@ struct TimelineReport {
 
 namespace detail {
 
-template <class T>
-struct AnyBaseOf {
-  template <class Base>
-    requires(std::is_base_of_v<Base, T> && !std::same_as<Base, T>)
-  operator Base() const {
-    std::abort();
+/// Holds for what is the same in any process, and can be seen to be: numbers and handles, and
+/// arrays and aggregates of such. A class could hide a pointer, and a `serialize` leave state out.
+struct PlainlyWhole {
+  template <class T>
+  static consteval bool holds() {
+    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || is_instance<T, Ref> ||
+                  is_instance<T, Array> || std::same_as<T, AnyRef> || std::same_as<T, Random> ||
+                  std::same_as<T, EventId>) {
+      return true;
+    } else if constexpr (!std::is_trivially_copyable_v<T>) {
+      return false;
+    } else if constexpr (requires { std::tuple_size<T>::value + sizeof(typename T::value_type); }) {
+      return holds<typename T::value_type>();
+    } else {
+      return is_aggregate_of<T, PlainlyWhole>();
+    }
   }
 };
 
-/// A timeline may move such an element without being asked to. An aggregate with a base or a
-/// constant cannot be taken apart, which has to be no error where nobody has asked.
+/// Whether a timeline may move such an element without being asked to.
 template <class T>
-concept MovesUnasked = !requires { requires T::pinned; } && Serializable<T> &&
-                       (HasSerializeMember<T> || Bitwise<T> ||
-                        (std::is_move_assignable_v<T> && !requires { T{AnyBaseOf<T>{}}; }));
+consteval bool moves_unasked() {
+  if constexpr (requires { T::gathers; }) {
+    static_assert(!T::gathers || Serializable<T>,
+                  "orrery: an element that gathers has to be Serializable.");
+    return T::gathers;
+  } else if constexpr (PlainlyWhole::holds<T>() && std::is_copy_assignable_v<T>) {
+    return Serializable<T>;
+  } else {
+    return false;
+  }
+}
 
 /// One of a timeline's arrays.
 struct DrivenArray {
@@ -62,7 +79,7 @@ struct DrivenArray {
   template <class T>
   static DrivenArray of(const Array<T>& array) {
     DrivenArray driven{array.handle(), element_construction<T>};
-    if constexpr (MovesUnasked<T>) driven.codec = ElementCodec::of<T>();
+    if constexpr (moves_unasked<T>()) driven.codec = ElementCodec::of<T>();
     return driven;
   }
 };
@@ -149,8 +166,9 @@ inline constexpr int times_among = (int{std::same_as<U, T>} + ...);
 /// order of (time, priority, sender's array and index, how many the sender had scheduled before).
 /// Time starts at 0. An index alone names an element of the first array.
 ///
-/// While windows are too short for several nodes, a run gathers `Serializable` elements on one, and
-/// takes them back before it ends. `static constexpr bool pinned = true;` in a class forbids that.
+/// While windows are too short for several nodes, a run gathers the elements on one, and takes them
+/// back before it ends. It does so for aggregates of numbers and handles, and for any other class
+/// that says `static constexpr bool gathers = true;`. With `false`, it never does.
 ///
 /// An array has at most one timeline, which lasts until its arrays are destroyed. This object
 /// cannot travel, and does one thing at a time; timelines of different arrays run side by side.

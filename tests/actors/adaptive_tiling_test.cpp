@@ -14,8 +14,7 @@ TEST_CASE("tiles follow points that span many decades, and each holds a box of t
             std::pow(10, random.uniform(-6, 6));
   }
   const auto tiling = AdaptiveTiling::around(points, 16);
-  const std::vector<std::uint32_t> tiles =
-      tiling.tiles_of(std::span<const Position>(points), std::identity{});
+  const std::vector<std::uint32_t> tiles = tiling.tiles_of(points, std::identity{});
 
   std::vector<int> counts(tiling.tile_count());
   std::vector<Bounds> boxes(counts.size(), {{1e9, 1e9, 1e9}, {-1e9, -1e9, -1e9}});
@@ -45,6 +44,7 @@ TEST_CASE("points at one place share a tile, and one at no place is refused") {
 TEST_CASE("a curve is cut where its load is shared most evenly") {
   const std::vector<double> loads{6, 1, 1, 1, 3, 0, 6};
   CHECK(stretches_of(loads, 3) == std::vector{0, 1, 1, 1, 1, 2, 2});
+  CHECK_THROWS_AS(stretches_of(std::vector{1.0, HUGE_VAL}, 2), std::invalid_argument);
   CHECK(stretches_of(loads, 1) == std::vector(7, 0));
   CHECK(stretches_of(std::vector(3, 0.0), 2) == std::vector(3, 0));
 }

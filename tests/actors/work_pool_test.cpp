@@ -151,6 +151,18 @@ TEST_CASE("endless branches keep no exception from the caller, and end with a ca
   });
 }
 
+TEST_CASE("on the switch, a search that charges nothing lets a timer end it") {
+  Runtime({.nodes = GENERATE(1, 5), .transport = Transport::emulated_switch}).run([]() -> Task<> {
+    const auto branch = [](int item, Children<int>& children) {
+      for (int i = 0; item > 0 && i < 2; ++i) children.add(item - 1);
+      return 1;
+    };
+    const Task<std::int64_t> endless = explore(60, branch, sum);
+    co_await sleep_for(1ms);
+    CHECK(!endless.done());
+  });
+}
+
 TEST_CASE("the work spreads over many nodes") {
   const int nodes = GENERATE(3, 64);
   Runtime runtime({.nodes = nodes, .transport = Transport::emulated_switch});

@@ -185,7 +185,8 @@ class PoolWorker : public Concurrent {
     const Duration start = now();
     Duration clock = start;
     ++slices_;
-    for (std::size_t steps = 0; steps < most_steps_a_slice && clock - start < slice_time;) {
+    std::size_t steps = 0;
+    while (steps < most_steps_a_slice && clock - start < slice_time) {
       const Strand::State state = strand.run(stride_, enough);
       if (state == Strand::State::done) return Repayment{strand.results()};
       if (state == Strand::State::waiting) {
@@ -201,6 +202,8 @@ class PoolWorker : public Concurrent {
       stride_ =
           clock - before > slice_time ? (stride_ + 3) / 4 : std::min(2 * stride_, longest_stride);
     }
+    // On the switch, work that charges nothing would keep the clock from ever reaching a timer.
+    if (steps >= most_steps_a_slice && now() == start) charge(slice_time);
     return std::nullopt;
   }
 

@@ -24,7 +24,11 @@ AdaptiveTiling::Cut halving(std::span<const Position> points) {
 }  // namespace
 
 std::vector<int> stretches_of(std::span<const double> loads, int count) {
+  const auto is_negative = [](double load) { return load < 0; };
   const double share = std::accumulate(loads.begin(), loads.end(), 0.0) / count;
+  if (count < 1 || !std::isfinite(share) || std::ranges::any_of(loads, is_negative)) {
+    throw std::invalid_argument("a curve needs a stretch, and finite loads of 0 or more");
+  }
   std::vector<int> stretches(loads.size());
   double passed = 0;
   for (std::size_t tile = 0; share > 0 && tile < loads.size(); ++tile) {

@@ -5,13 +5,14 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <ranges>
 #include <span>
 #include <vector>
 
 namespace orrery {
 
 /// Cuts a curve into `count` stretches of about equal load. Gives the stretch of each tile, from
-/// the load of each.
+/// the load of each. Throws `std::invalid_argument` for a load that is negative or not finite.
 std::vector<int> stretches_of(std::span<const double> loads, int count);
 
 /// All of space, in tiles that are as small as the points in them are dense. Equal tiles cannot
@@ -41,9 +42,10 @@ class AdaptiveTiling {
   std::span<const Cut> cuts() const { return cuts_; }
 
   /// The tile of each item.
-  template <class Item, std::invocable<const Item&> Where>
-    requires std::convertible_to<std::invoke_result_t<Where, const Item&>, Position>
-  std::vector<std::uint32_t> tiles_of(std::span<const Item> items, Where position) const {
+  template <std::ranges::contiguous_range Items, class Where>
+    requires std::is_invocable_r_v<Position, Where, const std::ranges::range_value_t<Items>&>
+  std::vector<std::uint32_t> tiles_of(const Items& all, Where position) const {
+    const std::span items(all);
     // Each step down waits for the one before, so several items go down side by side.
     constexpr std::size_t abreast = 8;
     std::vector<std::uint32_t> tiles(items.size());

@@ -1,3 +1,5 @@
+import sys
+import types
 import zlib
 
 import numpy as np
@@ -146,3 +148,30 @@ def test_pictures(tmp_path):
     assert (tmp_path / "rows.gif").read_bytes().startswith(b"GIF89a\3\0\1\0")
     with pytest.raises(FileNotFoundError):
         picture.save(tmp_path / "absent" / "row.png")
+
+
+def test_a_rule_sees_a_module_as_it_is_now(monkeypatch, tmp_path):
+    settings = types.ModuleType("settings")
+    settings.gain, settings.twice = 1.0, lambda value: 2 * value
+    monkeypatch.setitem(sys.modules, "settings", settings)
+
+    def grow(u):
+        return u[0] + settings.twice(settings.gain)
+
+    line = Lattice(np.zeros(4))
+    line.step(grow, checkpoint=tmp_path)
+    settings.gain = 10.0
+    line.step(grow)
+    assert line.read().tolist() == [22] * 4
+    with pytest.raises(orrery.CheckpointError, match="the rule"):
+        Lattice(np.zeros(4)).step(grow, checkpoint=tmp_path)
+
+
+def step(u, cell):
+    return u[0] + cell.step
+
+
+def test_an_attribute_is_not_taken_for_a_global():
+    line = Lattice(np.zeros(2))
+    line.step(step, 4)
+    assert line.read().tolist() == [6, 6]

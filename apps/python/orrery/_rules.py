@@ -1,5 +1,7 @@
 """A lattice's rule, as it goes to the nodes that compile it."""
 
+import dis
+import functools
 import hashlib
 import pickle
 import sys
@@ -52,14 +54,26 @@ class Kernel:
 
 
 def rebuilt(function: FunctionType, finish: Callable[[FunctionType], Any], depth: int = 0) -> Any:
-    """`finish` of a copy that has only the globals that it uses, and their functions likewise."""
+    """`finish` of a copy that has only the globals that it uses, and so on within those."""
     if depth > 32:
         raise TypeError(f"{function.__name__} calls itself, which a rule cannot")
 
-    def taken(value: object) -> object:
-        return rebuilt(value, finish, depth + 1) if _is_users(value) else value  # type: ignore[arg-type]
+    modules: dict[ModuleType, ModuleType] = {}
 
-    names = _names_in(function.__code__)
+    def taken(value: Any) -> object:
+        if not _is_users(value):
+            return value
+        if isinstance(value, FunctionType):
+            return rebuilt(value, finish, depth + 1)
+        if value not in modules:
+            # What cannot be imported is pickled whole, so every node has the values of this one.
+            modules[value] = copy = ModuleType(f"copy of {value.__name__}")
+            for name in _names_in(function.__code__, "LOAD_ATTR", "LOAD_METHOD"):
+                if hasattr(value, name):
+                    setattr(copy, name, taken(getattr(value, name)))
+        return modules[value]
+
+    names = _names_in(function.__code__, "LOAD_GLOBAL")
     own = {
         name: taken(function.__globals__[name]) for name in names if name in function.__globals__
     }
@@ -71,24 +85,31 @@ def rebuilt(function: FunctionType, finish: Callable[[FunctionType], Any], depth
 
 
 def _is_users(value: object) -> bool:
-    if not isinstance(value, FunctionType):
+    if not isinstance(value, FunctionType | ModuleType):
         return False
-    package = (value.__module__ or "").partition(".")[0]
+    module = value.__name__ if isinstance(value, ModuleType) else value.__module__
+    package = (module or "").partition(".")[0]
     return package not in ("numpy", "numba") and package not in sys.stdlib_module_names
 
 
-def _names_in(code: CodeType) -> list[str]:
-    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
-    return sorted({*code.co_names}.union(*inner))
+@functools.lru_cache(256)
+def _names_in(code: CodeType, *operations: str) -> list[str]:
+    own = {each.argval for each in dis.get_instructions(code) if each.opname in operations}
+    inner = (_names_in(each, *operations) for each in code.co_consts if isinstance(each, CodeType))
+    return sorted(own.union(*inner))
 
 
-def _essence(value: Any) -> Iterator[object]:
+def _essence(value: Any, within: tuple[object, ...] = ()) -> Iterator[object]:
     value = getattr(value, "py_func", value)
+    if any(value is outer for outer in within):
+        return
     if isinstance(value, CodeType):
         yield value.co_code, value.co_names
         parts = list(value.co_consts)
-    elif _is_users(value):
-        names = _names_in(value.__code__)
+    elif isinstance(value, ModuleType) and value.__name__.startswith("copy of "):
+        parts = [part for name, part in sorted(vars(value).items()) if not name.startswith("__")]
+    elif isinstance(value, FunctionType) and _is_users(value):
+        names = _names_in(value.__code__, "LOAD_GLOBAL")
         parts = [value.__code__, value.__defaults__, *map(value.__globals__.get, names)]
         parts += [cell.cell_contents for cell in value.__closure__ or ()]
     elif isinstance(value, ModuleType) or callable(value):
@@ -98,4 +119,4 @@ def _essence(value: Any) -> Iterator[object]:
         yield value.tobytes() if hasattr(value, "tobytes") else value
         return
     for part in parts:
-        yield from _essence(part)
+        yield from _essence(part, (*within, value))

@@ -175,3 +175,17 @@ def test_an_attribute_is_not_taken_for_a_global():
     line = Lattice(np.zeros(2))
     line.step(step, 4)
     assert line.read().tolist() == [6, 6]
+
+
+def test_a_checkpoint_is_refused_for_another_terrain(tmp_path):
+    def rain(u, wet):
+        return u[0] + wet[0]
+
+    def run(wet):
+        line = Lattice(np.zeros(2), terrain={"wet": np.full(2, wet)})
+        line.step(rain, 3, checkpoint=tmp_path)
+        return line.read().tolist()
+
+    assert run(1.0) == run(1.0) == [3, 3]
+    with pytest.raises(orrery.CheckpointError, match="terrain"):
+        run(2.0)

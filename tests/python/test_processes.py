@@ -1,5 +1,6 @@
 import ast
 import asyncio
+import functools
 import gc
 import math
 import pickle
@@ -268,3 +269,52 @@ def test_the_stubs_name_all_of_the_core():
     for name, node in stubs.items():
         if isinstance(node, ast.ClassDef):
             assert public(names_in(node.body)) == public(dir(getattr(orrery._core, name)))
+
+
+class Demand:
+    def __init__(self, table):
+        self.table = table
+
+    async def run(self):
+        pass
+
+    def report(self):
+        return {"total": np.sum(self.table)}
+
+
+@pytest.mark.parametrize(
+    "bound", [lambda it: functools.partial(Demand, it), lambda it: lambda: Demand(it)]
+)
+def test_a_checkpoint_is_refused_for_a_models_other_arguments(bound, tmp_path):
+    for _ in range(2):
+        assert replicate(bound([1, 2]), 2, checkpoint=tmp_path)["total"] == [3, 3]
+    with pytest.raises(orrery.CheckpointError, match="arguments"):
+        replicate(bound([1, 3]), 2, checkpoint=tmp_path)
+
+
+def test_long_arrays_that_print_alike_are_different_settings(tmp_path):
+    none, one = np.zeros(2001), np.eye(1, 2001, 1000)[0]
+    replicate(Demand, 2, vary={"table": [none]}, checkpoint=tmp_path)
+    study = replicate(Demand, 2, vary={"table": [one, none]}, checkpoint=tmp_path)
+    assert [row["mean"] for row in study.summary()] == [1, 0]
+    assert study.estimate("total", table=one.copy()).mean == 1
+
+
+def test_a_later_script_knows_the_settings_of_a_checkpoint(output_of):
+    text = """
+        import os
+        from orrery.processes import replicate
+
+        class Policy:
+            names = None
+
+        class Model:
+            def __init__(self, choice, names): pass
+            async def run(self): pass
+            def report(self): return {"mark": int(os.environ["PYTHONHASHSEED"])}
+
+        names = {"a", "b", "c", "d"}
+        vary = {"choice": [Policy(), lambda: 1, lambda: 2]}
+        print(replicate(lambda choice: Model(choice, names), 1, vary=vary, checkpoint="c")["mark"])
+    """
+    assert {output_of(text, PYTHONHASHSEED=seed) for seed in "12"} == {"[1.0, 1.0, 1.0]\n"}

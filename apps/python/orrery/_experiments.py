@@ -8,15 +8,16 @@ import os
 import pickle
 import re
 import tempfile
-import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from . import _checks, _core, _pickling, _runtime
 from ._actors import on_every_node
-from ._runs import PathLike, Saving
+from ._runs import PathLike, Saving, fingerprint
 from ._tasks import Task
 
 M = TypeVar("M")
@@ -154,10 +155,7 @@ class Study(dict[str, list[Any]]):
         fits = [
             number
             for number, setting in enumerate(self.settings)
-            if all(
-                name in setting and (setting[name] is value or setting[name] == value)
-                for name, value in wanted.items()
-            )
+            if all(name in setting and _is_same(setting[name], it) for name, it in wanted.items())
         ]
         if len(fits) != 1:
             raise KeyError(
@@ -204,8 +202,11 @@ def replicate(
     replications = _checks.whole_number("replications", replications, 1)
     if not 0 < _checks.real_number("confidence", confidence) < 1:
         raise ValueError(f"confidence is between 0 and 1, such as 0.95, not {confidence}")
+    title = getattr(getattr(model, "func", model), "__name__", "experiment")
+    if checkpoint is not None and not isinstance(model, type):
+        title += f" with arguments {fingerprint(model)[:8]}"  # A checkpoint is for one title.
     arguments = (
-        getattr(getattr(model, "func", model), "__name__", "experiment"),
+        title,
         replications,
         _checks.real_number("warm_up", warm_up, 0),
         _end_time(until),
@@ -310,8 +311,15 @@ def _is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and abs(float(value)) <= 2**53
 
 
+def _is_same(first: Any, second: Any) -> bool:
+    are_arrays = hasattr(first, "shape") or hasattr(second, "shape")
+    return bool(
+        first is second or (np.array_equal(first, second) if are_arrays else first == second)
+    )
+
+
 def _code_of(value: Any) -> float:
-    return float(value if _is_number(value) else 2**32 + zlib.crc32(repr(value).encode()))
+    return float(value if _is_number(value) else 2**32 + int(fingerprint(value)[:8], 16))
 
 
 def _described(setting: Mapping[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """Grids of cells that a rule updates."""
 
+import hashlib
 import inspect
 import numbers
 import os
@@ -83,6 +84,7 @@ class Lattice:
             raise ValueError("each field needs a name of its own, other than cell")
         self._radius = _checks.whole_number("radius", radius, 1, (1024, 64, 16)[first.ndim - 1])
         self._saver = Saver()
+        self._terrain_hash = hashlib.sha256(b"" if ground is None else _bytes_of(ground).data)
         self._runtime = _runtime.current()
         self._tiles: _core.Tiles = self._runtime._wait_for(
             _core.spawn_lattice,
@@ -130,6 +132,7 @@ class Lattice:
         def settings() -> dict[str, object]:
             return {
                 "the first cells' hash": self.state_hash(),
+                "the terrain's hash": self._terrain_hash.hexdigest(),
                 "the rule's hash": kernel.fingerprint(),
                 "the parameters": sorted(parameters.items()),
             }

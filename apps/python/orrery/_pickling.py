@@ -40,7 +40,7 @@ _classes: dict[str, type] = {}
 _run = 0
 
 #: nanobind's functions, such as `hold`, have no pickle of their own.
-_BoundFunction: Any = type(_core.hold)
+BoundFunction: Any = type(_core.hold)
 
 
 def begin_run() -> None:
@@ -87,9 +87,9 @@ class Pickler(pickle.Pickler):
     """Sends code as the module describes."""
 
     def reducer_override(self, obj: object) -> Any:
-        if isinstance(obj, _BoundFunction):
+        if isinstance(obj, BoundFunction):
             return obj.__name__
-        if not isinstance(obj, type | FunctionType) or _is_importable(obj):
+        if not isinstance(obj, type | FunctionType) or is_importable(obj):
             return NotImplemented
         if isinstance(obj, type) and (record := _packed(obj)):
             return self.reduce_class(obj, record.key, record.run, record.code)
@@ -134,7 +134,7 @@ class _Known:
 
 def with_class_for(node: int, cls: type, spawn: Callable[[object], bytes]) -> bytes:
     """Gives `spawn` the class, or less after the first time. A node gets our spawns in order."""
-    record = None if _is_importable(cls) else _packed(cls)
+    record = None if is_importable(cls) else _packed(cls)
     if record is None:
         return spawn(cls)
     address = spawn(_Known(record.key) if node in record.known_to else cls)
@@ -146,7 +146,7 @@ class _CodePickler(cloudpickle.Pickler):
     """Guards classes against their own pickles, which would give their methods other globals."""
 
     def reducer_override(self, obj: object) -> Any:
-        if isinstance(obj, _BoundFunction):
+        if isinstance(obj, BoundFunction):
             return obj.__name__
         if isinstance(obj, CodeType):
             # For tracebacks. cloudpickle drops the file's name, and a notebook's cell is no file.
@@ -211,5 +211,6 @@ def _look_up(module: str, name: str) -> object:
     return found
 
 
-def _is_importable(code: type | FunctionType) -> bool:
+def is_importable(code: type | FunctionType) -> bool:
+    """Whether its name is enough for another process."""
     return code.__module__ != "__main__" and _look_up(code.__module__, code.__qualname__) is code

@@ -68,12 +68,12 @@ def rebuilt(function: FunctionType, finish: Callable[[FunctionType], Any], depth
         if value not in modules:
             # What cannot be imported is pickled whole, so every node has the values of this one.
             modules[value] = copy = ModuleType(f"copy of {value.__name__}")
-            for name in _names_in(function.__code__, "LOAD_ATTR", "LOAD_METHOD"):
+            for name in names_in(function.__code__, "LOAD_ATTR", "LOAD_METHOD"):
                 if hasattr(value, name):
                     setattr(copy, name, taken(getattr(value, name)))
         return modules[value]
 
-    names = _names_in(function.__code__, "LOAD_GLOBAL")
+    names = names_in(function.__code__, "LOAD_GLOBAL")
     own = {
         name: taken(function.__globals__[name]) for name in names if name in function.__globals__
     }
@@ -93,9 +93,10 @@ def _is_users(value: object) -> bool:
 
 
 @functools.lru_cache(256)
-def _names_in(code: CodeType, *operations: str) -> list[str]:
+def names_in(code: CodeType, *operations: str) -> list[str]:
+    """What these operations name, also in the functions within."""
     own = {each.argval for each in dis.get_instructions(code) if each.opname in operations}
-    inner = (_names_in(each, *operations) for each in code.co_consts if isinstance(each, CodeType))
+    inner = (names_in(each, *operations) for each in code.co_consts if isinstance(each, CodeType))
     return sorted(own.union(*inner))
 
 
@@ -109,7 +110,7 @@ def _essence(value: Any, within: tuple[object, ...] = ()) -> Iterator[object]:
     elif isinstance(value, ModuleType) and value.__name__.startswith("copy of "):
         parts = [part for name, part in sorted(vars(value).items()) if not name.startswith("__")]
     elif isinstance(value, FunctionType) and _is_users(value):
-        names = _names_in(value.__code__, "LOAD_GLOBAL")
+        names = names_in(value.__code__, "LOAD_GLOBAL")
         parts = [value.__code__, value.__defaults__, *map(value.__globals__.get, names)]
         parts += [cell.cell_contents for cell in value.__closure__ or ()]
     elif isinstance(value, ModuleType) or callable(value):

@@ -1,12 +1,18 @@
 """How a long call saves itself, and resumes."""
 
+import hashlib
+import io
 import os
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeAlias
 
+from . import _pickling
 from ._checks import whole_number
+from ._rules import names_in
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -51,3 +57,36 @@ class Saver:
         if checkpoint is not None:
             directory = Path(checkpoint).absolute()
             self._calls[directory] = self._calls.get(directory, 0) + 1
+
+
+def fingerprint(value: object) -> str:
+    """A hash of all of a value, which is the same in a later run of the script."""
+    stream = io.BytesIO()
+    _Describer(stream, 4).dump(value)
+    return hashlib.sha256(stream.getvalue()).hexdigest()[:16]
+
+
+class _Describer(pickle.Pickler):
+    """Its pickles are never loaded. They hold no address, no file's name and no order of a set."""
+
+    def persistent_id(self, obj: Any) -> object:
+        if isinstance(obj, set | frozenset):
+            return sorted(map(fingerprint, obj))
+        if isinstance(obj, CodeType):
+            return obj.co_code, obj.co_names, obj.co_consts
+        if isinstance(obj, ModuleType):
+            return obj.__name__
+        if isinstance(obj, type | _pickling.BoundFunction):
+            return obj.__qualname__
+        return None
+
+    def reducer_override(self, obj: object) -> Any:
+        if not isinstance(obj, FunctionType):
+            return NotImplemented
+        if _pickling.is_importable(obj):
+            return str, (f"{obj.__module__}.{obj.__qualname__}",)
+        values = [obj.__defaults__, obj.__kwdefaults__]
+        values += [cell.cell_contents for cell in obj.__closure__ or ()]
+        values += map(obj.__globals__.get, names_in(obj.__code__, "LOAD_GLOBAL"))
+        # As state, which may lead back to the function.
+        return str, (obj.__qualname__,), (obj.__code__, values)

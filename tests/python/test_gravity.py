@@ -90,3 +90,18 @@ def test_mistakes():
     with pytest.raises(gravity.RuinedRun):
         falling.run(until=10)
     assert falling.time == 0 and falling.positions.tolist() == two
+
+
+def test_changed_bodies_are_integrated_as_new_ones_would_be():
+    def planets(*bodies):
+        return gravity.Simulation(*bodies, G=4 * np.pi**2)
+
+    known = gravity.Simulation.solar_system()
+    changed = planets(known.positions, known.velocities, known.masses)
+    changed.velocities[3] *= 0.3
+    changed.masses *= 1.1
+    new = planets(changed.positions, changed.velocities, changed.masses)
+    assert changed.integrator != new.integrator
+    changed.run(until=0.5)
+    new.run(until=0.5)
+    np.testing.assert_array_equal(changed.positions, new.positions)

@@ -103,12 +103,10 @@ class Simulation:
         if integrator is not None:
             name = _checks.one_of("integrator", integrator, get_args(Integrator))
             model = replace(model, integrator=name)
-        elif dt is None:
-            name, fitting = _core.best_integrator(self._bodies, model)
-            model = replace(model, integrator=name, accuracy=fitting)
-        if accuracy is not None:
-            model = replace(model, accuracy=_positive("accuracy", accuracy))
-        self._model = replace(model, dt=_core.settled_step(self._bodies, model))
+        self._given = model
+        self._chooses = integrator is None and dt is None
+        self._accuracy = None if accuracy is None else _positive("accuracy", accuracy)
+        self._suit(self._bodies)
         self._saver = Saver()
         #: The time and the number of steps since the start.
         self.time: float = 0.0
@@ -141,6 +139,10 @@ class Simulation:
     def masses(self) -> Reals:
         """In the shape (n,)."""
         return self._bodies[:, 0]
+
+    @masses.setter
+    def masses(self, values: ArrayLike) -> None:
+        self._bodies[:, 0] = _checks.one_each("masses", values, len(self._bodies))
 
     @property
     def positions(self) -> Reals:
@@ -185,6 +187,8 @@ class Simulation:
         if count == 0 or (steps is None and span == 0):
             return
         bodies = _bodies(self.positions, self.velocities, self.masses, self._model)
+        if not np.array_equal(bodies, self._untouched):
+            self._suit(bodies)
         clock = np.zeros(2)
         saving = self._saver.for_call(checkpoint, every, self._settings)
         try:
@@ -193,7 +197,7 @@ class Simulation:
             )
         finally:
             if clock[1] > 0:
-                self._bodies = bodies
+                self._bodies, self._untouched = bodies, bodies.copy()
                 has_landed = until is not None and clock[0] == span
                 self.time = float(
                     until if until is not None and has_landed else self.time + clock[0]
@@ -209,6 +213,17 @@ class Simulation:
     def picture(self, pixels: int = 512, radius: float | None = None) -> pictures.Picture:
         """The bodies as seen along z, out to `radius` from their middle."""
         return pictures.density(self.positions, pixels, radius)
+
+    def _suit(self, bodies: Reals) -> None:
+        """Chooses what was not given."""
+        model = self._given
+        if self._chooses:
+            name, fitting = _core.best_integrator(bodies, model)
+            model = replace(model, integrator=name, accuracy=fitting)
+        if self._accuracy is not None:
+            model = replace(model, accuracy=self._accuracy)
+        self._model = replace(model, dt=_core.settled_step(bodies, model))
+        self._untouched = bodies.copy()
 
     def _settings(self) -> dict[str, object]:
         settings = asdict(self._model)

@@ -299,3 +299,14 @@ def test_mistakes_are_named_and_end_nothing(nodes):
         with pytest.raises(error, match=words or None):
             mistake()
     assert pickle.loads(pickle.dumps(echo)).ask(Echo.echo, 1).result() == 1
+
+
+def test_a_forgotten_await_is_reported_at_its_line(tmp_path):
+    async def main():
+        echoes = await spawn_array(Echo, 2)
+        echoes[0].ask(Echo.fail, OSError())
+        orrery.save(tmp_path, echoes=echoes)
+
+    with pytest.warns(RuntimeWarning, match="never awaited") as caught:
+        run(main())
+    assert [each.filename for each in caught if each.category is RuntimeWarning] == [__file__] * 2

@@ -12,7 +12,7 @@ import numpy as np
 from . import _core, _pickling
 from ._checks import whole_number
 from ._errors import OutsideTask
-from ._tasks import Task, begin, duration, on_node, task_of
+from ._tasks import Task, begin, duration, on_node, results_of, task_of
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -174,9 +174,7 @@ class Array(Generic[T]):
         call = (callee(method), arguments, keywords)
 
         async def ask_all() -> list[Any]:
-            tasks = [Task[Any](_core.ask(ref._address, call)) for ref in self]
-            await Task(_core.join([task._pending for task in tasks]))
-            return [task.result() for task in tasks]
+            return await results_of([Task(_core.ask(ref._address, call)) for ref in self])
 
         return task_of(ask_all)
 

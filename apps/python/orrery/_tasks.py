@@ -1,6 +1,7 @@
 """Tasks, and what any of them can ask of its node."""
 
 import inspect
+import warnings
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from typing import Any, Generic, TypeVar
 
@@ -17,13 +18,24 @@ class Task(Generic[R_co]):
     One that is begun outside any task, as in a notebook's cell, has ended by the time it is given.
     """
 
-    __slots__ = ("_convert", "_pending")
+    __slots__ = ("_convert", "_is_heeded", "_pending")
 
     def __init__(self, pending: Any, convert: Callable[[Any], R_co] | None = None) -> None:
         self._pending = pending
         self._convert = convert
+        self._is_heeded = False
+
+    def __del__(self) -> None:
+        if not self._is_heeded and type(self._pending) is _core.Pending:
+            warnings.warn(
+                "an Orrery task was never awaited, so it may not end, and its exception is lost. "
+                "Put await before the call, or use send in place of ask",
+                RuntimeWarning,
+                stacklevel=2,
+            )
 
     def __await__(self) -> Generator[Any, None, R_co]:
+        self._is_heeded = True
         pending = self._pending
         if not pending.is_done():
             yield pending
@@ -39,6 +51,7 @@ class Task(Generic[R_co]):
 
     def result(self) -> R_co:
         """The result of one that has ended."""
+        self._is_heeded = True
         result: R_co = self._pending.result()
         return result if self._convert is None else self._convert(result)
 
@@ -101,6 +114,13 @@ def gather(*awaited: Awaitable[R]) -> Task[list[R]]:
 
 async def _gather(awaited: tuple[Any, ...]) -> list[Any]:
     tasks = [each if isinstance(each, Task) else Task(_core.begin(each)) for each in awaited]
+    return await results_of(tasks)
+
+
+async def results_of(tasks: list[Task[Any]]) -> list[Any]:
+    """In order, or the first exception."""
+    for task in tasks:
+        task._is_heeded = True
     pending = {id(task): task._pending for task in tasks if type(task._pending) is _core.Pending}
     await Task(_core.join(list(pending.values())))
     return [task.result() for task in tasks]

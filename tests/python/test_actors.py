@@ -310,3 +310,11 @@ def test_a_forgotten_await_is_reported_at_its_line(tmp_path):
     with pytest.warns(RuntimeWarning, match="never awaited") as caught:
         run(main())
     assert [each.filename for each in caught if each.category is RuntimeWarning] == [__file__] * 2
+
+
+@pytest.mark.parametrize("beside", [None, {"only a pickle holds a set"}])
+def test_the_copy_of_a_read_only_array_can_be_changed(beside):
+    fixed = np.frombuffer(bytes(8000))
+    copy, _ = spawn(Echo).ask(Echo.echo, (fixed, beside)).result()
+    copy += 1
+    assert (copy.sum(), fixed.sum()) == (1000, 0)

@@ -20,6 +20,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import cloudpickle
+import numpy as np
 
 from . import _core
 
@@ -89,6 +90,8 @@ class Pickler(pickle.Pickler):
     def reducer_override(self, obj: object) -> Any:
         if isinstance(obj, BoundFunction):
             return obj.__name__
+        if type(obj) is np.ndarray and not obj.flags.writeable:
+            return obj.copy("K").__reduce_ex__(5)  # As one that is written directly, it can change.
         if not isinstance(obj, type | FunctionType) or is_importable(obj):
             return NotImplemented
         if isinstance(obj, type) and (record := _packed(obj)):

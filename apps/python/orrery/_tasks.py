@@ -43,6 +43,7 @@ class Task(Generic[R_co]):
         return result if self._convert is None else self._convert(result)
 
     def __reduce__(self) -> Any:
+        self._is_heeded = True
         raise TypeError("a Task cannot travel. Await it, in an `async def`, and send its result")
 
     def done(self) -> bool:

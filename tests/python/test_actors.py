@@ -318,3 +318,11 @@ def test_the_copy_of_a_read_only_array_can_be_changed(beside):
     copy, _ = spawn(Echo).ask(Echo.echo, (fixed, beside)).result()
     copy += 1
     assert (copy.sum(), fixed.sum()) == (1000, 0)
+
+
+def test_each_receiver_has_its_own_copy_of_what_a_function_holds(nodes):
+    counts = np.zeros(2)
+    echoes = spawn_array(Echo, 7).result()
+    echoes.for_each(lambda echo: echo.hear(counts))
+    sums = echoes.map(lambda echo: operator.iadd(echo.heard[0], 1).sum()).result()
+    assert sums == [2] * 7 and not counts.any()

@@ -318,3 +318,12 @@ def test_a_later_script_knows_the_settings_of_a_checkpoint(output_of):
         print(replicate(lambda choice: Model(choice, names), 1, vary=vary, checkpoint="c")["mark"])
     """
     assert {output_of(text, PYTHONHASHSEED=seed) for seed in "12"} == {"[1.0, 1.0, 1.0]\n"}
+
+
+def test_each_replication_has_its_own_copy_of_what_a_function_holds(nodes):
+    class Eater(Demand):
+        async def run(self):
+            self.table.pop()
+
+    table = [1] * 9
+    assert replicate(lambda: Eater(table), 7)["total"] == [8] * 7

@@ -5,6 +5,8 @@ notebook cannot be, and no node runs those again, so it travels whole, with the 
 uses. A class is packed once in each run, and unpacked once on each node.
 """
 
+import contextlib
+import dis
 import functools
 import io
 import linecache
@@ -15,7 +17,7 @@ import sys
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -96,7 +98,8 @@ class Pickler(pickle.Pickler):
             return NotImplemented
         if isinstance(obj, type) and (record := _packed(obj)):
             return self.reduce_class(obj, record.key, record.run, record.code)
-        return _load_code, (dumps_code(obj),)
+        has_state = isinstance(obj, FunctionType) and _has_state(obj)
+        return pickle.loads if has_state else _load_code, (dumps_code(obj),)
 
     def reduce_class(self, cls: type, *ticket: Any) -> Any:
         """Says how `recall` is to be called."""
@@ -202,8 +205,33 @@ def _packed(cls: type) -> _Record | None:
     return record
 
 
+@functools.lru_cache(256)
+def names_in(code: CodeType, *operations: str) -> list[str]:
+    """What these operations name, also in the functions within."""
+    own = {each.argval for each in dis.get_instructions(code) if each.opname in operations}
+    inner = (names_in(each, *operations) for each in code.co_consts if isinstance(each, CodeType))
+    return sorted(own.union(*inner))
+
+
+def captured_by(function: FunctionType) -> list[object]:
+    """Its defaults, and the variables from outside that it reads."""
+    values = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # It has no value yet.
+            values.append(cell.cell_contents)
+    return [*values, *map(function.__globals__.get, names_in(function.__code__, "LOAD_GLOBAL"))]
+
+
+def _has_state(function: FunctionType) -> bool:
+    fixed = int | float | str | bytes | type | ModuleType | None
+    return bool(names_in(function.__code__, "STORE_GLOBAL", "STORE_DEREF")) or not all(
+        isinstance(value, fixed) for value in captured_by(function)
+    )
+
+
 @functools.lru_cache(16)
 def _load_code(code: bytes) -> Any:
+    """All its receivers share the result, so that must hold nothing that can change."""
     return pickle.loads(code)
 
 

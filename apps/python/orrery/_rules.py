@@ -1,7 +1,5 @@
 """A lattice's rule, as it goes to the nodes that compile it."""
 
-import dis
-import functools
 import hashlib
 import pickle
 import sys
@@ -12,6 +10,7 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, Literal, Self, TypeAlias
 
 from . import _pickling
+from ._pickling import names_in
 
 #: What a rule is given for one of its parameters, and which one of that kind.
 Argument: TypeAlias = tuple[Literal["field", "terrain", "cell", "integer", "real"], int]
@@ -90,14 +89,6 @@ def _is_users(value: object) -> bool:
     module = value.__name__ if isinstance(value, ModuleType) else value.__module__
     package = (module or "").partition(".")[0]
     return package not in ("numpy", "numba") and package not in sys.stdlib_module_names
-
-
-@functools.lru_cache(256)
-def names_in(code: CodeType, *operations: str) -> list[str]:
-    """What these operations name, also in the functions within."""
-    own = {each.argval for each in dis.get_instructions(code) if each.opname in operations}
-    inner = (names_in(each, *operations) for each in code.co_consts if isinstance(each, CodeType))
-    return sorted(own.union(*inner))
 
 
 def _essence(value: Any, within: tuple[object, ...] = ()) -> Iterator[object]:

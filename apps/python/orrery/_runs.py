@@ -12,7 +12,6 @@ from typing import Any, TypeAlias
 
 from . import _pickling
 from ._checks import whole_number
-from ._rules import names_in
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -85,8 +84,5 @@ class _Describer(pickle.Pickler):
             return NotImplemented
         if _pickling.is_importable(obj):
             return str, (f"{obj.__module__}.{obj.__qualname__}",)
-        values = [obj.__defaults__, obj.__kwdefaults__]
-        values += [cell.cell_contents for cell in obj.__closure__ or ()]
-        values += map(obj.__globals__.get, names_in(obj.__code__, "LOAD_GLOBAL"))
         # As state, which may lead back to the function.
-        return str, (obj.__qualname__,), (obj.__code__, values)
+        return str, (obj.__qualname__,), (obj.__code__, _pickling.captured_by(obj))

@@ -249,3 +249,28 @@ def test_a_long_call_lets_other_threads_run_and_shows_its_progress():
     seen.set()
     watcher.join()
     assert was_seen and "\rgravity [" in bars.getvalue() and bars.getvalue().endswith("\n")
+
+
+def test_ctrl_c_in_a_run_of_processes_leaves_its_model_to_be_read(output_of):
+    text = """
+        import signal, time
+        from orrery.processes import Counter, Simulation, hold
+
+        class Clock:
+            async def run(self):
+                self.ticks = Counter("ticks")
+                for _ in range(3):
+                    await hold(1)
+                    self.ticks.add()
+                time.sleep(0.3)  # The runtime looks for signals only now and then.
+                signal.raise_signal(signal.SIGINT)
+
+        simulation = Simulation(Clock)
+        try:
+            simulation.run()
+        except KeyboardInterrupt:
+            print(simulation.model.ticks.count)
+        del simulation
+        print("and on")
+    """
+    assert output_of(text) == "3\nand on\n"

@@ -27,6 +27,8 @@ struct Patience {
 constinit thread_local Patience patience;
 
 void end_if_interrupted() {
+  // Only a `Simulation` waits with Python's lock: for a moment, and on a node that has to last.
+  if (PyGILState_Check() != 0) return;
   if (!interruption::look()) return;
   if (!patience.since) patience.since = Clock::now();
   if (Clock::now() - *patience.since >= patience.length) throw std::runtime_error("interrupted");

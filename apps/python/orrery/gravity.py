@@ -106,6 +106,7 @@ class Simulation:
         self._given = model
         self._chooses = integrator is None and dt is None
         self._accuracy = None if accuracy is None else _positive("accuracy", accuracy)
+        self._untouched: Reals  # The bodies as they were chosen for, or as a run has left them.
         self._suit(self._bodies)
         self._saver = Saver()
         #: The time and the number of steps since the start.

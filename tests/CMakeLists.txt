@@ -4,7 +4,11 @@ include(Catch)
 
 # The libraries under test stay fully optimised; the tests themselves should compile quickly. With
 # sanitizers, even -O1 takes three times as long as none.
-add_compile_options($<IF:$<BOOL:${ORRERY_SANITIZE}>,-O0,-O1>)
+if(ORRERY_SANITIZE)
+  add_compile_options(-O0)
+else()
+  add_compile_options(-O1)
+endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_compile_definitions(CATCH_CONFIG_FAST_COMPILE)
 # With -Wpedantic, recent clangs warn of each __COUNTER__ in Catch2's macros.

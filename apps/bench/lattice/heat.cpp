@@ -19,9 +19,9 @@ void check(double error) {
 }
 
 template <class Rule>
-orrery::Task<double> diffuse(Extent extent, int steps) {
-  const auto field =
-      co_await orrery::spawn_lattice<double>(extent, orrery::Neighbourhood::von_neumann());
+orrery::Task<double> diffuse(Extent extent, int steps, int steps_per_halo) {
+  const auto field = co_await orrery::spawn_lattice<double>(
+      extent, orrery::Neighbourhood::von_neumann(), {}, {.steps_per_halo = steps_per_halo});
   const heat::SineMode mode = heat::SineMode::of(extent, Rule::rate);
   co_await field.fill(mode);
   const int warm_up = steps / 8;
@@ -35,10 +35,11 @@ orrery::Task<double> diffuse(Extent extent, int steps) {
   co_return time.count();
 }
 
-double time_orrery(Extent extent, int steps, orrery::Transport transport = orrery::Transport::shm) {
+double time_orrery(Extent extent, int steps, orrery::Transport transport = orrery::Transport::shm,
+                   int steps_per_halo = 0) {
   const auto run = extent.dimensions() == 2 ? diffuse<heat::FivePoint> : diffuse<heat::SevenPoint>;
   return orrery::Runtime({.nodes = 2, .transport = transport}).run([&] {
-    return run(extent, steps);
+    return run(extent, steps, steps_per_halo);
   });
 }
 
@@ -55,11 +56,15 @@ Row with_rate(Row row, Extent extent, int steps) {
   return row;
 }
 
-void compare_with_mpi(Report& report, int side, int steps, double target) {
-  const std::string name = fmt::format("heat {0}x{0}, 2 nodes", side);
+/// With one step to a halo, there is no temporal blocking.
+void compare_with_mpi(Report& report, int side, int steps, std::optional<double> target,
+                      int steps_per_halo = 0) {
+  const std::string name =
+      fmt::format("heat {0}x{0}{1}, 2 nodes", side, steps_per_halo == 1 ? " unblocked" : "");
   if (!report.wants(name)) return;
   const Row row = compare(
-      name, target, [=] { return time_orrery({side, side}, steps); },
+      name, target,
+      [=] { return time_orrery({side, side}, steps, orrery::Transport::shm, steps_per_halo); },
       {{"Open MPI", [=] { return time_mpi(Mpi::open_mpi, side, steps); }},
        {"MPICH", [=] { return time_mpi(Mpi::mpich, side, steps); }}},
       5);
@@ -95,6 +100,7 @@ void measure_growth(Report& report) {
 void measure_heat(Report& report) {
   measure_memory(report);
   compare_with_mpi(report, 4096, 128, 2.5);
+  compare_with_mpi(report, 4096, 128, std::nullopt, 1);
   compare_with_mpi(report, 256, 16'000, 1.0);
   if (const std::string name = "heat 256x256x256, 2 nodes"; report.wants(name)) {
     const Extent block(256, 256, 256);

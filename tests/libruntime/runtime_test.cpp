@@ -247,7 +247,7 @@ TEST_CASE("the runtime takes its own flags and leaves the rest as they were") {
   CHECK_THROWS_AS(Runtime(parse({"--fabric", "ring"})), UsageError);
 }
 
-TEST_CASE("--nodes auto follows the affinity and the workers, or leaves the count to others") {
+TEST_CASE("an automatic node count follows the affinity and the workers, or is left to others") {
   cpu_set_t before;
   REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
   const int cores = parse({"--nodes", "auto"}).nodes;

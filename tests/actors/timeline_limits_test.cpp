@@ -236,7 +236,12 @@ class Hidden {
 };
 
 struct WithHiddenPointer {
-  Hidden hidden;
+  struct Part {
+    double plain = 0;
+    Hidden hidden;
+  };
+
+  Part part;
 };
 
 struct WithBitField {

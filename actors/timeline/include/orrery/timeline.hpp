@@ -48,7 +48,7 @@ struct PlainlyWhole {
       return true;
     } else if constexpr (!std::is_trivially_copyable_v<T>) {
       return false;
-    } else if constexpr (requires { std::tuple_size<T>::value + sizeof(typename T::value_type); }) {
+    } else if constexpr (requires(typename T::value_type) { sizeof(std::tuple_size<T>); }) {
       return holds<typename T::value_type>();
     } else {
       return is_aggregate_of<T, PlainlyWhole>();

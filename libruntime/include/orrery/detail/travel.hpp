@@ -205,21 +205,23 @@ consteval Travel travel_of() {
 template <class T>
 concept Bitwise = travel_of<T>() == Travel::bitwise;
 
+/// It converts to any member, and answers by `noexcept`. Where a conversion is deleted, clang goes
+/// on to the first part of that member, and would judge by that alone.
 template <std::size_t, class Test>
 struct MemberThat {
   template <class Member>
-    requires(Test::template holds<Member>())
-  operator Member() const {
+  operator Member() const noexcept(Test::template holds<Member>()) {
     std::abort();
   }
-  template <class Member>
-    requires(!Test::template holds<Member>())
-  operator Member() const = delete;
 };
 
 template <class T, class Test, std::size_t... I>
 consteval bool takes_members_that(std::index_sequence<I...> /*each*/) {
-  return sizeof...(I) <= 1000 && requires { T{MemberThat<I, Test>{}...}; };
+  return sizeof...(I) <= 1000 && requires {
+    {
+      T { MemberThat<I, Test>{}... }
+    } noexcept;
+  };
 }
 
 /// Whether `T` is an aggregate that has no codec of its own, and `Test::holds` for all its members.

@@ -27,6 +27,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
                     -Wno-missing-field-initializers $<$<BOOL:${ORRERY_WERROR}>:-Werror>)
 # Recent clangs blame each use of std::stable_sort for a deprecated call inside libstdc++ 12.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+# Below half a gigabyte, g++ need not collect its garbage, which takes up to a tenth of its time.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
 if(ORRERY_SANITIZE)
   # CAF binds a reference to a null pointer when it spawns a function that takes no arguments.
   add_compile_options(-fsanitize=${ORRERY_SANITIZE} -fno-sanitize=null -fno-sanitize-recover=all

@@ -152,6 +152,8 @@ struct Holding {
 template <class T>
 constexpr bool is_refused_anywhere(Travel why) {
   return travel_of<T>() == why && travel_of<Holding<T>>() == why &&
+         travel_of<Holding<Holding<T>>>() == why &&
+         travel_of<Holding<std::variant<int, T>>>() == why &&
          travel_of<Holding<std::optional<T>>>() == why &&
          travel_of<std::queue<Holding<std::pair<int, T>>>>() == why &&
          travel_of<std::unordered_map<int, std::array<T, 2>>>() == why;

@@ -75,16 +75,34 @@ struct AnyMember {
   }
 };
 
-template <std::size_t, Travel Limit, class... Open>
-struct MemberUpTo {
+/// It converts to the members for which `Test::holds`. The other conversions are private, not
+/// deleted, or clang would go on to the first part of such a member, and judge by that alone.
+template <std::size_t, class Test>
+struct MemberThat {
   template <class Member>
-    requires(travel_of<Member, Open...>() <= Limit)
+    requires(Test::template holds<Member>())
   operator Member() const {
     std::abort();
   }
+
+ private:
+  /// With `&&` it is as good a match as a variant's constructor, which would pick another type.
   template <class Member>
-    requires(travel_of<Member, Open...>() > Limit)
-  operator Member() const = delete;
+    requires(!Test::template holds<Member>())
+  operator Member() &&;
+};
+
+template <class T, class Test, std::size_t... I>
+consteval bool takes_members_that(std::index_sequence<I...> /*each*/) {
+  return requires { T{MemberThat<I, Test>{}...}; };
+}
+
+template <Travel Limit, class... Open>
+struct TravelsUpTo {
+  template <class Member>
+  static consteval bool holds() {
+    return travel_of<Member, Open...>() <= Limit;
+  }
 };
 
 template <class T, std::size_t... I>
@@ -125,7 +143,10 @@ consteval bool has_c_array() {
 
 template <class T, Travel Limit, class... Open, std::size_t... I>
 consteval Travel travel_of_members(std::index_sequence<I...> members) {
-  if constexpr (Limit == Travel::pointer || requires { T{MemberUpTo<I, Limit, Open...>{}...}; }) {
+  if constexpr (Limit == Travel::pointer) {
+    return Limit;
+  } else if constexpr (takes_members_that<T, TravelsUpTo<Limit, Open...>>(
+                           std::index_sequence<I...>{})) {
     return Limit;
   } else {
     return travel_of_members<T, static_cast<Travel>(static_cast<int>(Limit) + 1), Open...>(members);
@@ -205,30 +226,12 @@ consteval Travel travel_of() {
 template <class T>
 concept Bitwise = travel_of<T>() == Travel::bitwise;
 
-/// It converts to any member, and answers by `noexcept`. Where a conversion is deleted, clang goes
-/// on to the first part of that member, and would judge by that alone.
-template <std::size_t, class Test>
-struct MemberThat {
-  template <class Member>
-  operator Member() const noexcept(Test::template holds<Member>()) {
-    std::abort();
-  }
-};
-
-template <class T, class Test, std::size_t... I>
-consteval bool takes_members_that(std::index_sequence<I...> /*each*/) {
-  return sizeof...(I) <= 1000 && requires {
-    {
-      T { MemberThat<I, Test>{}... }
-    } noexcept;
-  };
-}
-
 /// Whether `T` is an aggregate that has no codec of its own, and `Test::holds` for all its members.
 template <class T, class Test>
 consteval bool is_aggregate_of() {
   if constexpr (std::is_aggregate_v<T> && !KnownToCereal<T> && !HasSerializeMember<T>) {
-    return takes_members_that<T, Test>(std::make_index_sequence<initialiser_count<T>()>{});
+    constexpr std::size_t count = initialiser_count<T>();
+    return count <= 1000 && takes_members_that<T, Test>(std::make_index_sequence<count>{});
   } else {
     return false;
   }

@@ -1,4 +1,4 @@
-find_package(Catch2 2 REQUIRED)
+find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(Catch)
 
@@ -13,7 +13,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_compile_definitions(CATCH_CONFIG_FAST_COMPILE)
 # With -Wpedantic, recent clangs warn of each __COUNTER__ in Catch2's macros.
 add_compile_definitions($<$<CXX_COMPILER_ID:Clang>:CATCH_CONFIG_NO_COUNTER>)
-orrery_add_precompiled(tests <catch2/catch.hpp>)
+orrery_add_precompiled(tests <support/catch.hpp>)
+if(ORRERY_PRECOMPILE)
+  target_include_directories(orrery_precompiled_tests PRIVATE .)
+  target_link_libraries(orrery_precompiled_tests PRIVATE Catch2::Catch2)
+endif()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})

@@ -1,7 +1,7 @@
 #include <orrery/domain/adaptive_tiling.hpp>
 #include <orrery/random.hpp>
 
-#include <catch2/catch.hpp>
+#include "support/catch.hpp"
 
 using namespace orrery;
 

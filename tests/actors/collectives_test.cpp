@@ -1,6 +1,5 @@
 // Every collective against a serial reference.
 
-#include <catch2/catch.hpp>
 #include <orrery/graph/repertoire.hpp>
 
 #include <bit>
@@ -8,6 +7,7 @@
 #include <numeric>
 
 #include "groups.hpp"
+#include "support/catch.hpp"
 
 using namespace orrery;
 using graph::Collective;

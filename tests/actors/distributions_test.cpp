@@ -2,11 +2,11 @@
 
 #include <orrery/distributions.hpp>
 
-#include <catch2/catch.hpp>
-
 #include <cmath>
 #include <functional>
 #include <map>
+
+#include "support/catch.hpp"
 
 namespace {
 

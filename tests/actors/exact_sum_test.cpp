@@ -1,4 +1,3 @@
-#include <catch2/catch.hpp>
 #include <orrery/exact_sum.hpp>
 
 #include <algorithm>
@@ -7,6 +6,8 @@
 #include <limits>
 #include <random>
 #include <vector>
+
+#include "support/catch.hpp"
 
 using orrery::ExactSum;
 using Limits = std::numeric_limits<double>;

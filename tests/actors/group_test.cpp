@@ -1,12 +1,12 @@
 // Groups themselves, and what happens when their members go wrong.
 
-#include <catch2/catch.hpp>
 #include <orrery/graph/repertoire.hpp>
 #include <orrery/timeline.hpp>
 
 #include <numeric>
 
 #include "groups.hpp"
+#include "support/catch.hpp"
 
 using namespace orrery;
 using namespace std::chrono_literals;

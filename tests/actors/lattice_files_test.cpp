@@ -5,7 +5,7 @@ namespace {
 
 using namespace orrery;
 using namespace std::string_literals;
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using std::filesystem::path;
 
 template <class... Numbers>

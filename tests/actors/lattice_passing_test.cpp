@@ -3,7 +3,7 @@
 namespace {
 
 using namespace orrery;
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using test::mix;
 using test::Shape;
 

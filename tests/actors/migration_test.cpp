@@ -5,7 +5,7 @@
 
 namespace {
 
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using orrery::Array;
 using orrery::Index;
 using orrery::Ref;

@@ -4,11 +4,11 @@
 
 #include <fmt/core.h>
 #include <boost/crc.hpp>
-#include <catch2/catch.hpp>
 
 #include <cmath>
 #include <fstream>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 
 namespace {

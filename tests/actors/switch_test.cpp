@@ -7,9 +7,8 @@
 #include <orrery/shuffle.hpp>
 #include <orrery/timer.hpp>
 
-#include <catch2/catch.hpp>
-
 #include "bench/switch/jobs.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/runtimes.hpp"
 

@@ -10,7 +10,7 @@
 
 namespace {
 
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using orrery::Event;
 using orrery::Index;
 using orrery::Random;

@@ -1,9 +1,8 @@
-#include <catch2/catch.hpp>
-
 #include <bit>
 #include <numeric>
 
 #include "groups.hpp"
+#include "support/catch.hpp"
 
 using namespace orrery;
 using namespace std::chrono_literals;

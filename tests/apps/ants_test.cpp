@@ -1,12 +1,11 @@
 // The example of a model on a domain, as its user would run it.
 
-#include <catch2/catch.hpp>
-
 #include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <thread>
 
+#include "support/catch.hpp"
 #include "support/process.hpp"
 
 namespace {

@@ -152,7 +152,7 @@ TEST_CASE("killed at 50 random moments, a run resumes on another node count to t
   constexpr int length = 40;
   std::array<std::string, demos.size()> hashes;
   std::ranges::transform(demos, hashes.begin(), [](const Demo& demo) { return demo.hash(length); });
-  std::mt19937 random(Catch::rngSeed());
+  std::mt19937 random(0);
   int kills = 0;
   int during_writes = 0;
   while (kills < 50 || during_writes < 5) {

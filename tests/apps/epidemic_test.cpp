@@ -8,7 +8,7 @@
 
 namespace {
 
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using Counts = std::vector<std::uint64_t>;
 
 const std::string certain = "epidemic --transmission 1 --infectious-days 1 --days 30 ";

@@ -11,7 +11,7 @@
 
 namespace {
 
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using std::filesystem::path;
 
 const std::vector<std::string> ways_to_run{

@@ -8,7 +8,7 @@
 
 namespace {
 
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using std::filesystem::path;
 
 path sample(const std::string& name) { return test::shared_data("life/" + name); }

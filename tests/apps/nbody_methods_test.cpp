@@ -27,7 +27,8 @@ TEST_CASE("nbody --forces gives accelerations and potentials in the input's orde
   file.read(numbers);
   const std::vector<double> truth{10.0 / 9, -1.25, 0,     -25.0 / 3, 0.24, 0.32,
                                   0,        -2,    -0.48, -0.64,     0,    -4};
-  CHECK_THAT(numbers, Catch::Approx(truth).epsilon(flags == "--method tree" ? 5e-3 : 1e-15));
+  CHECK_THAT(numbers,
+             Catch::Matchers::Approx(truth).epsilon(flags == "--method tree" ? 5e-3 : 1e-15));
 }
 
 TEST_CASE("only a generated crowd takes the tree unasked, and a long direct run mentions it") {

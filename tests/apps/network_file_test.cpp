@@ -1,9 +1,9 @@
 #include <fmt/format.h>
-#include <catch2/catch.hpp>
 
 #include <orrery/io/input_error.hpp>
 
 #include "cli/epidemic/network_file.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/gzip.hpp"
 

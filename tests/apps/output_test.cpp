@@ -1,6 +1,5 @@
 #include <gif_lib.h>
 #include <png.h>
-#include <catch2/catch.hpp>
 
 #include <cmath>
 #include <cstring>
@@ -12,6 +11,7 @@
 
 #include <orrery/io/line_plot.hpp>
 #include "cli/summary.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 
 namespace {

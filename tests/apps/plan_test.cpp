@@ -1,10 +1,10 @@
 #include <fmt/core.h>
-#include <catch2/catch.hpp>
 
 #include <algorithm>
 #include <map>
 
 #include "program.hpp"
+#include "support/catch.hpp"
 
 using Catch::Contains;
 

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <catch2/catch.hpp>
 
 #include <bit>
 #include <limits>
@@ -9,6 +8,7 @@
 
 #include "cli/nbody/read_bodies.hpp"
 #include "cli/nbody/write_bodies.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 #include "support/gzip.hpp"
 

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "support/catch.hpp"
 #include "support/process.hpp"
 
 namespace {

@@ -1,10 +1,9 @@
 // The inputs that the fuzzers start from, and those in which they have found a fault.
 
-#include <catch2/catch.hpp>
-
 #include <map>
 
 #include "fuzz/targets.hpp"
+#include "support/catch.hpp"
 
 TEST_CASE("each reader takes its kept inputs, but for those named as refused") {
   const std::map<std::string, bool (*)(std::string_view)> targets{

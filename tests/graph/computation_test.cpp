@@ -1,10 +1,9 @@
 #include <orrery/graph/cut.hpp>
 #include <orrery/graph/profile.hpp>
 
-#include <catch2/catch.hpp>
-
 #include <algorithm>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 
 using namespace orrery::graph;

@@ -1,12 +1,12 @@
 #include <orrery/graph/explore.hpp>
 
 #include <fmt/format.h>
-#include <catch2/catch.hpp>
 
 #include <algorithm>
 #include <numeric>
 #include <random>
 
+#include "support/catch.hpp"
 #include "support/grammars.hpp"
 
 using namespace orrery::graph;

@@ -1,8 +1,8 @@
-#include <catch2/catch.hpp>
-
 #include <orrery/graph/fabric.hpp>
 
 #include <stdexcept>
+
+#include "support/catch.hpp"
 
 using namespace orrery::graph;
 using namespace std::chrono_literals;

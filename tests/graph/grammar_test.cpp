@@ -1,8 +1,8 @@
 #include <orrery/graph/rewriter.hpp>
 
 #include <fmt/format.h>
-#include <catch2/catch.hpp>
 
+#include "support/catch.hpp"
 #include "support/grammars.hpp"
 
 using namespace orrery::graph;

@@ -1,12 +1,13 @@
 #include <orrery/graph/computation.hpp>
 
-#include <catch2/catch.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <random>
+
+#include "support/catch.hpp"
 
 namespace {
 

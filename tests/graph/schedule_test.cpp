@@ -1,4 +1,3 @@
-#include <catch2/catch.hpp>
 #include <orrery/graph/checker.hpp>
 #include <orrery/graph/cost.hpp>
 #include <orrery/graph/detail/itinerary.hpp>
@@ -8,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+
+#include "support/catch.hpp"
 
 using namespace orrery::graph;
 using Catch::Contains;

@@ -1,5 +1,3 @@
-#include <catch2/catch.hpp>
-
 #include <orrery/graph/link_picture.hpp>
 #include <orrery/graph/topology.hpp>
 
@@ -8,6 +6,8 @@
 #include <map>
 #include <set>
 #include <utility>
+
+#include "support/catch.hpp"
 
 using namespace orrery::graph;
 using Catch::Contains;

@@ -1,5 +1,4 @@
 #include <hwy/targets.h>
-#include <catch2/catch.hpp>
 
 #include <numbers>
 
@@ -8,6 +7,7 @@
 
 #include "gravity/runs.hpp"
 #include "kernel.hpp"
+#include "support/catch.hpp"
 
 namespace {
 

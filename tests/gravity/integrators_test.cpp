@@ -1,11 +1,10 @@
-#include <catch2/catch.hpp>
-
 #include <cmath>
 #include <numbers>
 
 #include <orrery/checkpoint.hpp>
 
 #include "gravity/runs.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 
 namespace {

@@ -1,5 +1,3 @@
-#include <catch2/catch.hpp>
-
 #include <cmath>
 #include <numbers>
 
@@ -8,6 +6,7 @@
 #include <orrery/runtime.hpp>
 
 #include "gravity/runs.hpp"
+#include "support/catch.hpp"
 #include "support/files.hpp"
 
 namespace {

@@ -1,10 +1,9 @@
-#include <catch2/catch.hpp>
-
 #include <algorithm>
 #include <cstring>
 
 #include "gravity/runs.hpp"
 #include "gravity/shapes.hpp"
+#include "support/catch.hpp"
 
 namespace {
 

@@ -1,20 +1,19 @@
 // The samples were written by NumPy, VTK and PyVista themselves: see samples/make.py.
 
-#include <catch2/catch.hpp>
-
 #include <map>
 #include <numeric>
 
 #include <orrery/io/npy.hpp>
 #include <orrery/io/vtk.hpp>
 
+#include "support/catch.hpp"
 #include "support/gzip.hpp"
 
 namespace {
 
 using namespace orrery::io;
 using namespace std::string_literals;
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using std::filesystem::path;
 
 std::string sample(const std::string& name) {

@@ -1,18 +1,17 @@
-#include <catch2/catch.hpp>
-
 #include <orrery/io/image.hpp>
 #include <orrery/io/image_reader.hpp>
 #include <orrery/io/input_error.hpp>
 
 #include <random>
 
+#include "support/catch.hpp"
 #include "support/gzip.hpp"
 
 namespace {
 
 using namespace orrery;
 using namespace std::string_literals;
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using std::filesystem::path;
 
 std::vector<double> greys_in(const path& file) {

@@ -1,15 +1,14 @@
 // The samples were written by h5py: see samples/make_snapshots.py.
 
-#include <catch2/catch.hpp>
-
 #include <orrery/io/snapshot.hpp>
 
+#include "support/catch.hpp"
 #include "support/gzip.hpp"
 
 namespace {
 
 using namespace orrery::io;
-using Catch::Matchers::Contains;
+using Catch::Contains;
 using Numbers = std::vector<std::uint64_t>;
 using Triple = std::array<double, 3>;
 

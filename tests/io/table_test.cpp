@@ -1,10 +1,10 @@
 #include <fmt/core.h>
-#include <catch2/catch.hpp>
 
 #include <map>
 
 #include <orrery/io/table.hpp>
 
+#include "support/catch.hpp"
 #include "support/files.hpp"
 
 namespace {

@@ -4,7 +4,6 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <boost/unordered_map.hpp>
-#include <catch2/catch.hpp>
 // A program may include cereal's own ways with these, which must not take the place of ours.
 #include <cereal/types/queue.hpp>
 #include <cereal/types/unordered_map.hpp>
@@ -12,6 +11,8 @@
 #include <functional>
 #include <random>
 #include <sstream>
+
+#include "support/catch.hpp"
 
 namespace {
 

@@ -1,7 +1,5 @@
 // The two ends of a pair of rings, for every kind of processor.
 
-#include <catch2/catch.hpp>
-
 #include <algorithm>
 #include <deque>
 #include <future>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "rings/channel.hpp"
+#include "support/catch.hpp"
 
 using namespace orrery::net;
 

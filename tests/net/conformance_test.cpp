@@ -1,8 +1,6 @@
 // What every transport promises about delivery. A job that ends without failing has met every
 // `expect` on every node.
 
-#include <catch2/catch.hpp>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -10,6 +8,7 @@
 #include <random>
 #include <thread>
 
+#include "support/catch.hpp"
 #include "support/networks.hpp"
 
 using namespace orrery::net;

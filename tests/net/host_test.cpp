@@ -1,7 +1,5 @@
 // How the threads and shm transports live on a real host: scale, sleep, death and containers.
 
-#include <catch2/catch.hpp>
-
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,6 +14,7 @@
 #include <sstream>
 #include <thread>
 
+#include "support/catch.hpp"
 #include "support/networks.hpp"
 #include "support/process.hpp"
 

@@ -1,7 +1,5 @@
 // How a process tells from its environment whether it is a rank of a job.
 
-#include <catch2/catch.hpp>
-
 #include <pty.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +12,7 @@
 #include <vector>
 
 #include "mpi/launcher.hpp"
+#include "support/catch.hpp"
 
 namespace {
 

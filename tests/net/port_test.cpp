@@ -1,12 +1,11 @@
 #include <orrery/net/port.hpp>
 
-#include <catch2/catch.hpp>
-
 #include <algorithm>
 #include <atomic>
 #include <limits>
 #include <thread>
 
+#include "support/catch.hpp"
 #include "support/networks.hpp"
 
 using namespace orrery::net;

@@ -1,7 +1,5 @@
 // The parts under the threads and shm transports, without a launcher.
 
-#include <catch2/catch.hpp>
-
 #include <orrery/net/detail/memory.hpp>
 
 #include <sys/resource.h>
@@ -15,6 +13,7 @@
 
 #include "host/control_groups.hpp"
 #include "rings/ring_endpoint.hpp"
+#include "support/catch.hpp"
 #include "support/networks.hpp"
 #include "support/process.hpp"
 

@@ -1,7 +1,5 @@
 // The times that the fabrics give, against arithmetic done by hand and against queueing theory.
 
-#include <catch2/catch.hpp>
-
 #include <orrery/graph/fabric.hpp>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <numeric>
 #include <random>
 
+#include "support/catch.hpp"
 #include "support/networks.hpp"
 
 using namespace orrery;

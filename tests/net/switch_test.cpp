@@ -1,8 +1,6 @@
 // How nodes live on the emulated switch: their clocks, the shuffle, and the ways in which they
 // fail.
 
-#include <catch2/catch.hpp>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -10,6 +8,7 @@
 #include <thread>
 #include <tuple>
 
+#include "support/catch.hpp"
 #include "support/networks.hpp"
 
 using namespace orrery::net;

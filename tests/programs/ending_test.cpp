@@ -1,5 +1,3 @@
-#include <catch2/catch.hpp>
-
 #include <sched.h>
 
 #include <chrono>
@@ -9,6 +7,7 @@
 #include <sstream>
 #include <thread>
 
+#include "support/catch.hpp"
 #include "support/process.hpp"
 
 namespace {

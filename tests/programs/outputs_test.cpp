@@ -2,11 +2,10 @@
 
 #include <orrery/graph/computation.hpp>
 
-#include <catch2/catch.hpp>
-
 #include <csignal>
 #include <filesystem>
 
+#include "support/catch.hpp"
 #include "support/process.hpp"
 
 namespace {

@@ -2,7 +2,6 @@
 
 #include <sys/wait.h>
 #include <unistd.h>
-#include <catch2/catch.hpp>
 
 #include <atomic>
 #include <csignal>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "provider/station.hpp"
+#include "support/catch.hpp"
 
 namespace {
 

@@ -3,13 +3,13 @@
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_collective.h>
 #include <sys/resource.h>
-#include <catch2/catch.hpp>
 
 #include <algorithm>
 #include <cstring>
 #include <vector>
 
 #include "provider/station.hpp"
+#include "support/catch.hpp"
 
 namespace {
 

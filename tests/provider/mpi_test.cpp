@@ -1,8 +1,6 @@
 // MPI programs under `orrery mpiexec`. A wrong setting makes an MPI bypass the provider and pass
 // all the same, so every run counts the provider's messages.
 
-#include <catch2/catch.hpp>
-
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -10,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "support/catch.hpp"
 #include "support/process.hpp"
 
 namespace {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <rapidcheck.h>
-#include <catch2/catch.hpp>
 
 #include <cstdlib>
+
+#include "support/catch.hpp"
 
 namespace test {
 

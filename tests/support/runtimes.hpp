@@ -3,12 +3,11 @@
 #include <orrery/node.hpp>
 #include <orrery/runtime.hpp>
 
-#include <catch2/catch.hpp>
-
 #include <functional>
 #include <optional>
 #include <string>
 
+#include "support/catch.hpp"
 #include "support/networks.hpp"
 
 namespace test {

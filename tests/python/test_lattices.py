@@ -115,6 +115,16 @@ def test_a_rule_sees_its_globals_as_they_are_now():
     assert line.read().tolist() == [11] * 3
 
 
+def doubled(u):
+    return 2 * u[0, 0]
+
+
+def test_a_narrow_field_takes_all_that_fits():
+    field = Lattice(np.array([[-1, 0]], np.int8))
+    field.step(doubled, 7)
+    assert field.read().tolist() == [[-128, 0]]
+
+
 def test_mistakes():
     ints = np.zeros((4, 4), int)
     for error, words, mistake in [
@@ -132,6 +142,7 @@ def test_mistakes():
         (TypeError, "2 whole offsets", lambda: Lattice(PLATE).step(lambda u: u[0])),
         (TypeError, "a number for each", lambda: Lattice(PLATE).step(lambda u: None)),
         (IndexError, "radius, 1", lambda: Lattice(ints).step(lambda u: u[0, u[0, 0] + 2])),
+        (OverflowError, "wider type", lambda: Lattice(np.eye(9, dtype="u1")).step(doubled, 8)),
         (FloatingPointError, "allow_nan=True", lambda: Lattice(PLATE).step(heat, rate=np.nan)),
     ]:
         with pytest.raises(error, match=words):

@@ -145,7 +145,7 @@ def _source(kernel: Kernel) -> str:
     fields = len(kernel.cell)
     layers = {"field": 8, "out": 10 + fields, "terrain": 12 + 2 * fields}
     numbers = layers["terrain"] + 2 + len(kernel.terrain)
-    head = ["words = pointer(int64, address)", "calls = counter()"]
+    head = ["words = pointer(int64, address)", "calls = counter()", "lost = 0"]
     head += [f"{name} = words[{i}]" for i, name in enumerate(_FIRST_WORDS)]
     for layer, first in layers.items():
         head.append(f"{layer}_rows, {layer}_slices = words[{first}], words[{first + 1}]")
@@ -168,12 +168,19 @@ def _source(kernel: Kernel) -> str:
     for i, number in enumerate(kernel.cell):
         value = f"new[{i}] != 0" if number[0] == "b" else f"new[{i}]"
         body.append(f"out{i}[{_index('out')}] = out{i}_stored({value})")
+        if number[0] in "iu" and number[1] < 8:
+            # No branch, which would keep the loop from being vectorised.
+            body.append(f"lost |= int64(out{i}_stored({value})) ^ int64({value})")
     loops = ["for z in range(depth):", " for y in range(height):", "  for x in range(width):"]
-    lines = [*head, *loops, *(f"   {line}" for line in body)]
+    lines = [*head, *loops, *(f"   {line}" for line in body), "if lost:", f" raise {_TOO_LARGE!r}"]
     return "def sweep(address):\n" + "\n".join(f" {line}" for line in lines)
 
 
 _FIRST_WORDS = ("x0", "y0", "z0", "width", "height", "depth", "step", "key")
+_TOO_LARGE = OverflowError(
+    "the rule gives an integer that does not fit its field. Make the lattice of a wider type, or "
+    "have the rule wrap it around, as by % 256"
+)
 
 
 def _index(layer: str) -> str:

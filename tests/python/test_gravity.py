@@ -92,6 +92,22 @@ def test_mistakes():
     assert falling.time == 0 and falling.positions.tolist() == two
 
 
+def test_a_drift_in_energy_is_found_however_the_run_is_cut():
+    bodies = [[0, 0, 0], [1, 0, 0]], [[0, 0, 0], [0, 0.5, 0]], 0.5
+    options = {"integrator": "hermite", "dt": 0.012, "max_energy_error": 0.02}
+    with pytest.raises(gravity.RuinedRun):
+        gravity.Simulation(*bodies, **options).run(until=200)
+    pair = gravity.Simulation(*bodies, **options)
+    first = pair.energy()
+    with pytest.raises(gravity.RuinedRun, match="over several runs"):
+        while pair.time < 200:
+            pair.run(steps=150)
+    assert pair.time > 0 and pair.energy() == pytest.approx(first, rel=0.02)
+    pair.velocities = pair.velocities * 1.2
+    pair.run(steps=1)
+    pair.run(steps=1)
+
+
 def test_changed_bodies_are_integrated_as_new_ones_would_be():
     def planets(*bodies):
         return gravity.Simulation(*bodies, G=4 * np.pi**2)

@@ -70,8 +70,8 @@ class Simulation:
     """Bodies that move. Between runs they are NumPy's arrays, which can be changed and pickled.
 
     With neither `integrator` nor `dt`, it chooses both to suit the bodies. With `dt` alone, it
-    takes leapfrog steps. A run whose energy changes by more than the share `max_energy_error`
-    raises `RuinedRun`, and leaves the bodies as they were.
+    takes leapfrog steps. If the energy has changed by more than the share `max_energy_error` since
+    the bodies were given, a run raises `RuinedRun`, and leaves them as they were.
     """
 
     def __init__(
@@ -107,6 +107,8 @@ class Simulation:
         self._chooses = integrator is None and dt is None
         self._accuracy = None if accuracy is None else _positive("accuracy", accuracy)
         self._untouched: Reals  # The bodies as they were chosen for, or as a run has left them.
+        self._first: Reals  # The bodies as they were last given or changed.
+        self._first_energies: tuple[float, float] | None
         self._suit(self._bodies)
         self._saver = Saver()
         #: The time and the number of steps since the start.
@@ -196,6 +198,10 @@ class Simulation:
             _runtime.current()._wait_for(
                 _core.integrate, bodies, clock, self._model, count, span, saving
             )
+            self._check_drift(bodies, self.time + clock[0])
+        except RuinedRun:
+            clock[1] = 0
+            raise
         finally:
             if clock[1] > 0:
                 self._bodies, self._untouched = bodies, bodies.copy()
@@ -208,8 +214,7 @@ class Simulation:
 
     def energy(self) -> float:
         """Kinetic and potential. It costs about as much as a step."""
-        potential = _field(self._bodies, replace(self._model, precision="f64"))[:, 3]
-        return float(self.masses @ (np.square(self.velocities).sum(axis=1) + potential) / 2)
+        return sum(self._energies(self._bodies))
 
     def picture(self, pixels: int = 512, radius: float | None = None) -> pictures.Picture:
         """The bodies as seen along z, out to `radius` from their middle."""
@@ -224,7 +229,28 @@ class Simulation:
         if self._accuracy is not None:
             model = replace(model, accuracy=self._accuracy)
         self._model = replace(model, dt=_core.settled_step(bodies, model))
-        self._untouched = bodies.copy()
+        self._untouched = self._first = bodies.copy()
+        self._first_energies = None
+
+    def _energies(self, bodies: Reals) -> tuple[float, float]:
+        """Kinetic, and potential."""
+        potential = _field(bodies, replace(self._model, precision="f64"))[:, 3]
+        masses, squares = bodies[:, 0], np.square(bodies[:, 4:]).sum(axis=1)
+        return float(masses @ squares / 2), float(masses @ potential / 2)
+
+    def _check_drift(self, bodies: Reals, time: float) -> None:
+        """The core judges one run. This judges them together, by the same measure."""
+        if self._untouched is self._first:
+            return
+        self._first_energies = self._first_energies or self._energies(self._first)
+        kinetic, potential = self._first_energies
+        change = abs(sum(self._energies(bodies)) - (kinetic + potential))
+        scale = max(abs(kinetic + potential), 0.01 * abs(potential))
+        if change > self._model.max_energy_error * scale > 0:
+            raise RuinedRun(
+                f"time {time:g}: over several runs the energy has changed by {change / scale:.2%}; "
+                "give a shorter dt, another integrator, or a larger max_energy_error"
+            )
 
     def _settings(self) -> dict[str, object]:
         settings = asdict(self._model)

@@ -327,3 +327,36 @@ def test_each_replication_has_its_own_copy_of_what_a_function_holds(nodes):
 
     table = [1] * 9
     assert replicate(lambda: Eater(table), 7)["total"] == [8] * 7
+
+
+WAITS = []
+GENERATOR = np.random.default_rng(1)
+
+
+def draw_a_delay():
+    return GENERATOR.random()
+
+
+class Careless:
+    made = 0
+
+    def __init__(self, fault):
+        self.fault = fault
+
+    async def run(self):
+        if self.fault == "WAITS":
+            WAITS.append(1)
+        elif self.fault == "GENERATOR":
+            await hold(draw_a_delay())
+        elif self.fault == "numpy.random":
+            await hold(np.random.random())
+        elif self.fault == "Careless.made":
+            Careless.made += 1
+
+
+def test_a_replication_that_changes_what_it_shares_is_refused(nodes):
+    replicate(Careless, 7, vary={"fault": ["none"]})
+    for fault in ("WAITS", "GENERATOR", "numpy.random", "Careless.made"):
+        for replications in (1, 7):
+            with pytest.raises(RuntimeError, match=f"has changed .*`{fault}`"):
+                replicate(Careless, replications, vary={"fault": [fault]})

@@ -18,6 +18,7 @@ import numpy as np
 from . import _checks, _core, _pickling, _runtime
 from ._actors import on_every_node
 from ._runs import PathLike, Saving, fingerprint
+from ._shared_state import SharedState
 from ._tasks import Task
 
 M = TypeVar("M")
@@ -195,7 +196,8 @@ def replicate(
 
     `vary` has values for the model's keyword arguments, of which every combination is run.
     Statistics start afresh at `warm_up`. With a `checkpoint`, each replication is saved there as it
-    ends, and a later call runs only those that are missing.
+    ends, and a later call runs only those that are missing. One that changes a global variable, or
+    draws from a global generator, raises `RuntimeError`.
     """
     _check_model(model)
     experiment = _Experiment(model, vary or {})
@@ -220,7 +222,9 @@ def replicate(
 
     async def conduct() -> _core.Study:
         await on_every_node(_install, runtime._token, experiment)
-        return await Task[_core.Study](_core.replicate(*arguments))
+        core = await Task[_core.Study](_core.replicate(*arguments))
+        await on_every_node(_check_shared_state, runtime._token)
+        return core
 
     try:
         core = runtime._wait_for(conduct, is_library=False)
@@ -270,8 +274,13 @@ class _Maker:
     def __init__(self, experiment: _Experiment) -> None:
         self.names = experiment.names
         self._pickled = _pickling.dumps_whole(experiment)
+        self.shared = SharedState(experiment.model)
+        self._made = 0
 
     def make(self, codes: list[float]) -> object:
+        if self._made == 1:  # Most mistakes show at once. The rest are found at the end.
+            self.shared.check()
+        self._made += 1
         own: _Experiment = pickle.loads(self._pickled)
         pairs = zip(self.names, codes, strict=True)
         return own.model(**{name: own.values[name][code] for name, code in pairs})
@@ -282,6 +291,10 @@ _running: dict[int, _Maker] = {}
 
 def _install(job: int, experiment: _Experiment) -> None:
     _running[job] = _Maker(experiment)
+
+
+def _check_shared_state(job: int) -> None:
+    _running[job].shared.check()
 
 
 # The core calls these three.

@@ -1,5 +1,6 @@
 // A lid drags the fluid in a square cavity around, at a Reynolds number of 100. The flow has to be
-// the one that Ghia, Ghia and Shin found in 1982. `cavity flow.vti` saves it for ParaView.
+// the one that Ghia, Ghia and Shin found in 1982. `cavity flow.vti` saves it for ParaView,
+// and `cavity flow.png` draws its speed.
 
 #include "cavity.hpp"
 
@@ -49,8 +50,16 @@ orrery::Task<> stir() {
   }
   std::cout << (error < 0.01 ? "within" : "NOT within")
             << " 1% of the lid's speed of Ghia's flow\n";
-  if (!orrery::arguments().empty()) {
-    co_await fluid.write_vti(orrery::arguments()[0], "density speed_x speed_y speed_z", flow_in);
+
+  const auto shade = [](const Cell& f) {
+    return std::sqrt(length(flow_in(f).velocity) / lid_speed);
+  };
+  for (const std::string& file : orrery::arguments()) {
+    if (file.ends_with(".png")) {
+      co_await fluid.draw(file, shade);
+    } else {
+      co_await fluid.write_vti(file, "density speed_x speed_y speed_z", flow_in);
+    }
   }
 }
 

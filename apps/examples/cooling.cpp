@@ -7,9 +7,9 @@
 
 using orrery::Neighbourhood;
 
-double diffuse(const orrery::View<double>& u) {
+constexpr auto diffuse = [](const orrery::View<double>& u) {
   return u() + (0.2 * (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1) - (4 * u())));
-}
+};
 
 orrery::Task<> cool() {
   const auto plate = co_await orrery::spawn_lattice<double>({99, 99}, Neighbourhood::von_neumann());
@@ -21,6 +21,7 @@ orrery::Task<> cool() {
   loop.record("cooling.csv", 100, "hottest", hottest);
   co_await loop.run(2000, [&](std::int64_t steps) { return plate.step(diffuse, steps); });
   std::cout << "the hottest cell is at " << co_await hottest() << '\n';
+  co_await plate.draw("cooling.png", [](double degrees) { return degrees / 20; });
 }
 
 int main(int argc, char** argv) { return orrery::run(argc, argv, cool); }

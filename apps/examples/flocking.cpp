@@ -1,5 +1,5 @@
 // Reynolds's flocking: each bird steers towards those that it sees, matches their heading, and
-// keeps away from the nearest.
+// keeps away from the nearest. With a file name, it draws them.
 
 #include <orrery/particles.hpp>
 #include <orrery/runtime.hpp>
@@ -39,6 +39,10 @@ orrery::Task<double> flocking(double side, orrery::Index birds, std::uint64_t se
   });
 
   co_await sky.step(orrery::in_turn(&Bird::fly), 100);
+  for (const std::string& file : orrery::arguments()) {
+    co_await sky.draw(file, {300, 300},
+                      [](const Bird& bird) { return 0.7 + 0.3 * bird.heading.x; });
+  }
 
   const Vector total = co_await sky.reduce(&Bird::heading, orrery::sum);
   co_return length(total) / static_cast<double>(birds);

@@ -37,10 +37,9 @@ orrery::Task<> react() {
   co_await dish.fill(seed);
 
   std::optional<orrery::io::GifWriter> film;
-  constexpr orrery::io::Rgb colours[] = {{10, 20, 60}, {40, 170, 160}, {255, 250, 200}};
   if (!orrery::arguments().empty()) {
     film.emplace(orrery::arguments()[0], size.width(), size.height(),
-                 orrery::io::gradient(colours));
+                 orrery::io::default_palette());
   }
   for (int frame = 0; frame < 60; ++frame) {
     co_await dish.step(GrayScott{.feed = 0.035F, .kill = 0.065F}, 80);

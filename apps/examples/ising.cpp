@@ -1,4 +1,5 @@
-// A magnet is warmed, and has to lose its order as Onsager's formula says.
+// A magnet is warmed, and has to lose its order as Onsager's formula says. With a file name,
+// it draws the spins at the critical temperature.
 
 #include "ising.hpp"
 
@@ -28,6 +29,10 @@ orrery::Task<> warm() {
     std::cout << "at " << temperature << ", the magnetisation is "
               << (agrees ? "within" : "NOT within") << " 0.005 of Onsager's\n";
   }
+
+  if (orrery::arguments().empty()) co_return;
+  co_await magnet.step(orrery::red_black(ising::Metropolis::at(2.27F)), 5000);
+  co_await magnet.draw(orrery::arguments()[0], [](Spin spin) { return spin > 0 ? 0.1 : 0.9; });
 }
 
 int main(int argc, char** argv) { return orrery::run(argc, argv, warm); }

@@ -1,4 +1,5 @@
-// A Lennard-Jones crystal melts at constant energy, in reduced units.
+// A Lennard-Jones crystal melts at constant energy, in reduced units. With a file name, it draws a
+// layer of the liquid.
 
 #include <orrery/particles.hpp>
 #include <orrery/runtime.hpp>
@@ -50,6 +51,9 @@ Task<double> melt(int cubes, double room, std::int64_t steps) {
   const auto forces = pairs(&Atom::force, lennard_jones);
   co_await gas.apply(forces);
   co_await gas.step(phases(each(kick_and_drift), forces, each(kick)), steps);
+  for (const std::string& file : arguments()) {
+    co_await gas.draw(file, {300, 300}, [](const Atom& atom) { return 1 - atom.at.z / 1.5; });
+  }
 
   const PairTotals totals = co_await gas.pair_totals<Atom>(lennard_jones);
   co_return totals.energy / atoms;

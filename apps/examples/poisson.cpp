@@ -1,5 +1,6 @@
 // A square membrane sags under an even load: -∇²x = 1. With multigrid, a finer lattice takes no
-// more iterations. Fourier's series puts the middle at 0.0736714.
+// more iterations. Fourier's series puts the middle at 0.0736714. With a file name, it draws the
+// contours of the sag.
 
 #include "poisson.hpp"
 
@@ -30,6 +31,9 @@ orrery::Task<> sag() {
     const double deepest = co_await membrane.reduce(&Cell::x, orrery::maximum);
     std::cout << n << " x " << n << ": " << iterations << " iterations, and a sag of "
               << std::setprecision(5) << deepest << '\n';
+    if (n != 255 || orrery::arguments().empty()) continue;
+    co_await membrane.draw(orrery::arguments()[0],
+                           [](Cell c) { return std::ceil(135 * c.x) / 10; });
   }
 }
 

@@ -1,5 +1,5 @@
 // Schelling's segregation: a household with too few of its own group nearby moves to a random
-// empty cell. A mild wish divides the whole town.
+// empty cell. A mild wish divides the whole town. With a file name, it draws the town.
 
 #include <orrery/particles.hpp>
 #include <orrery/runtime.hpp>
@@ -33,6 +33,10 @@ orrery::Task<double> schelling(int side, std::uint64_t seed) {
   });
 
   co_await town.step(orrery::in_turn(&Household::consider), 20);
+  for (const std::string& file : orrery::arguments()) {
+    co_await town.draw(file, {300, 300},
+                       [](const Household& one) { return 0.4 + 0.6 * one.group; });
+  }
 
   const std::int64_t alike = co_await town.reduce(&Household::alike, orrery::sum);
   co_return static_cast<double>(alike) / households;

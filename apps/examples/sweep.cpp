@@ -37,7 +37,9 @@ orrery::Task<orrery::Measures> spread(orrery::Trial& trial) {
 orrery::Task<> sweep_eagerness() {
   orrery::Sweep sweep;
   sweep.vary("eagerness", {0.2, 0.4, 0.6, 0.8, 1});
-  std::cout << co_await orrery::replicate(spread, 200, {}, sweep);
+  const orrery::Study study = co_await orrery::replicate(spread, 200, {}, sweep);
+  std::cout << study;
+  study.plot("sweep.svg", "% who hear it");
 }
 
 int main(int argc, char** argv) { return orrery::run(argc, argv, sweep_eagerness); }

@@ -1,5 +1,5 @@
 // A point in open air sends out a Ricker wavelet. At a distance r, a receiver has to hear it r / c
-// later, and 4 π c² r times fainter.
+// later, and 4 π c² r times fainter. With a file name, it draws the pulse.
 
 #include "wave.hpp"
 
@@ -31,6 +31,9 @@ orrery::Task<> sound() {
   const auto rule =
       orrery::stages(wave::propagate(), orrery::inject<&Pressure::now>({source}, ricker));
   const auto traces = co_await air.step(rule, 220, receivers);
+  for (const std::string& file : orrery::arguments()) {
+    co_await air.draw(file, [](Pressure p) { return 0.4 + (8 * p.now); });
+  }
 
   for (std::size_t i = 0; i < receivers.size(); ++i) {
     const Point way = receivers[i] - source;

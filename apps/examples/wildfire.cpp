@@ -1,4 +1,5 @@
-// The tutorial's model: a fire spreads through a forest, in which each tree is an actor.
+// The tutorial's model: a fire spreads through a forest, in which each tree is an actor. With
+// a file name, it draws what has burnt at the threshold.
 
 #include <orrery/orrery.hpp>
 
@@ -42,11 +43,24 @@ class Tree {
   bool burnt_ = false;
 };
 
+orrery::Task<> draw(orrery::Array<Tree> forest, std::string file) {
+  const auto pixel = [](const Tree& tree) {
+    return std::string(1, tree.burnt() ? '\xff' : '\x50');
+  };
+  const std::string pixels = co_await forest.reduce(pixel, std::plus<>());
+  orrery::io::PngWriter picture(file, side, side, orrery::io::default_palette());
+  picture.write_rows(std::vector<std::uint8_t>(pixels.begin(), pixels.end()));
+  picture.commit();
+}
+
 orrery::Task<std::size_t> burn(Weather weather) {
   const orrery::Array<Tree> forest = co_await orrery::spawn_array<Tree>(side * side, weather);
   orrery::Timeline minutes(forest, {.lookahead = 1, .seed = 1});
   for (orrery::Index y = 0; y < side; ++y) minutes.schedule(0, y * side, Spark{});
   co_await minutes.run();
+  for (const std::string& file : orrery::arguments()) {
+    if (weather.dryness == 0.5) co_await draw(forest, file);
+  }
 
   const std::size_t burnt = co_await forest.count(&Tree::burnt);
   co_await forest.destroy();

@@ -1,4 +1,5 @@
 // Wilensky's predators and prey. A cell of the lattice holds the step at which its grass is ripe.
+// With a file name, it draws the sheep dark and the wolves pale.
 
 #include <iostream>
 #include <orrery/orrery.hpp>
@@ -52,6 +53,10 @@ Task<std::size_t> wolves_and_sheep(int side, std::uint64_t seed) {
   co_await meadow.add(side * side / 10, founder<Sheep, 10>);
   co_await meadow.add(side * side / 20, founder<Wolf, 26>);
   co_await meadow.step(phases(in_turn(&Sheep::graze, grass), in_turn(&Wolf::hunt)), 100);
+  for (const std::string& file : arguments()) {
+    co_await meadow.draw(
+        file, {300, 300}, [](const Sheep&) { return 0.45; }, [](const Wolf&) { return 1; });
+  }
   co_return co_await meadow.count<Wolf>();
 }
 

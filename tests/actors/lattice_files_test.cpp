@@ -108,6 +108,16 @@ Task<> draw_and_load(path file) {
   CHECK(error < 1e-9);
 }
 
+Task<> draw_both_ways(path by_name, path by_writer) {
+  const Lattice<Mixed> lattice = co_await blank(Extent(30, 20));
+  co_await lattice.fill(mixed_at);
+  const auto shade = [](Mixed cell) { return cell.count / 30.0; };
+  co_await lattice.draw(by_name, shade);
+  io::PngWriter writer(by_writer, 30, 20, io::default_palette());
+  co_await lattice.draw(writer, shade);
+  writer.commit();
+}
+
 }  // namespace
 
 TEST_CASE("a lattice comes back from .npy and .vti, on other tiles") {
@@ -162,6 +172,12 @@ TEST_CASE("a cell's fields come from the arrays of a .vti that are named, or els
   CHECK_THAT(loaded("a.vti", vti, "age corners"), Contains("is called 'corners'"));
   CHECK_THAT(loaded("a.vti", vti, "wind speed age"), Contains("0.5 does not fit"));
   CHECK_THAT(loaded("a.vti", "<svg/>"), Contains("a.vti: this is not VTK's image data"));
+}
+
+TEST_CASE("a lattice that is drawn by a file's name has the default palette") {
+  const test::ScratchFolder folder;
+  Runtime({.nodes = 2}).run([&] { return draw_both_ways(folder / "a.png", folder / "b.png"); });
+  CHECK(test::read_file(folder / "a.png") == test::read_file(folder / "b.png"));
 }
 
 TEST_CASE("a lattice comes back from a PNG and a GIF") {

@@ -205,6 +205,14 @@ class Lattice : public LatticeLayer<Cell> {
         }),
         [&writer](std::span<const std::uint8_t> rows) { writer.write_rows(rows); });
   }
+  /// The same as a PNG file, with a pixel for each cell, in the default palette.
+  template <std::invocable<const Cell&> Shade>
+  Task<> draw(std::filesystem::path png, Shade shade) const {
+    const Extent cells = handle().extent;
+    io::PngWriter picture(png, cells.width(), cells.height(), io::default_palette());
+    co_await draw(picture, shade);
+    picture.commit();
+  }
 
   /// The `io::StateHash` of all fields of all cells, in order.
   Task<std::string> state_hash() const { return detail::lattice::state_hash(handle()); }

@@ -162,6 +162,13 @@ class World {
         handle_, pixels, {measure({}, shades)...},
         [&writer](std::span<const std::uint8_t> rows) { writer.write_rows(rows); });
   }
+  /// The same as a PNG file, in the default palette.
+  template <AgentMeasure... Shades>
+  Task<> draw(std::filesystem::path png, Extent pixels, Shades... shades) const {
+    io::PngWriter picture(png, pixels.width(), pixels.height(), io::default_palette());
+    co_await draw(picture, pixels, shades...);
+    picture.commit();
+  }
 
   /// A fingerprint of every field of every agent.
   Task<std::string> state_hash() const { return detail::particles::state_hash(handle_); }

@@ -23,6 +23,11 @@ using Palette = std::array<Rgb, 256>;
 /// The palette that runs evenly through `stops`, of which there are at least two.
 Palette gradient(std::span<const Rgb> stops);
 
+/// From dark blue through teal to pale yellow.
+inline Palette default_palette() {
+  return gradient(std::array{Rgb{10, 20, 60}, Rgb{40, 170, 160}, Rgb{255, 250, 200}});
+}
+
 /// Writes a PNG row by row from the top, one byte a pixel, through an `OutputFile`.
 class PngWriter {
  public:

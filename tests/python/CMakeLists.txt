@@ -2,6 +2,9 @@ if(NOT TARGET orrery_python)
   return()
 endif()
 add_custom_target(test_python DEPENDS orrery_python orrery)
+# The manual's commands run the examples.
+get_property(examples DIRECTORY ${PROJECT_SOURCE_DIR}/apps/examples PROPERTY BUILDSYSTEM_TARGETS)
+add_dependencies(test_python ${examples})
 list(JOIN ORRERY_MPIS " " mpis)
 set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ORRERY_PROGRAM=$<TARGET_FILE:orrery>
     "ORRERY_MPIS=${mpis}")

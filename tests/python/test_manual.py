@@ -1,14 +1,54 @@
+import os
 import re
+import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 
+CHECKOUT = Path(__file__).parents[2]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PROGRAM = Path(os.environ["ORRERY_PROGRAM"])
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+
+def blocks(page, language):
+    return re.findall(f"^```{language}\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def pages_with(language):
+    found = [page for page in PAGES if blocks(page, language)]
+    assert found
+    return pytest.mark.parametrize("page", found, ids=lambda page: page.stem)
+
+
+@pages_with("python")
 def test_the_pages_python_prints_what_the_page_says(output_of, page):
-    text = (Path(__file__).parents[2] / page).read_text()
-    program, output = (
-        "".join(re.findall(f"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL))
-        for language in ("python", "text")
-    )
+    program, output = ("".join(blocks(page, language)) for language in ("python", "text"))
     assert output and output_of(program) == output
+
+
+@pages_with("console")
+def test_the_pages_commands_print_what_the_page_says(page, tmp_path):
+    for file in [CHECKOUT / "apps", *(PROGRAM.parent / "examples").iterdir()]:
+        (tmp_path / file.name).symlink_to(file)
+    variables = os.environ | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+    for entry in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
+        command, *shown = entry.splitlines()
+        run = subprocess.run(
+            ["bash", "-c", command], cwd=tmp_path, env=variables, capture_output=True, timeout=100
+        )
+        assert run.returncode == 0, (command, run.stderr)
+        lines = ("(.*\n)*" if line == "..." else re.escape(line) + "\n" for line in shown)
+        assert not shown or re.fullmatch("".join(lines), run.stdout.decode()), (command, run.stdout)
+
+
+def test_the_options_exist_of_the_commands_that_cannot_be_run():
+    scripts = "".join(block for page in PAGES for block in blocks(page, "sh"))
+    lines = re.findall(r"(?:^|bin/)orrery (.*)", scripts.replace("\\\n", ""), re.MULTILINE)
+    assert lines
+    for line in lines:
+        words = shlex.split(line, comments=True)
+        command = words[: 2 if words[0] == "grammar" else 1]
+        known = subprocess.check_output([PROGRAM, *command, "--help"], text=True)
+        for option in (word for word in words if word.startswith("--")):
+            assert re.search(rf"{option}(?![\w-])", known), line

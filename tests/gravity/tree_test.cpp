@@ -3,6 +3,7 @@
 
 #include "gravity/runs.hpp"
 #include "gravity/shapes.hpp"
+#include "support/cases.hpp"
 #include "support/catch.hpp"
 
 namespace {
@@ -49,6 +50,57 @@ Errors errors_of(const std::vector<Field>& fields, const std::vector<Field>& tru
   return {pulls[pulls.size() * 99 / 100], depths[depths.size() * 99 / 100]};
 }
 
+/// Heaps at one place, lines, planes and grids, of any size and anywhere, with masses of 0 among
+/// others that span many decades.
+Scenario awkward_system(int seed) {
+  orrery::Random random(seed, 3);
+  const double unit = std::pow(10, random.uniform(-30, 30));
+  const auto count = static_cast<std::size_t>(std::pow(1500, std::sqrt(random.uniform())));
+  const bool is_softened = random.chance(0.5);
+  Scenario system{
+      .model = {.softening = is_softened ? unit * std::pow(10, random.uniform(-9, 0)) : 0,
+                .blocks = 1 + static_cast<int>(random.below(6)),
+                .method = Method::tree,
+                .force_error = random.chance(0.7) ? 5e-3 : 1e-4}};
+  while (system.bodies.size() < count) {
+    const Vector centre = Vector{random.normal(), random.normal(), random.normal()} *
+                          std::pow(10, random.uniform(-2, 4));
+    const double size = std::pow(10, random.uniform(-3, 1));
+    const double decades = random.chance(0.5) ? 0 : 12;
+    const std::uint64_t axes = is_softened ? random.below(4) : 1 + random.below(3);
+    const bool is_grid = random.chance(0.5);
+    for (std::size_t i = 0, end = 1 + random.below(count); i < end; ++i) {
+      Vector at = centre;
+      for (std::size_t axis = 0, rest = i; axis < axes; ++axis, rest /= 8) {
+        const auto cell = static_cast<double>(axis + 1 < axes ? rest % 8 : rest);
+        at[axis] += size * (is_grid ? cell : random.uniform());
+      }
+      const double mass = random.chance(0.1) ? 0 : std::pow(10, -decades * random.uniform());
+      if (system.bodies.size() < count) system.bodies.push_back({mass * unit, at * unit});
+    }
+  }
+  return system;
+}
+
+/// Of one body's field, against a plain sum. Where pulls cancel, as in a grid, no error of the
+/// whole means anything, so it is measured against the sum of their sizes.
+Errors plain_errors(const Scenario& system, std::size_t body, const Field& field) {
+  Field truth;
+  double gross = 0;
+  for (const Body& other : system.bodies) {
+    if (&other == &system.bodies[body] || other.mass == 0) continue;
+    const Vector way = other.position - system.bodies[body].position;
+    const double distance = std::hypot(length(way), system.model.softening);
+    const Vector pull = way * (other.mass / (distance * distance * distance));
+    truth.acceleration += pull;
+    truth.potential -= other.mass / distance;
+    gross += length(pull);
+  }
+  const auto share = [](double miss, double size) { return miss == 0 ? 0 : miss / size; };
+  return {share(length(field.acceleration - truth.acceleration), gross),
+          share(std::abs(field.potential - truth.potential), -truth.potential)};
+}
+
 }  // namespace
 
 TEST_CASE("the tree keeps to the error that is asked for, whatever the shape") {
@@ -83,6 +135,35 @@ TEST_CASE("the tree takes any softening, units and count, and bodies at one plac
   const Errors errors = errors_of(fields, truths);
   CHECK(errors.acceleration < 5e-3);
   CHECK(errors.potential < 5e-3);
+}
+
+TEST_CASE("the tree agrees with plain sums for awkward bodies, with the same bits on any nodes") {
+  for (int seed = 0; seed < test::cases(40); ++seed) {
+    const Scenario system = awkward_system(seed);
+    const std::size_t count = system.bodies.size();
+    const double asked = system.model.force_error;
+    CAPTURE(seed, count, asked, system.model.softening);
+    const auto fields_on = [&](int nodes) {
+      const orrery::Options options{.nodes = nodes,
+                                    .transport = orrery::Transport::emulated_switch};
+      return outcome_of(system.bodies, system.model, options).fields;
+    };
+    const std::vector<Field> fields = fields_on(1);
+    // One body in a hundred may miss what is asked for, but none by far.
+    Errors worst;
+    for (std::size_t body = 0; body < count; body += 1 + (count / 100)) {
+      const Errors errors = plain_errors(system, body, fields[body]);
+      REQUIRE(std::isfinite(fields[body].potential + length(fields[body].acceleration)));
+      worst = {std::max(worst.acceleration, errors.acceleration),
+               std::max(worst.potential, errors.potential)};
+    }
+    CHECK(worst.acceleration < 5 * asked);
+    CHECK(worst.potential < 5 * asked);
+    const std::vector<Field> shared = fields_on(std::array{2, 3, 5}[seed % 3]);
+    CHECK(std::ranges::equal(fields, shared, [](const Field& one, const Field& other) {
+      return one.acceleration == other.acceleration && one.potential == other.potential;
+    }));
+  }
 }
 
 TEST_CASE("the tree's forces add up to nothing") {

@@ -45,9 +45,13 @@ HWY_INLINE Verdict judge(const Cell& cell, V squared, V sink_radius, V allowed_e
   const V angle2 = hn::MulAdd(source, source, sink * sink);
   const std::array<V, 3> powers{angle2 * both, angle2 * angle2, angle2 * angle2 * both};
   const V pull = all(cell.mass()) * inverse * inverse;
-  const V allowed = hn::NegMulAdd(allowed_error, both * both, allowed_error);
-  const auto converges = hn::MulAdd(all(cell.radius), inverse, sink) < all(1);
-  return {hn::And(converges, (powers[Order - 3] + all(1e-8F)) * pull < allowed),
+  // Bodies on a cell's rim hardly show in its spread, so less is allowed on the last tenth of the
+  // way to touching. That ends short by more than the error of `inverse`, or a sink on the rim
+  // could pass for far from the very cell that holds it.
+  const V touching = hn::MulAdd(all(cell.radius), inverse, sink);
+  const V room = hn::Min(hn::NegMulAdd(touching, all(10), all(9.9F)), all(1));
+  const V allowed = hn::NegMulAdd(allowed_error, both * both, allowed_error) * (room * room);
+  return {hn::And(all(0) < room, (powers[Order - 3] + all(1e-8F)) * pull < allowed),
           powers[Order - 4] * pull * all(2) < allowed};
 }
 

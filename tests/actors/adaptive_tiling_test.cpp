@@ -3,6 +3,8 @@
 
 #include "support/catch.hpp"
 
+#include "support/cases.hpp"
+
 using namespace orrery;
 
 TEST_CASE("tiles follow points that span many decades, and each holds a box of them") {
@@ -47,4 +49,28 @@ TEST_CASE("a curve is cut where its load is shared most evenly") {
   CHECK_THROWS_AS(stretches_of(std::vector{1.0, HUGE_VAL}, 2), std::invalid_argument);
   CHECK(stretches_of(loads, 1) == std::vector(7, 0));
   CHECK(stretches_of(std::vector(3, 0.0), 2) == std::vector(3, 0));
+}
+
+TEST_CASE("only points at one place overfill a tile, however large or close the others are") {
+  for (int seed = 0; seed < test::cases(300); ++seed) {
+    Random random(seed, 1);
+    const std::array marks{0.0, 1.0, -1e-300, 1e308, -1.5e308, 1.7e308, random.normal()};
+    std::vector<Position> points(random.below(60));
+    for (Position& point : points) {
+      for (int axis = 0; axis <= seed % 3; ++axis) {
+        point[axis] = marks[random.below(marks.size())];
+        while (random.chance(0.3)) point[axis] = std::nextafter(point[axis], HUGE_VAL);
+      }
+    }
+    const std::size_t most = 1 + random.below(4);
+    const auto tiling = AdaptiveTiling::around(points, most);
+    const std::vector<std::uint32_t> tiles = tiling.tiles_of(points, std::identity{});
+    std::vector<std::vector<Position>> held(tiling.tile_count());
+    for (std::size_t i = 0; i < points.size(); ++i) held.at(tiles[i]).push_back(points[i]);
+    CAPTURE(seed);
+    REQUIRE(std::ranges::all_of(held, [&](const std::vector<Position>& some) {
+      if (some.empty()) return points.empty();
+      return some.size() <= most || std::ranges::count(some, some[0]) == std::ssize(some);
+    }));
+  }
 }

@@ -3,7 +3,9 @@
 #include <set>
 #include <thread>
 
+#include "actors/awkward.hpp"
 #include "actors/groups.hpp"
+#include "support/cases.hpp"
 
 namespace {
 
@@ -52,6 +54,22 @@ std::vector<Grain> serial_walk(int steps) {
   return grains;
 }
 
+/// Grains that look around, and then move to their targets.
+struct Shuffle {
+  Tiling tiling;
+  double range = 0;
+  std::vector<Grain> grains;
+  std::vector<Position> targets;
+};
+
+/// What one tile has seen of that, and been left with.
+struct Shuffled {
+  std::vector<Grain> ghosts;
+  std::vector<Grain> grains;
+
+  bool operator==(const Shuffled&) const = default;
+};
+
 struct Heap {
   std::vector<Grain> grains;
 
@@ -72,6 +90,17 @@ struct Heap {
     }
     co_await here.hand_over(grains, &Grain::at);
     for (const Grain& grain : grains) EXPECT(own.holds(grain.at));
+  }
+
+  Task<Shuffled> take_part(const Subdomain& here, const Shuffle& shuffle) {
+    std::ranges::copy_if(shuffle.grains, std::back_inserter(grains),
+                         [&](const Grain& grain) { return here.bounds().holds(grain.at); });
+    Shuffled result;
+    result.ghosts = co_await here.ghosts(grains, &Grain::at, shuffle.range);
+    for (Grain& grain : grains) grain.at = shuffle.targets[grain.id];
+    co_await here.hand_over(grains, &Grain::at);
+    result.grains = grains;
+    co_return result;
   }
 
   Task<std::vector<Grain>> show(const Subdomain& /*here*/) const { co_return grains; }
@@ -97,6 +126,84 @@ struct Heap {
     co_return letters.size();
   }
 };
+
+/// Of cells in ragged tiles, or of space whose sides may differ by many decades.
+Tiling any_tiling(Random& random, bool of_cells) {
+  const int dimensions = 1 + static_cast<int>(random.below(3));
+  const double unit = std::pow(10, random.uniform(-100, 100));
+  Point counts;
+  Point cells;
+  Position lengths;
+  for (int axis = 0; axis < dimensions; ++axis) {
+    counts[axis] = 1 + static_cast<int>(random.below(dimensions == 3 ? 3 : 5));
+    cells[axis] = 1 + static_cast<int>(random.below(3 * counts[axis]));
+    lengths[axis] = unit * std::pow(10, random.uniform(0, random.chance(0.3) ? 12 : 1));
+  }
+  const Periodicity periodicity{random.chance(0.5), random.chance(0.5), random.chance(0.5)};
+  const Extent extent = test::extent_of(counts, dimensions);
+  const Tiling tiling =
+      of_cells ? Tiling::of_cells(test::extent_of(cells, dimensions), extent, periodicity)
+               : Tiling::of_space(lengths, extent, periodicity);
+  return random.chance(0.2) ? tiling.by_rows() : tiling;
+}
+
+Shuffle any_shuffle(Random& random) {
+  Shuffle shuffle{any_tiling(random, random.chance(0.3))};
+  const Tiling& tiling = shuffle.tiling;
+  const Bounds last = tiling.bounds_of(tiling.index_at(tiling.counts() - Point{1, 1, 1}));
+  const Position sides = last.high - last.low;
+  const std::array shares{0.0, 1.0, 0.5, random.uniform()};
+  shuffle.range = std::min({sides.x, sides.y, sides.z}) * shares[random.below(shares.size())];
+  for (const Position at : test::awkward_positions(tiling, shuffle.range, 30, random)) {
+    shuffle.grains.push_back({at, shuffle.grains.size()});
+    const Bounds own = tiling.bounds_of(tiling.index_at(tiling.place_at(at)));
+    Position& target = shuffle.targets.emplace_back();
+    for (int axis = 0; axis < tiling.cells().dimensions(); ++axis) {
+      const std::array places{at[axis], own.high[axis], std::nextafter(own.low[axis], -HUGE_VAL),
+                              at[axis] + (sides[axis] * random.uniform(-0.9, 0.9))};
+      target[axis] = places[random.below(places.size())];
+      const bool is_outside = target[axis] < 0 || target[axis] >= tiling.size()[axis];
+      if (is_outside && !tiling.is_periodic(axis)) target[axis] = at[axis];
+    }
+  }
+  return shuffle;
+}
+
+Task<std::vector<Shuffled>> carry_out(const Shuffle& shuffle) {
+  const auto heaps = co_await spawn_domain<Heap>(shuffle.tiling);
+  co_return co_await heaps.run(&Heap::take_part, shuffle);
+}
+
+/// Tries every image of every grain. One that is within rounding of the range may be seen or not.
+bool are_right_ghosts(const Shuffle& shuffle, const Bounds& tile, std::vector<Grain> ghosts) {
+  for (const Position shift : test::image_shifts(shuffle.tiling)) {
+    for (Grain image : shuffle.grains) {
+      if (shift == Position{} && tile.holds(image.at)) continue;
+      image.at += shift;
+      std::size_t least = 1;
+      std::size_t most = 1;
+      for (int axis = 0; axis < 3; ++axis) {
+        const double at = image.at[axis];
+        const double excess = std::max(tile.low[axis] - at, at - tile.high[axis]) - shuffle.range;
+        const double rounding = 1e-15 * shuffle.tiling.size()[axis];
+        if (excess > -rounding) least = 0;
+        if (excess > rounding) most = 0;
+      }
+      const std::size_t seen = std::erase(ghosts, image);
+      if (seen < least || seen > most) return false;
+    }
+  }
+  return ghosts.empty();
+}
+
+bool has_arrived(const Shuffle& shuffle, const Bounds& tile, const Grain& grain) {
+  const Position period = shuffle.tiling.size();
+  const Position miss = grain.at - shuffle.targets.at(grain.id);
+  for (int axis = 0; axis < shuffle.tiling.cells().dimensions(); ++axis) {
+    if (std::abs(std::remainder(miss[axis], period[axis])) > 1e-15 * period[axis]) return false;
+  }
+  return tile.holds(grain.at);
+}
 
 }  // namespace
 
@@ -177,4 +284,63 @@ TEST_CASE("an item that leaves the domain or outruns the neighbours is an error,
     const ActorError wide = co_await test::error_of(heaps.run(&Heap::walk, 1));
     CHECK_THAT(wide.what(), Contains("a reach is from 0 to the side of a tile, 1, and not 1.5"));
   });
+}
+
+TEST_CASE("the regions of any box hold each of its cells once, and lead to that cell's tile") {
+  for (int seed = 0; seed < test::cases(200); ++seed) {
+    Random random(seed, 0);
+    const Tiling tiling = any_tiling(random, true);
+    const Point cells = tiling.cells().size();
+    Box box;
+    for (int axis = 0; axis < 3; ++axis) {
+      box.begin[axis] = static_cast<int>(random.below(4 * cells[axis])) - (2 * cells[axis]);
+      box.end[axis] = box.begin[axis] + 1 + static_cast<int>(random.below(3 * cells[axis]));
+    }
+    std::set<std::array<int, 3>> seen;
+    int faults = 0;
+    for (const Region& region : tiling.regions(box)) {
+      faults += (region.box & box) == region.box ? 0 : 1;
+      for_each_point(region.box, [&](Point cell) {
+        Point home = cell;
+        Point beyond;
+        for (int axis = 0; axis < 3; ++axis) {
+          if (tiling.is_periodic(axis)) home[axis] = (cell[axis] + (2 * cells[axis])) % cells[axis];
+          if (home[axis] < 0 || home[axis] >= cells[axis]) beyond[axis] = home[axis] < 0 ? -1 : 1;
+        }
+        const bool is_held = !(tiling.box_of(region.tile) & Box::at(home, 1)).empty();
+        const bool is_right =
+            region.beyond == beyond && cell - region.shift == home && is_held == region.inside();
+        faults += seen.insert({cell.x, cell.y, cell.z}).second && is_right ? 0 : 1;
+      });
+    }
+    INFO("seed " << seed << ": " << tiling.text());
+    REQUIRE(faults == 0);
+    REQUIRE(seen.size() == box.cells());
+  }
+}
+
+TEST_CASE(
+    "on any tiling and nodes, awkward items are seen from just the tiles in reach, and kept") {
+  for (int seed = 0; seed < test::cases(100); ++seed) {
+    Random random(seed, 1);
+    const Shuffle shuffle = any_shuffle(random);
+    INFO("seed " << seed << ": " << shuffle.tiling.text() << ", within " << shuffle.range);
+    const auto outcome_on = [&](int nodes) {
+      return Runtime({.nodes = nodes, .transport = Transport::emulated_switch}).run([&] {
+        return carry_out(shuffle);
+      });
+    };
+    const std::vector<Shuffled> tiles = outcome_on(1);
+    std::vector<int> copies(shuffle.grains.size());
+    for (Index index = 0; index < tiles.size(); ++index) {
+      const Bounds bounds = shuffle.tiling.bounds_of(index);
+      REQUIRE(are_right_ghosts(shuffle, bounds, tiles[index].ghosts));
+      for (const Grain& grain : tiles[index].grains) {
+        REQUIRE(has_arrived(shuffle, bounds, grain));
+        ++copies[grain.id];
+      }
+    }
+    REQUIRE(std::ranges::count(copies, 1) == std::ssize(copies));
+    for (const int nodes : {2, 3, 5}) REQUIRE((outcome_on(nodes) == tiles));
+  }
 }

@@ -1,4 +1,5 @@
 #include "actors/worlds.hpp"
+#include "support/cases.hpp"
 #include "support/files.hpp"
 
 namespace {
@@ -116,6 +117,109 @@ TEST_CASE("pair forces are those of a sum over all pairs, in any space and tilin
       return scatter.has_charges ? check_run(shape, charged, scatter)
                                  : check_run(shape, soft, scatter);
     });
+  }
+}
+
+/// Balls on each other and on the edges of tiles, in a box whose sides may be anything from less
+/// than the reach to a trillion times that.
+struct AwkwardGas {
+  explicit AwkwardGas(int seed) {
+    Random random(seed, 2);
+    const int dimensions = 1 + (seed % 3);
+    Point counts;
+    Position size;
+    std::array<Edge, 3> edges{};
+    for (int axis = 0; axis < dimensions; ++axis) {
+      edges[axis] = static_cast<Edge>(random.below(4) % 3);
+      counts[axis] = 1 + static_cast<int>(random.below(dimensions == 3 ? 2 : 4));
+      const double least = counts[axis] > 1 ? 2.1 * reach : reach;
+      const bool may_be_thin = counts[axis] == 1 && edges[axis] != Edge::periodic;
+      const std::array sides{may_be_thin ? 1e-6 : least, least * random.uniform(1, 2),
+                             least * std::pow(10, random.uniform(0, 11.5))};
+      size[axis] = counts[axis] * sides[random.below(sides.size())];
+    }
+    space = Space::box(size, {edges[0], edges[1], edges[2]});
+    const std::array skins{0.0, 0.3, 5.0};
+    options = {.reach = reach,
+               .skin = skins[random.below(skins.size())],
+               .tiles = test::extent_of(counts, dimensions)};
+    tiling = Tiling::of_space(size, *options.tiles,
+                              {space.is_periodic(0), space.is_periodic(1), space.is_periodic(2)});
+    const double far = random.chance(0.5) ? -1e3 : 1e14;
+    for (const Position at : test::awkward_positions(tiling, reach, 40, random)) {
+      Ball& ball = balls.emplace_back(Ball{at});
+      for (int axis = 0; axis < dimensions; ++axis) {
+        ball.velocity[axis] = random.normal(0, seed % 2 == 0 ? 1 : 100);
+        if (edges[axis] == Edge::open && balls.size() % 4 == 0) ball.at[axis] += far;
+      }
+    }
+  }
+
+  Space space;
+  WorldOptions options;
+  Tiling tiling;
+  std::vector<Ball> balls;
+};
+
+/// Whether a ball's force, and its count of others that `charge` holds, are those of trying every
+/// pair. An image is rounded to the period's last digit, and so is given that much room.
+bool has_met_all(const AwkwardGas& gas, const Ball& own, std::span<const Ball> all) {
+  const std::vector<Vector> shifts = test::image_shifts(gas.tiling);
+  const double rounding = 1e-12 + (1e-15 * length(shifts.front()));
+  Vector force;
+  double tolerance = 0;
+  int surely_near = -1;
+  int perhaps_near = -1;
+  for (const Ball& other : all) {
+    double nearest = HUGE_VAL;
+    for (const Vector shift : shifts) {
+      const Vector way = other.at - own.at + shift;
+      nearest = std::min(nearest, length(way));
+      if (length(way) < reach) force -= way * smooth(dot(way, way)).force_over_r;
+      if (length(way) < reach + rounding) tolerance += 2 * rounding;
+    }
+    surely_near += nearest < reach - rounding ? 1 : 0;
+    perhaps_near += nearest < reach + rounding ? 1 : 0;
+  }
+  return length(force - own.force) <= tolerance && own.charge >= surely_near &&
+         own.charge <= perhaps_near;
+}
+
+/// Gives the hash of its end. Only one node is checked further, since the others have to agree.
+Task<std::string> run_awkward(const AwkwardGas& gas) {
+  const auto count_others = together(
+      [](Ball& ball, Agent& me) { ball.charge = static_cast<double>(me.nearby<Ball>().size()); });
+  const auto world = co_await spawn_world<Ball>(gas.space, gas.options);
+  co_await world.add(gas.balls);
+  co_await world.apply(pairs(&Ball::force, smooth));
+  for (const int steps : {0, 3}) {
+    co_await world.step(verlet(smooth), steps);
+    co_await world.apply(count_others);
+    if (node_count() > 1) continue;
+    const auto rows = co_await world.read<Ball>();
+    std::vector<Ball> balls;
+    for (const auto& row : rows) {
+      if (row.first == balls.size()) balls.push_back(row.second);
+    }
+    CHECK(rows.size() == gas.balls.size());
+    CHECK(balls.size() == gas.balls.size());
+    CHECK(
+        std::ranges::all_of(balls, [&](const Ball& own) { return has_met_all(gas, own, balls); }));
+  }
+  co_return co_await world.state_hash();
+}
+
+TEST_CASE("awkward particles keep their ids, meet all in reach, and have the same bits anywhere") {
+  for (int seed = 0; seed < test::cases(320); ++seed) {
+    const AwkwardGas gas(seed);
+    INFO("seed " << seed << ": " << gas.space.text() << " in " << gas.options.tiles->text());
+    const auto hash_on = [&](int nodes) {
+      return Runtime({.nodes = nodes, .transport = Transport::emulated_switch}).run([&] {
+        return run_awkward(gas);
+      });
+    };
+    const std::string alone = hash_on(1);
+    CHECK(hash_on(std::array{2, 3, 5}[seed / 3 % 3]) == alone);
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <orrery/particles.hpp>
 
+#include "actors/awkward.hpp"
 #include "support/runtimes.hpp"
 
 namespace test {
@@ -18,15 +19,10 @@ struct Shape {
 
 /// Seeded shapes of every dimension and edge, whose tiles are at least `side` wide.
 inline std::vector<Shape> some_shapes(bool on_grid, int side, int count) {
-  using orrery::Extent;
   std::vector<Shape> shapes;
   for (int number = 0; number < count; ++number) {
     orrery::Random random(7, number, on_grid ? 1 : 0);
     const int dimensions = 1 + (number % 3);
-    const auto extent_of = [dimensions](orrery::Point all) {
-      return dimensions == 3 ? Extent(all.x, all.y, all.z)
-                             : (dimensions == 2 ? Extent(all.x, all.y) : Extent(all.x));
-    };
     orrery::Point tiles;
     orrery::Point cells;
     orrery::Position size;
@@ -38,9 +34,9 @@ inline std::vector<Shape> some_shapes(bool on_grid, int side, int count) {
       edges[axis] = static_cast<orrery::Edge>(random.below(4) % 3);
     }
     const orrery::Edges all(edges[0], edges[1], edges[2]);
-    shapes.push_back(
-        {on_grid ? orrery::Space::grid(extent_of(cells), all) : orrery::Space::box(size, all),
-         extent_of(tiles)});
+    shapes.push_back({on_grid ? orrery::Space::grid(extent_of(cells, dimensions), all)
+                              : orrery::Space::box(size, all),
+                      extent_of(tiles, dimensions)});
   }
   return shapes;
 }

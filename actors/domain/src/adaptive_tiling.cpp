@@ -18,7 +18,9 @@ AdaptiveTiling::Cut halving(std::span<const Position> points) {
   }
   const Position size = high - low;
   const int axis = size.x >= std::max(size.y, size.z) ? 0 : (size.y >= size.z ? 1 : 2);
-  return {.at = (low[axis] + high[axis]) * 0.5, .axis = static_cast<std::uint32_t>(axis)};
+  // Between two numbers that are next to each other, the middle may round to the lower.
+  const double middle = std::midpoint(low[axis], high[axis]);
+  return {.at = middle > low[axis] ? middle : high[axis], .axis = static_cast<std::uint32_t>(axis)};
 }
 
 }  // namespace

@@ -51,7 +51,10 @@ class Tethers {
     const Position at = places_.as<Position>(row);
     if (!may_wrap_) return at;
     const Position anchor = grid_.place_of(anchors_[row]);
-    return is_within_slack(at - anchor) ? at : anchor + space_.way(anchor, at);
+    if (is_within_slack(at - anchor)) return at;
+    // Beyond the slack either way, it has only just been given an anchor that is coarser than that.
+    const Vector way = space_.way(anchor, at);
+    return is_within_slack(way) ? anchor + way : at;
   }
 
   /// While none has moved more than half the skin, no pair that is not listed is within reach.

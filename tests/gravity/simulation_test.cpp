@@ -192,6 +192,16 @@ TEST_CASE("a state that is not on the way to the end is refused") {
   CHECK_THROWS_WITH(resume_until(-1), Contains("the other way"));
 }
 
+TEST_CASE("a state that was saved in more blocks is refused") {
+  const test::ScratchFolder folder;
+  const Bodies bodies = plummer(12, 1).bodies;
+  Model model{.dt = 0.01, .blocks = 3};
+  orrery::Runtime().run([&] { return save(bodies, model, folder.path(), true); });
+  model.blocks = 2;
+  CHECK_THROWS_WITH(orrery::Runtime().run([&] { return resume(bodies, model, folder.path()); }),
+                    Contains("it was saved with 3 blocks, not 2"));
+}
+
 TEST_CASE("a model that makes no sense is refused") {
   const Bodies bodies = figure_eight().bodies;
   CHECK_THROWS_WITH(end_of(bodies, {.end = at_time(1)}), Contains("needs a dt"));

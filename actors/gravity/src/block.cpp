@@ -1,5 +1,6 @@
 #include "block.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
 #include <utility>
@@ -36,6 +37,13 @@ void Block::on(Deal deal) {
 void Block::restore(Saved saved, std::span<const double> numbers, const Sizes& expected) {
   if (sizes_of(saved, numbers) != expected) {
     throw std::runtime_error("the checkpoint holds another number of bodies");
+  }
+  const auto is_sound = [](const Body& body) {
+    return body.mass >= 0 && std::isfinite(body.mass) && is_finite(body.position) &&
+           is_finite(body.velocity);
+  };
+  if (!std::ranges::all_of(saved.bodies, is_sound) || !is_reachable(saved.clock)) {
+    throw std::runtime_error("the checkpoint holds a body or a clock that no run can have");
   }
   clock_ = saved.clock;
   stepper_->restore(std::move(saved), numbers);

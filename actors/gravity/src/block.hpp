@@ -17,6 +17,11 @@ namespace orrery::gravity {
 /// sliver of a step there, nor change a last step that fits.
 constexpr double time_slack = 4 * std::numeric_limits<double>::epsilon();
 
+/// Whether a run can have come there, and can count on from it.
+inline bool is_reachable(Clock clock) {
+  return clock.step >= 0 && clock.step <= INT64_MAX / 4 && std::isfinite(clock.time);
+}
+
 /// An actor that owns some of the bodies, and keeps their clock. A `Stepper` moves them.
 class Block {
  public:

@@ -85,6 +85,20 @@ Task<std::vector<Each>> gathered(Group<Block> blocks, std::span<const std::uint3
   co_return all;
 }
 
+/// Unlike another array, this cannot grow to its saved size: a new block would have no bodies.
+class BlocksPart final : public detail::checkpoint::ArrayPart {
+ public:
+  explicit BlocksPart(const Array<Block>& blocks)
+      : ArrayPart(blocks.handle(), detail::checkpoint::Codec::of<Block>()) {}
+
+  void check(detail::checkpoint::Decoder description) const override {
+    description.begin_record();
+    const auto saved = description.read<Index>();
+    if (saved == size()) return;
+    throw std::runtime_error(fmt::format("it was saved with {} blocks, not {}", saved, size()));
+  }
+};
+
 }  // namespace
 
 Totals& Totals::operator+=(const Totals& other) {
@@ -169,7 +183,7 @@ Task<> Simulation::destroy() const { return state_->blocks.destroy(); }
 
 void Simulation::add_to(Checkpoint& checkpoint, const std::string& name) {
   const std::string prefix = name.empty() ? "" : name + "'s ";
-  checkpoint.add(prefix + "blocks", state_->blocks.members());
+  checkpoint.add_part(prefix + "blocks", std::make_shared<BlocksPart>(state_->blocks.members()));
   checkpoint.add_variable(prefix + "clock", state_->clock);
   checkpoint.add_variable(prefix + "initial totals", state_->initial);
 }
@@ -180,6 +194,7 @@ void Simulation::check_restored() const {
   const auto refusal = [&, at = time](const std::string& cause) {
     return CheckpointError(fmt::format("the checkpoint is at time {}, {}", at, cause));
   };
+  if (!is_reachable(clock())) throw refusal(fmt::format("after step {}, which cannot be", step));
   if (time != 0 && (time < 0) != model.runs_backwards()) {
     throw refusal("but this run goes the other way");
   }

@@ -94,6 +94,24 @@ void Tile::check_whole() const {
   if (is_broken_) throw std::logic_error("the world has failed part of the way through a step");
 }
 
+void Tile::check_restored() const {
+  if (step_ < 0 || step_ > INT64_MAX / 2) {
+    throw std::runtime_error(fmt::format("a world cannot be at step {}", step_));
+  }
+  const Bounds territory = plan_.territory_of(index_);
+  for (const auto& kind : kinds_) {
+    const Places places = kind->places();
+    for (Row row = 0; row < kind->size(); ++row) {
+      const Position at = places[row];
+      const bool is_inside = plan_.space.holds(at);
+      if (is_inside && (!is_settled_ || territory.holds(at))) continue;
+      throw std::runtime_error(
+          fmt::format("{} {} {}", name_of(kind->type()), kind->ids[row],
+                      is_inside ? "is in another's tile" : objection_to(plan_.space, at)));
+    }
+  }
+}
+
 void Tile::begin_change() {
   check_whole();
   is_broken_ = true;

@@ -73,12 +73,15 @@ class Tile {
     check_whole();
     archive(step_, phases_, ids_.next, is_settled_);
     for (const auto& kind : kinds_) kind->transfer(archive);
+    if constexpr (std::same_as<Archive, checkpoint::Decoder>) check_restored();
   }
 
  private:
   struct OpenPhase;
 
   void check_whole() const;
+  /// Throws for a state that no step can have left, and that the next would trust.
+  void check_restored() const;
   /// Until `end_change`, an exception leaves the world broken.
   void begin_change();
   void end_change() { is_broken_ = false; }

@@ -110,6 +110,7 @@ class RunLoop::State {
     } catch (const CheckpointError& error) {
       throw Exit(2, error.what());
     }
+    if (step < 0) throw Exit(2, fmt::format("the checkpoint is at step {}, which cannot be", step));
     first_step = step;
     restored_ = true;
     saved_step_ = saves_where_it_resumed() ? step : -1;

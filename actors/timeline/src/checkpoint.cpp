@@ -163,6 +163,9 @@ class TimelinePart final : public checkpoint::ArrayPart {
     TimelineState& state = *state_;
     seed_in(description);
     description(state.now, state.scheduled);
+    if (!(state.now >= 0)) {
+      throw std::runtime_error(fmt::format("a timeline cannot be at time {}", state.now));
+    }
     if (array_ == 0) state.unsent = {};
     const ElementIds ids = state.ids();
     for (auto left = description.read<std::size_t>(); left > 0; --left) {

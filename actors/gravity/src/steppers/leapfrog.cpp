@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <stdexcept>
 
 #include <orrery/gravity/tree.hpp>
 
@@ -86,6 +87,8 @@ class Leapfrog final : public Stepper {
     for (std::size_t i = 0; i < fields_.size(); ++i) fields_[i] = {saved.pulls[i].acceleration};
     holds_tree_field_ = is_checked_ = false;
     if (!tree_) return;
+    // A check of the error multiplies it until that is small enough, which 0 would never be.
+    if (!(numbers[0] >= 1)) throw std::runtime_error("the tree's caution has to be 1 or more");
     tree_->caution = numbers[0];
     worst_error_ = numbers[1];
   }

@@ -56,6 +56,20 @@ class SettingPart final : public Part {
   bool optional_;
 };
 
+/// An array grows to its saved size before its records are read. Each element has one, of 3 bytes
+/// or more.
+void check_array_size(const Manifest& manifest, std::uint32_t section) {
+  Decoder description(manifest.sections[section].description.bytes);
+  description.begin_record();
+  const auto size = description.read<Index>();
+  std::uint64_t bytes = 0;
+  for (const ShardIndex& shard : manifest.shards) {
+    for (const Chunk& chunk : shard.chunks) bytes += chunk.section == section ? chunk.size : 0;
+  }
+  if (size <= bytes / 3) return;
+  throw std::runtime_error(fmt::format("{} bytes cannot hold its {} elements", bytes, size));
+}
+
 /// One `save` or `restore`. It knows which part it is at, so that an error can name it.
 class Operation {
  public:
@@ -148,6 +162,9 @@ class Operation {
       }
       part.check(Decoder(section->description.bytes));
       sections.push_back(static_cast<std::uint32_t>(section - manifest.sections.begin()));
+      if (dynamic_cast<const ArrayPart*>(&part) != nullptr) {
+        check_array_size(manifest, sections.back());
+      }
     }
     current_ = nullptr;
     return sections;

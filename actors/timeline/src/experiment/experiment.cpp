@@ -123,7 +123,9 @@ class Experiment {
     for (std::size_t i = 0; i < sweep().size(); ++i) settings[sweep().setting(i)] = i;
     return Journal::read(directory, [&](TrialResult result) {
       const auto setting = settings.find(result.setting);
-      if (setting == settings.end() || result.replication >= replications_) return;
+      // A map takes a NaN for whichever key it meets first.
+      if (setting == settings.end() || setting->first != result.setting) return;
+      if (result.replication < 0 || result.replication >= replications_) return;
       const std::size_t trial = (result.replication * sweep().size()) + setting->second;
       record(trial, std::move(result));
     });

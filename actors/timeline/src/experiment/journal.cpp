@@ -3,9 +3,8 @@
 #include "journal.hpp"
 
 #include <orrery/checkpoint.hpp>
+#include <orrery/io/input_file.hpp>
 #include <orrery/io/output_file.hpp>
-
-#include <sstream>
 
 #include "text_hash.hpp"
 
@@ -22,14 +21,10 @@ constexpr const char* file_name = "replications";
 std::string Journal::read(const fs::path& directory, const std::function<void(TrialResult)>& take) {
   const fs::path path = directory / file_name;
   if (!fs::exists(path)) return {};
-  const std::ifstream file(path, std::ios::binary);
-  if (!file)
-    throw std::system_error(errno, std::generic_category(), "cannot read " + path.string());
-  std::ostringstream content;
-  content << file.rdbuf();
+  const std::string content = io::InputFile(path).read_up_to(SIZE_MAX);
 
   std::string sound;
-  for (checkpoint::Decoder decoder(content.view()); !decoder.done();) {
+  for (checkpoint::Decoder decoder(content); !decoder.done();) {
     TrialResult result;
     try {
       const std::string_view record = decoder.skip();

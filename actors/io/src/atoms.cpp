@@ -56,6 +56,8 @@ class FromXyz {
         if (velocities != nullptr) atom.velocity[axis] = velocities->numbers[(3 * i) + axis];
         if (speeds[axis] != nullptr) atom.velocity[axis] = speeds[axis]->numbers[i];
         if (momenta != nullptr) atom.velocity[axis] = momenta->numbers[(3 * i) + axis] / mass;
+        if (std::isfinite(atom.velocity[axis])) continue;
+        fail(fmt::format("atom number {} has a momentum too large for its mass", i + 1));
       }
     }
     sort_by_id(result);

@@ -87,6 +87,15 @@ Hdf5File::Shape Hdf5File::shape_of(const std::string& dataset) const {
   return shape;
 }
 
+std::optional<std::uint64_t> Hdf5File::stored_size(const std::string& dataset) const {
+  const Handle data(checked(H5Dopen(file_, dataset.c_str(), H5P_DEFAULT), dataset));
+  const Handle creation(checked(H5Dget_create_plist(data), dataset));
+  if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) return {};
+  hsize_t whole = 0;
+  checked(H5Fget_filesize(file_, &whole), whole_file);
+  return std::min(H5Dget_storage_size(data), whole);
+}
+
 void Hdf5File::read(const std::string& dataset, hid_t type, void* numbers) const {
   const Handle data(checked(H5Dopen(file_, dataset.c_str(), H5P_DEFAULT), dataset));
   checked(H5Dread(data, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers), dataset);

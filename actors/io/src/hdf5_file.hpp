@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -29,6 +30,9 @@ class Hdf5File {
   /// Empty if it is missing.
   std::vector<double> attribute(const std::string& group, const std::string& name) const;
   Shape shape_of(const std::string& dataset) const;
+  /// The bytes that the file has for its numbers, if they are not kept in other files. A dataset of
+  /// any shape can have none, and then reads as zeros.
+  std::optional<std::uint64_t> stored_size(const std::string& dataset) const;
   /// `numbers` has to have room for all.
   template <class T>
   void read(const std::string& dataset, T* numbers) const {

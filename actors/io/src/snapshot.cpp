@@ -119,6 +119,11 @@ void append_type(const Hdf5File& file, std::size_t type, std::size_t count, Snap
   };
   const std::string positions = checked("Coordinates", {count, 3});
   const std::string velocities = checked("Velocities", {count, 3});
+  // Deflate packs a thousandfold at best, so nothing is allocated on the header's word alone.
+  if (const auto bytes = file.stored_size(positions); bytes && *bytes * 1000 < count) {
+    file.refuse(fmt::format("{} has {} bytes for {} particles, so it has not been written whole",
+                            positions, *bytes, count));
+  }
   file.read(positions, more(snapshot.positions)->data());
   file.read(velocities, more(snapshot.velocities)->data());
 

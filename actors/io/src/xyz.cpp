@@ -159,7 +159,9 @@ class XyzReader {
         fail(fmt::format("the property {:.40} needs a count, and all together {} at most", name,
                          most_fields));
       }
-      if (frame_.find(name) != nullptr) fail(fmt::format("the property {:.40} comes twice", name));
+      if (std::ranges::count(frame_.columns, name, &XyzColumn::name) != 0) {
+        fail(fmt::format("the property {:.40} comes twice", name));
+      }
       fields_ += property.width;
       property.is_species = type == "s" && name == "species" && !std::exchange(has_species_, true);
       if (type != "r" && type != "i") continue;

@@ -7,7 +7,7 @@ option(ORRERY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_WITH_MPI "Run on Open MPI and MPICH, where pkg-config finds them" ON)
 option(ORRERY_PRECOMPILE "Precompile the headers of dependencies" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_WERROR "Treat compiler warnings as errors" OFF)
-option(ORRERY_FUZZ "Add the libFuzzer programs of tests/fuzz, which need clang" OFF)
+option(ORRERY_FUZZ "Build for libFuzzer, which needs clang, as .ci/fuzz.sh does" OFF)
 set(ORRERY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as thread or address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -29,6 +29,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 # Below half a gigabyte, g++ need not collect its garbage, which takes up to a tenth of its time.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
+if(ORRERY_FUZZ)
+  set(ORRERY_SANITIZE fuzzer-no-link,address,undefined)
+endif()
 if(ORRERY_SANITIZE)
   # CAF binds a reference to a null pointer when it spawns a function that takes no arguments.
   add_compile_options(-fsanitize=${ORRERY_SANITIZE} -fno-sanitize=null -fno-sanitize-recover=all

@@ -1,9 +1,8 @@
 #include <orrery/domain/adaptive_tiling.hpp>
 #include <orrery/random.hpp>
 
-#include "support/catch.hpp"
-
 #include "support/cases.hpp"
+#include "support/catch.hpp"
 
 using namespace orrery;
 

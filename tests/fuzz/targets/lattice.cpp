@@ -17,9 +17,10 @@ bool fuzz::lattice(std::string_view input) try {
   using namespace orrery::detail::lattice;
   const Format format = format_of<Cell>();
 
-  const std::filesystem::path file = scratch().write("cells", input);
-  const CellSource source = input.starts_with('\x93') ? open_npy(file, {3, 2}, format)
-                                                      : open_vti(file, {3, 2}, format, "");
+  const FlaggedFile file(input);
+  const std::filesystem::path path = file.write("cells");
+  const CellSource source = file.content().starts_with('\x93') ? open_npy(path, {3, 2}, format)
+                                                               : open_vti(path, {3, 2}, format, "");
   std::vector<std::byte> row(3 * format.size());
   for (int y = 0; y < 2; ++y) {
     source(row);

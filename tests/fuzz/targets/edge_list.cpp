@@ -6,8 +6,15 @@
 
 bool fuzz::edge_list(std::string_view input) try {
   using epidemic::Rank;
+  const FlaggedFile file(input);
+  epidemic::Reading reading{.columns = file.flag("columns").value_or(""),
+                            .has_header = file.has_header(),
+                            .has_names = file.flag("names").has_value()};
+  for (const auto& [name, format] : epidemic::format_names()) {
+    if (file.flag("format") == name) reading.format = format;
+  }
   const epidemic::Population population =
-      epidemic::read_network(scratch().write("contacts", input)).population;
+      epidemic::read_network(file.write("contacts"), reading).population;
   const epidemic::Network& network = population.network;
   expect(network.people > 0, "there is somebody");
   std::vector<Rank> contacts;
@@ -25,6 +32,6 @@ bool fuzz::edge_list(std::string_view input) try {
 } catch (const orrery::io::InputError& error) {
   return refused(error, "contacts");
 } catch (const std::bad_alloc&) {
-  if (input.find_first_of("%*p") == std::string_view::npos) throw;
+  if (input.find_first_of("%*p") == std::string_view::npos && !input.starts_with("--")) throw;
   return true;  // A file that counts its people may have some who are in no row.
 }

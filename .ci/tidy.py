@@ -103,7 +103,7 @@ class Precompiled:
         users = [entry for entry in self._database if header_of(entry) == header]
         common = set.intersection(*(set(command_of(entry)) for entry in users))
         flags = [word for word in command_of(users[0]) if word in common]
-        flags = [word for word in flags if word.startswith(("-D", "-f", "-std"))]
+        flags = [word for word in flags if word.startswith(("-D", "-I", "-f", "-std"))]
         made = self._folder / f"{len(self._made)}.pch"
         command = [
             CLANG,

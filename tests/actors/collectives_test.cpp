@@ -183,7 +183,10 @@ Task<> check_sparse(Member me) {
 }
 
 Task<> check_split(Member me) {
-  const Member third = co_await me.split(me.rank() % 3, -me.rank());
+  // Another call starts while the split is under way.
+  Task<Member> splitting = me.split(me.rank() % 3, -me.rank());
+  co_await me.barrier();
+  const Member third = co_await splitting;
   std::vector<int> ranks;
   for (int rank = me.size() - 1; rank >= 0; --rank) {
     if (rank % 3 == me.rank() % 3) ranks.push_back(rank);
@@ -194,6 +197,13 @@ Task<> check_split(Member me) {
   EXPECT(co_await all == me.size());
   EXPECT(co_await few == ranks);
   EXPECT(ranks.at(third.rank()) == me.rank());
+
+  // A part of a part, in no regular order.
+  const auto key_of = [](int rank) { return rank * rank % 7; };
+  const Member shuffled = co_await third.split(0, key_of(me.rank()));
+  std::ranges::stable_sort(ranks, {}, key_of);
+  few = shuffled.all_gather(me.rank());
+  EXPECT(co_await few == ranks);
 }
 
 Task<> check_exact_sum(Member me) {

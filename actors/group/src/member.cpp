@@ -17,6 +17,27 @@ struct Applicant {
   friend auto operator<=>(const Applicant&, const Applicant&) = default;
 };
 
+/// A member's place in the group that it has applied for.
+struct Seat {
+  int rank = 0;
+  detail::RankMap ranks;
+};
+
+/// By the applicants' ranks in `parent`.
+std::vector<Seat> allot_seats(std::vector<Applicant> applicants, const detail::RankMap& parent) {
+  std::ranges::sort(applicants);
+  std::vector<Seat> seats(applicants.size());
+  for (auto first = applicants.begin(); first != applicants.end();) {
+    const std::span group(first, std::ranges::upper_bound(first, applicants.end(), first->colour,
+                                                          {}, &Applicant::colour));
+    detail::RankMap ranks;
+    for (const Applicant& one : group) ranks.add(parent.index_of(one.rank));
+    for (int rank = 0; rank < ranks.size; ++rank) seats[group[rank].rank] = {rank, ranks};
+    first += ranks.size;
+  }
+  return seats;
+}
+
 }  // namespace
 
 int Member::rank() const { return membership_->rank(); }
@@ -30,23 +51,22 @@ graph::Schedule Member::pick(Collective collective, std::size_t bytes, int root)
 
 Task<Member> Member::split(int colour, int key) const {
   const detail::MembershipPointer parent = membership_;
-  const std::uint64_t context = detail::stir(parent->next_operation(), colour);
+  detail::Roster& whole = parent->roster();
+  const std::uint64_t operation = parent->next_operation();
   const Applicant own{colour, key, rank()};
-  std::vector<Applicant> applicants(size());
-  co_await all_gather(std::span(&own, 1), applicants);
+  std::vector<Applicant> applicants(rank() == 0 ? size() : 0);
+  co_await gather(std::span(&own, 1), applicants, 0);
 
-  std::erase_if(applicants, [&](const Applicant& other) { return other.colour != colour; });
-  std::ranges::sort(applicants);
-  std::vector<AnyRef> members;
-  members.reserve(applicants.size());
-  for (const Applicant& other : applicants) members.push_back(parent->roster().member(other.rank));
-
-  auto roster = std::make_shared<detail::Roster>(
-      Mesh{1, static_cast<int>(members.size())}, [members](int rank) { return members[rank]; },
-      parent->roster().speed());
-  const auto new_rank = static_cast<int>(std::ranges::find(applicants, own) - applicants.begin());
-  co_return Member(
-      detail::Membership::make(std::move(roster), new_rank, context, parent->balance()));
+  // Other calls may have started meanwhile, so the answers go in a series of their own.
+  const Member aside(detail::Membership::make(whole.shared_from_this(), parent->rank(), operation,
+                                              parent->balance()));
+  Task<Seat> answer = aside.scatter(allot_seats(std::move(applicants), whole.ranks()), 0);
+  Seat seat = co_await answer;
+  const Mesh row{1, seat.ranks.size};
+  auto roster =
+      std::make_shared<detail::Roster>(row, whole.array(), std::move(seat.ranks), whole.speed());
+  co_return Member(detail::Membership::make(std::move(roster), seat.rank,
+                                            detail::stir(operation, colour), parent->balance()));
 }
 
 std::uint64_t Member::next_operation() const { return membership_->next_operation(); }

@@ -53,27 +53,6 @@ class Survey {
 
 namespace {
 
-/// A survey is the same for every member. So the nodes of one process, of which the switch has
-/// thousands, share one for as long as any needs it.
-std::shared_ptr<Survey> shared_survey(graph::Collective collective, graph::Mesh mesh,
-                                      const graph::Topology& topology,
-                                      const std::vector<int>& nodes) {
-  const auto subject =
-      std::tuple(collective, mesh, topology.shape(), topology.rows(), topology.columns(),
-                 topology.link_count(), topology.path_count(), nodes);
-  static std::mutex mutex;
-  static std::map<std::remove_const_t<decltype(subject)>, std::weak_ptr<Survey>> known;
-
-  const std::scoped_lock lock(mutex);
-  std::shared_ptr<Survey> survey = known[subject].lock();
-  if (!survey) {
-    survey = std::make_shared<Survey>(graph::candidates(collective, mesh), topology, nodes);
-    known[subject] = survey;
-    std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
-  }
-  return survey;
-}
-
 /// Every member sends straight to every other, in one step.
 graph::Schedule all_at_once(graph::Collective collective, int members) {
   const auto rule = [=](int member, int /*step*/, graph::Moves& moves) {
@@ -89,8 +68,8 @@ graph::Schedule all_at_once(graph::Collective collective, int members) {
 
 }  // namespace
 
-Roster::Roster(graph::Mesh mesh, Directory directory, const graph::Speed& speed)
-    : mesh_(mesh), planned_mesh_(mesh), directory_(std::move(directory)), speed_(speed) {
+Roster::Roster(graph::Mesh mesh, const ArrayHandle& array, RankMap ranks, const graph::Speed& speed)
+    : mesh_(mesh), planned_mesh_(mesh), array_(array), ranks_(std::move(ranks)), speed_(speed) {
   const graph::Fabric* fabric = planned_fabric();
   if (fabric != nullptr && mesh.rows == 1 && mesh.members() == node_count()) {
     planned_mesh_ = {fabric->topology.rows(), fabric->topology.columns()};
@@ -103,10 +82,40 @@ graph::Schedule Roster::candidate(graph::Collective collective, int root,
   return graph::candidates(collective, planned_mesh_, root).at(position);
 }
 
-std::vector<int> Roster::member_nodes() {
+AnyRef Roster::look_up(int rank) const {
+  return RefAccess::make<AnyRef>(array_.address_of(ranks_.index_of(rank)));
+}
+
+std::vector<int> Roster::member_nodes() const {
   std::vector<int> nodes(mesh_.members());
-  for (int rank = 0; rank < mesh_.members(); ++rank) nodes[rank] = member(rank).node();
+  for (int rank = 0; rank < mesh_.members(); ++rank) nodes[rank] = look_up(rank).node();
   return nodes;
+}
+
+// A survey is the same for every member. So the nodes of one process, of which the switch has
+// thousands, share one for as long as any needs it, and only the first lists the members' nodes.
+std::shared_ptr<Survey> Roster::shared_survey(graph::Collective collective) const {
+  const graph::Fabric* fabric = planned_fabric();
+  const graph::Topology topology =
+      fabric != nullptr ? fabric->topology : graph::Topology::crossbar(node_count());
+  const Placement& placement = array_.placement;
+  const auto subject =
+      std::tuple(collective, planned_mesh_, topology.shape(), topology.rows(), topology.columns(),
+                 topology.link_count(), topology.path_count(), placement.period, placement.nodes,
+                 placement.first_node, reinterpret_cast<std::uintptr_t>(placement.function.get()),
+                 ranks_.progressions);
+  static std::mutex mutex;
+  static std::map<std::remove_const_t<decltype(subject)>, std::weak_ptr<Survey>> known;
+
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<Survey> survey = known[subject].lock();
+  if (!survey) {
+    survey = std::make_shared<Survey>(graph::candidates(collective, planned_mesh_), topology,
+                                      member_nodes());
+    known[subject] = survey;
+    std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
+  }
+  return survey;
 }
 
 // On a real network a step has a cost of its own only where nodes take turns on the cores.
@@ -120,13 +129,7 @@ bool Roster::can_go_at_once(graph::Collective collective) const {
 
 std::size_t Roster::pick(graph::Collective collective, std::size_t bytes, bool whole) {
   std::shared_ptr<Survey>& survey = surveys_.at(static_cast<std::size_t>(collective));
-  if (!survey) {
-    const graph::Fabric* fabric = planned_fabric();
-    survey = shared_survey(
-        collective, planned_mesh_,
-        fabric != nullptr ? fabric->topology : graph::Topology::crossbar(node_count()),
-        member_nodes());
-  }
+  if (!survey) survey = shared_survey(collective);
   const auto [best, seconds] = survey->cheapest(speed_, bytes, whole);
   if (!can_go_at_once(collective)) return best;
 

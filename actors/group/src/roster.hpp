@@ -1,14 +1,15 @@
 #pragma once
 
+#include <orrery/array.hpp>
 #include <orrery/graph/cost.hpp>
-#include <orrery/ref.hpp>
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
+
+#include "rank_map.hpp"
 
 namespace orrery::detail {
 
@@ -19,18 +20,18 @@ class Survey;
 
 /// Who is in a group, where they are, and what each schedule costs among them. The members on one
 /// node may share it.
-class Roster {
+class Roster : public std::enable_shared_from_this<Roster> {
  public:
-  using Directory = std::function<AnyRef(int rank)>;
-
-  Roster(graph::Mesh mesh, Directory directory, const graph::Speed& speed);
+  Roster(graph::Mesh mesh, const ArrayHandle& array, RankMap ranks, const graph::Speed& speed);
 
   graph::Mesh mesh() const { return mesh_; }
   AnyRef member(int rank) {
     Known& known = recent_[static_cast<std::size_t>(rank) % recent_.size()];
-    if (known.rank != rank) known = {rank, directory_(rank)};
+    if (known.rank != rank) known = {rank, look_up(rank)};
     return known.member;
   }
+  const ArrayHandle& array() const { return array_; }
+  const RankMap& ranks() const { return ranks_; }
   const graph::Speed& speed() const { return speed_; }
 
   /// The cheapest schedule for blocks of `bytes`, as a position among the candidates. Every
@@ -47,13 +48,16 @@ class Roster {
     AnyRef member;
   };
 
-  std::vector<int> member_nodes();
+  AnyRef look_up(int rank) const;
+  std::vector<int> member_nodes() const;
+  std::shared_ptr<Survey> shared_survey(graph::Collective collective) const;
   bool can_go_at_once(graph::Collective collective) const;
 
   graph::Mesh mesh_;
   graph::Mesh planned_mesh_;  ///< The fabric's, for a group that fills it and has no shape itself.
-  Directory directory_;
-  std::array<Known, 8> recent_;  ///< Saves a small group the directory's divisions.
+  ArrayHandle array_;
+  RankMap ranks_;
+  std::array<Known, 8> recent_;  ///< Saves a small group the divisions of `look_up`.
   graph::Speed speed_;
   std::array<std::shared_ptr<Survey>, collective_count> surveys_;
   std::array<std::optional<graph::Counts>, collective_count> counts_at_once_;

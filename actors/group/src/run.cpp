@@ -24,12 +24,8 @@ struct CallOff {
 class GroupNodeState {
  public:
   explicit GroupNodeState(const GroupPlan& plan)
-      : roster_(std::make_shared<Roster>(
-            plan.mesh,
-            [members = plan.members](int rank) {
-              return RefAccess::make<AnyRef>(members.address_of(rank));
-            },
-            plan.speed)) {}
+      : roster_(std::make_shared<Roster>(plan.mesh, plan.members,
+                                         RankMap::of_array(plan.mesh.members()), plan.speed)) {}
 
   static GroupNodeState& here(const GroupNodes& nodes) {
     return *static_cast<GroupNodeState*>(shard_of(nodes.handle().id).at(0));

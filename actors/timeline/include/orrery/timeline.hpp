@@ -2,6 +2,7 @@
 
 #include <orrery/array.hpp>
 #include <orrery/checkpoint.hpp>
+#include <orrery/detail/timeline/unasked_moves.hpp>
 #include <orrery/event.hpp>
 
 #include <limits>
@@ -36,39 +37,6 @@ struct TimelineReport {
 };
 
 namespace detail {
-
-/// Holds for what is the same in any process, and can be seen to be: numbers and handles, and
-/// arrays and aggregates of such. A class could hide a pointer, and a `serialize` leave state out.
-struct PlainlyWhole {
-  template <class T>
-  static consteval bool holds() {
-    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T> || is_instance<T, Ref> ||
-                  is_instance<T, Array> || std::same_as<T, AnyRef> || std::same_as<T, Random> ||
-                  std::same_as<T, EventId>) {
-      return true;
-    } else if constexpr (!std::is_trivially_copyable_v<T>) {
-      return false;
-    } else if constexpr (requires(typename T::value_type) { sizeof(std::tuple_size<T>); }) {
-      return holds<typename T::value_type>();
-    } else {
-      return is_aggregate_of<T, PlainlyWhole>();
-    }
-  }
-};
-
-/// Whether a timeline may move such an element without being asked to.
-template <class T>
-consteval bool moves_unasked() {
-  if constexpr (requires { T::gathers; }) {
-    static_assert(!T::gathers || Serializable<T>,
-                  "orrery: an element that gathers has to be Serializable.");
-    return T::gathers;
-  } else if constexpr (PlainlyWhole::holds<T>() && std::is_copy_assignable_v<T>) {
-    return Serializable<T>;
-  } else {
-    return false;
-  }
-}
 
 /// One of a timeline's arrays.
 struct DrivenArray {
@@ -167,8 +135,9 @@ inline constexpr int times_among = (int{std::same_as<U, T>} + ...);
 /// Time starts at 0. An index alone names an element of the first array.
 ///
 /// While windows are too short for several nodes, a run gathers the elements on one, and takes them
-/// back before it ends. It does so for aggregates of numbers and handles, and for any other class
-/// that says `static constexpr bool gathers = true;`. With `false`, it never does.
+/// back before it ends. It does so for aggregates of numbers, handles and standard containers, and
+/// for any other class that says `static constexpr bool gathers = true;`. With `false`, it never
+/// does.
 ///
 /// An array has at most one timeline, which lasts until its arrays are destroyed. This object
 /// cannot travel, and does one thing at a time; timelines of different arrays run side by side.

@@ -2,6 +2,7 @@
 
 #include <orrery/actor.hpp>
 #include <orrery/random.hpp>
+#include <orrery/shuffle.hpp>
 
 #include "actors/groups.hpp"
 
@@ -16,6 +17,16 @@ struct Number {
 struct Nap {};
 struct Burst {
   int first = 0;
+};
+
+/// Whether an element lives on the node that is asked.
+struct Hosts {
+  using Kind = detail::Call;
+  Index index = 0;
+
+  bool apply_to(detail::ShardActor& actor) const {
+    return std::ranges::binary_search(actor.shard.residents(), index);
+  }
 };
 
 /// Counts the numbers that come out of turn.
@@ -36,6 +47,17 @@ struct Listener {
     int total = 0;
     for (const auto& from : next) total += from.second;
     return total;
+  }
+  /// Of all elements, as this one's node gives their places.
+  Task<int> count_misplaced() const {
+    const Array<Listener> all = this_array<Listener>();
+    int misplaced = 0;
+    for (Index i = 0; i < all.size(); ++i) {
+      const int node = co_await all.node_of(i);
+      const bool is_there = co_await detail::shard_on(all.handle().id, node).ask(Hosts{i});
+      misplaced += is_there ? 0 : 1;
+    }
+    co_return misplaced;
   }
   Task<std::int64_t> add_nodes(Member me) const {
     co_return co_await me.all_reduce(this_node(), sum);
@@ -83,29 +105,37 @@ struct Sized {
   const char* data;
 };
 
+Task<> talk_while_moving() {
+  const auto listeners = co_await spawn_array<Listener>(7);
+  Random random(3, 0);
+  for (int round = 0; round < 10; ++round) {
+    listeners.broadcast(Burst{50 * round});
+    listeners[round % 7].send(Nap{});
+    std::vector<Migration> moves(7);
+    for (Index i = 0; i < 7; ++i) moves[i] = {i, static_cast<int>(random.below(node_count()))};
+    Task<> moving = listeners.migrate(moves);
+    for (Index i = 0; i < 7; ++i) listeners[i].send(Number{-1, round});
+    co_await moving;
+    for (const Migration& move : moves) {
+      const int node = co_await listeners.node_of(move.index);
+      CHECK(node == move.node);
+    }
+  }
+  co_await quiescence();
+  const auto misplaced = co_await listeners.reduce(&Listener::count_misplaced, sum);
+  const auto heard = co_await listeners.reduce(&Listener::heard, sum);
+  const auto out_of_turn = co_await listeners.reduce(&Listener::out_of_turn, sum);
+  CHECK((misplaced == 0 && heard == 7 * 510 && out_of_turn == 0));
+}
+
 }  // namespace
 
 TEST_CASE("each sender's order holds while both ends move, busy or not", "[everywhere]") {
-  test::run_everywhere([]() -> Task<> {
-    const auto listeners = co_await spawn_array<Listener>(7);
-    Random random(3, 0);
-    for (int round = 0; round < 10; ++round) {
-      listeners.broadcast(Burst{50 * round});
-      listeners[round % 7].send(Nap{});
-      std::vector<Migration> moves(7);
-      for (Index i = 0; i < 7; ++i) moves[i] = {i, static_cast<int>(random.below(node_count()))};
-      Task<> moving = listeners.migrate(moves);
-      for (Index i = 0; i < 7; ++i) listeners[i].send(Number{-1, round});
-      co_await moving;
-      for (const Migration& move : moves) CHECK(listeners.node_of(move.index) == move.node);
-    }
-    co_await quiescence();
-    const auto misplaced = co_await listeners.count(
-        [](Listener&) { return this_array<Listener>().node_of(this_index()) != this_node(); });
-    const auto heard = co_await listeners.reduce(&Listener::heard, sum);
-    const auto out_of_turn = co_await listeners.reduce(&Listener::out_of_turn, sum);
-    CHECK((misplaced == 0 && heard == 7 * 510 && out_of_turn == 0));
-  });
+  test::run_everywhere(talk_while_moving);
+}
+
+TEST_CASE("so it does among nodes too many to be told of every move") {
+  run_shuffled({.nodes = detail::few_nodes + 3}, 10, talk_while_moving);
 }
 
 TEST_CASE("moves and growth that start together all take place, and a group follows its members",
@@ -120,7 +150,8 @@ TEST_CASE("moves and growth that start together all take place, and a group foll
 
     const auto grown =
         co_await when_all(listeners.grow(3), listeners.migrate(1, 0), listeners.grow(2));
-    CHECK((std::get<0>(grown) == 4 && std::get<2>(grown) == 7 && listeners.node_of(1) == 0));
+    const int node = co_await listeners.node_of(1);
+    CHECK((std::get<0>(grown) == 4 && std::get<2>(grown) == 7 && node == 0));
   });
 }
 
@@ -131,7 +162,8 @@ TEST_CASE("an element that is never idle moves, with its mailbox", "[everywhere]
     for (int node = 0; node < 2 * node_count(); ++node) {
       const std::vector<Migration> moves{{0, node % node_count()}, {1, (node + 1) % node_count()}};
       co_await spinners.migrate(moves);
-      CHECK(spinners.node_of(0) == node % node_count());
+      const int host = co_await spinners.node_of(0);
+      CHECK(host == node % node_count());
     }
     const int when_halted = co_await spinners[0].ask(Halt{});
     spinners[1].send(Halt{});

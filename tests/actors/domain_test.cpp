@@ -1,4 +1,5 @@
 #include <orrery/domain.hpp>
+#include <orrery/shuffle.hpp>
 
 #include <set>
 #include <thread>
@@ -104,6 +105,18 @@ struct Heap {
   }
 
   Task<std::vector<Grain>> show(const Subdomain& /*here*/) const { co_return grains; }
+
+  /// How many neighbours this tile's messages would reach by way of another node.
+  Task<int> count_detours(const Subdomain& here) const {
+    std::vector<int> nodes(here.neighbours().size(), this_node());
+    nodes = co_await here.exchange(nodes);
+    const detail::ArrayShard& tiles = detail::shard_of(this_array<Heap>().handle().id);
+    int detours = 0;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      detours += tiles.node_of(here.neighbours()[i].index) == nodes[i] ? 0 : 1;
+    }
+    co_return detours;
+  }
 
   Task<> throw_to(const Subdomain& here, Position target) {
     grains.assign(here.index() == 0 ? 1 : 0, Grain{target});
@@ -264,6 +277,24 @@ TEST_CASE("ghosts and crossings on a balanced domain equal a serial program", "[
       grains.insert(grains.end(), tile.begin(), tile.end());
     std::ranges::sort(grains, {}, &Grain::id);
     CHECK((grains == serial_walk(12)));
+  });
+}
+
+TEST_CASE("among nodes too many to be told of every move, exchanges still go straight") {
+  run_shuffled({.nodes = detail::few_nodes + 3}, 2, []() -> Task<> {
+    const auto heaps = co_await spawn_domain<Heap>(Tiling::of_space({1, 1}, {14, 10}, true));
+    Random random(7, 0);
+    for (int round = 0; round < 8; ++round) {
+      std::vector<Migration> moves;
+      for (Index i = 0; i < 140; ++i) {
+        const int home = heaps.tiles()[i].node();
+        const auto anywhere = static_cast<int>(random.below(node_count()));
+        if (random.chance(0.3)) moves.push_back({i, random.chance(0.2) ? home : anywhere});
+      }
+      co_await heaps.tiles().migrate(moves);
+      const std::vector<int> detours = co_await heaps.run(&Heap::count_detours);
+      CHECK(detours == std::vector<int>(140));
+    }
   });
 }
 

@@ -75,17 +75,15 @@ TEST_CASE("4,096 nodes of actors run in under 1 GB") {
   CHECK(usage.ru_maxrss * 1024 < 1'000'000'000);
 }
 
-// What goes with the square of the node count would cost each node eight times as much.
-TEST_CASE("eight times the nodes cost each node little more") {
+// What goes with the square of the node count would cost each node four times as much.
+TEST_CASE("four times the nodes cost each node little more") {
   for (const jobs::Job& job : jobs::all) {
     INFO(job.name);
-    const jobs::Cost few = jobs::cost_a_node(job, 64);
+    const jobs::Cost few = jobs::cost_a_node(job, 128);
     const jobs::Cost many = jobs::cost_a_node(job, 512);
-    CHECK(many.messages < 1.7 * few.messages);
-    CHECK(many.heap_bytes <= 1.7 * few.heap_bytes);
-    // Every node learns of every move, of which there is about one for each.
-    const double moves = std::string_view(job.name).ends_with("balancing") ? 512 - 64 : 0;
-    CHECK(many.bytes - (12 * moves) < 2 * few.bytes);
+    CHECK(many.messages < 1.4 * few.messages);
+    CHECK(many.bytes < 1.5 * few.bytes);
+    CHECK(many.heap_bytes <= 1.25 * few.heap_bytes);
   }
 }
 

@@ -80,12 +80,6 @@ template <bool pinned>
 Task<Hopping> hop_about(std::optional<double> retirement = {}, bool one_is_busy = false) {
   using T = Hopper<pinned>;
   const auto array = co_await spawn_array<T>(hoppers + 1);
-  const auto homes = [&] {
-    std::vector<int> nodes(array.size());
-    for (Index i = 0; i < array.size(); ++i) nodes[i] = array.node_of(i);
-    return nodes;
-  };
-  const std::vector<int> before = homes();
   Timeline time(array, {.lookahead = 0.1});
   for (Index i = 0; i < hoppers; ++i) time.schedule(0, i, Hop{});
   if (retirement) time.schedule(*retirement, hoppers - 1, Retire{});
@@ -93,7 +87,9 @@ Task<Hopping> hop_about(std::optional<double> retirement = {}, bool one_is_busy 
   Hopping result;
   result.report = co_await time.run_until(slow_from + 100);
   if (one_is_busy) post(array[hoppers], {}, Wake{});
-  CHECK((retirement || homes() == before));
+  const auto away =
+      co_await array.count([](T& /*hopper*/) { return self<T>().node() != this_node(); });
+  CHECK((retirement || away == 0));
   result.digest = co_await array.reduce(&T::digest, std::plus<>());
   result.hops_away = co_await array.reduce(&T::hops_away, sum);
   result.slow_hops_away = co_await array.reduce(&T::slow_hops_away, sum);
@@ -211,8 +207,60 @@ TEST_CASE("gathering changes no result", "[everywhere]") {
     time.schedule(100, hoppers - 1, Break{});
     const ActorError error = co_await test::error_of(time.run());
     CHECK_THAT(error.what(), Contains("[15]") && Contains("at time 100: broken"));
-    CHECK(array.node_of(hoppers - 1) == test::last_node());
+    const int node = co_await array.node_of(hoppers - 1);
+    CHECK(node == test::last_node());
   });
+}
+
+TEST_CASE("nor does it among nodes too many to be told of every move") {
+  const std::optional<double> retirement = GENERATE(std::optional<double>(), 100);
+  const Hopping alone = Runtime().run([&] { return hop_about<true>(retirement); });
+  Runtime many({.nodes = detail::few_nodes + 1, .transport = Transport::emulated_switch});
+  const Hopping gathered = many.run([&] { return hop_about<false>(retirement); });
+  CHECK((gathered.digest == alone.digest && gathered.report.dropped == alone.report.dropped));
+  CHECK(gathered.hops_away > 0);
+}
+
+/// Its events wait in standard containers.
+struct Sorter {
+  struct Tree {
+    double leaf = 0;
+    std::vector<Tree> branches;
+  };
+
+  std::queue<double> line;
+  std::unordered_map<Index, std::optional<std::string>> seen;
+  std::priority_queue<std::pair<double, int>> heap;
+  std::array<Tree, 2> trees;
+  int hops_away = 0;
+
+  void on(Hop hop, Event<Sorter>& event) {
+    line.push(event.now());
+    seen[event.sender().value_or(0)] = std::to_string(line.size());
+    heap.emplace(event.rng().uniform(), 0);
+    trees[line.size() % 2].branches.push_back({heap.top().first});
+    hops_away += this_node() != self<Sorter>().node() ? 1 : 0;
+    event.after(0.1 + event.rng().exponential(0.9), event.rng().below(hoppers), hop);
+  }
+  std::string summary() const {
+    std::string text = std::to_string(line.front() + trees[0].branches.back().leaf);
+    for (const auto& [sender, note] : seen) text += std::to_string(sender) + *note;
+    return text;
+  }
+};
+
+TEST_CASE("an aggregate of standard containers is gathered, and stays whole") {
+  const auto root = []() -> Task<std::string> {
+    const auto sorters = co_await spawn_array<Sorter>(hoppers);
+    Timeline time(sorters, {.lookahead = 0.1});
+    time.schedule_all(0, Hop{});
+    co_await time.run_until(300);
+    const auto hops_away = co_await sorters.reduce(&Sorter::hops_away, sum);
+    CHECK((node_count() == 1 || hops_away > 2000));
+    co_return co_await sorters.reduce(&Sorter::summary, std::plus<>());
+  };
+  CHECK(Runtime({.nodes = 2, .transport = Transport::emulated_switch}).run(root) ==
+        Runtime().run(root));
 }
 
 struct Counted {
@@ -249,11 +297,27 @@ struct WithBitField {
   std::vector<int> queue;
 };
 
+struct WithDestructor {
+  std::vector<int> descriptors;
+
+  ~WithDestructor() { descriptors.clear(); }
+};
+
+template <class T>
+struct Holding {
+  std::vector<T> held;
+};
+
 TEST_CASE("only an element that is plainly whole is moved unasked") {
   STATIC_REQUIRE(detail::moves_unasked<Counted>());
   STATIC_REQUIRE(!detail::moves_unasked<Forgetful>());
   STATIC_REQUIRE(!detail::moves_unasked<WithHiddenPointer>());
   STATIC_REQUIRE(!detail::moves_unasked<WithBitField>());
+  STATIC_REQUIRE(!detail::moves_unasked<WithDestructor>());
+  STATIC_REQUIRE(detail::moves_unasked<Holding<std::variant<int, Counted>>>());
+  STATIC_REQUIRE(!detail::moves_unasked<Holding<Forgetful>>());
+  STATIC_REQUIRE(!detail::moves_unasked<Holding<Hidden>>());
+  STATIC_REQUIRE(!detail::moves_unasked<Holding<WithBitField>>());
 }
 
 TEST_CASE("elements that come and go leave less than a byte each") {

@@ -2,6 +2,7 @@
 // ordered map.
 
 #include <orrery/actor.hpp>
+#include <orrery/shuffle.hpp>
 #include <orrery/timeline.hpp>
 
 #include <map>
@@ -21,6 +22,7 @@ constexpr std::array<Index, 2> first_sizes{7, 4};
 struct Poke {
   std::uint64_t value = 0;
 };
+struct Wave {};
 struct Welcome {
   std::string name;
 };
@@ -188,7 +190,11 @@ class Creature {
   void on(Poke poke, Event<Creature>& event) {
     OnTimeline<Creature> world{event};
     behaviour_.act(poke.value, gap_, world);
+    // This may reach the youngest's node before that has made it.
+    const Array<Creature> all = event.template array<Creature>();
+    all[all.size() - 1].send(Wave{});
   }
+  void on(Wave /*wave*/) {}
   void on(const Welcome& welcome, Event<Creature>& event) { on(Poke{welcome.name.size()}, event); }
   std::uint64_t digest() const { return behaviour_.digest * (this_index() + 1); }
 
@@ -206,9 +212,20 @@ struct Plan {
   double gap = 1;
   bool on_one_node = false;
   bool balances = false;
+  bool scatters = false;
   double from = 0;  ///< These are shares of the whole run.
   double to = 1;
 };
+
+/// Moves about half of the elements to anywhere.
+template <class T>
+Task<> scatter(Array<T> array, Random& random) {
+  std::vector<Migration> moves;
+  for (Index i = 0; i < array.size(); ++i) {
+    if (random.chance(0.5)) moves.push_back({i, static_cast<int>(random.below(node_count()))});
+  }
+  return array.migrate(moves);
+}
 
 Task<> compare_with_reference(Plan plan, std::filesystem::path folder) {
   const auto layout = [&](Index size) {
@@ -223,6 +240,8 @@ Task<> compare_with_reference(Plan plan, std::filesystem::path folder) {
   timeline.schedule(0.75 * Reference::end_for(plan.gap), lynxes[1], Poke{}, {.id = &never_comes});
   Checkpoint checkpoint("wood");
   checkpoint.add<Poke, Welcome>("wood", timeline);
+  Random random(seed, 0);
+  if (plan.scatters) co_await scatter(hares, random);
   if (plan.from > 0) co_await checkpoint.restore(folder);
 
   TimelineReport total;
@@ -233,6 +252,10 @@ Task<> compare_with_reference(Plan plan, std::filesystem::path folder) {
              .next = report.next,
              .births = total.births + report.births};
     if (plan.balances) co_await timeline.balance();
+    if (plan.scatters) {
+      co_await scatter(hares, random);
+      co_await scatter(lynxes, random);
+    }
     if (share == 0.5) timeline.cancel(never_comes);
   }
   if (plan.to < 1) co_return co_await checkpoint.save(folder);
@@ -252,6 +275,7 @@ Task<> compare_with_reference(Plan plan, std::filesystem::path folder) {
     CHECK(total.events == reference.events);
     CHECK(total.births == hares.size() + lynxes.size() - first_sizes[0] - first_sizes[1]);
   }
+  co_await quiescence();
   co_await hares.destroy();
   co_await lynxes.destroy();
 }
@@ -307,6 +331,24 @@ TEST_CASE("a model without a lookahead gives it too, on one node or spread over 
     co_await compare_with_reference({.gap = 0, .on_one_node = true}, {});
     co_await compare_with_reference({.gap = 0, .balances = true}, {});
   });
+}
+
+TEST_CASE("so do nodes too many to be told of every birth and move") {
+  const test::ScratchFolder folder;
+  const Options many{.nodes = detail::few_nodes + 3, .transport = Transport::emulated_switch};
+  run_shuffled(many, 2, []() -> Task<> {
+    co_await compare_with_reference({}, {});
+    co_await compare_with_reference({.scatters = true}, {});
+    co_await compare_with_reference({.on_one_node = true}, {});
+    co_await compare_with_reference({.gap = 0, .on_one_node = true, .scatters = true}, {});
+  });
+  Options traced = many;
+  traced.trace = folder / "trace";
+  Runtime(traced).run([] { return compare_with_reference({.scatters = true}, {}); });
+  for (const Plan& half :
+       {Plan{.scatters = true, .to = 0.5}, Plan{.scatters = true, .from = 0.5}}) {
+    Runtime(many).run([&] { return compare_with_reference(half, folder / "saved"); });
+  }
 }
 
 TEST_CASE("births, priorities and cancellations that are pending survive a checkpoint") {

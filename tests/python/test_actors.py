@@ -201,7 +201,8 @@ def test_elements_migrate_and_are_saved_with_their_refs(nodes, tmp_path):
     people.for_each(Person.befriend)
     people.for_each(Person.add, 100)
     people.migrate(0, last())
-    assert people.node_of(0) == last() and people[0].ask(Person.friends_value).result() == 101
+    assert people.node_of(0).result() == last()
+    assert people[0].ask(Person.friends_value).result() == 101
     orrery.save(tmp_path, people=people)
     people.destroy()
     again = spawn_array(Person, 4).result()

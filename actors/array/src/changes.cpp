@@ -4,24 +4,14 @@
 
 namespace orrery::detail {
 
-struct ChangeQueue {
-  std::list<ChangeTurn*> turns;
-  bool frozen = false;
-};
-
 namespace {
-
-const std::shared_ptr<ChangeQueue>& queue_of(ArrayShard& head) {
-  if (!head.changes()) head.changes() = std::make_shared<ChangeQueue>();
-  return head.changes();
-}
 
 struct Freeze {
   using Kind = Call;
   Task<> apply_to(ShardActor& head) const { return freeze(head.shard, array); }
 
   static Task<> freeze(ArrayShard& head, HostId array) {
-    queue_of(head)->frozen = true;
+    state_of_head(head)->frozen = true;
     ChangeTurn turn(array, nullptr);
     co_await turn;
   }
@@ -31,7 +21,7 @@ struct Freeze {
 
 struct Thaw {
   using Kind = Call;
-  void apply_to(ShardActor& head) const { queue_of(head.shard)->frozen = false; }
+  void apply_to(ShardActor& head) const { state_of_head(head.shard)->frozen = false; }
 };
 
 }  // namespace
@@ -41,20 +31,25 @@ Ref<ShardActor> head_of(HostId array) {
   return shard_on(array, own != nullptr ? own->placement().first_node : this_node());
 }
 
-ChangeTurn::ChangeTurn(HostId array, const char* verb) : queue_(queue_of(shard_of(array))) {
-  if (verb != nullptr && queue_->frozen) {
+const std::shared_ptr<HeadState>& state_of_head(ArrayShard& head) {
+  if (!head.head_state()) head.head_state() = std::make_shared<HeadState>();
+  return head.head_state();
+}
+
+ChangeTurn::ChangeTurn(HostId array, const char* verb) : head_(state_of_head(shard_of(array))) {
+  if (verb != nullptr && head_->frozen) {
     throw std::logic_error(fmt::format(
         "an array cannot {} while its timeline runs, as results would depend on the nodes: do it "
         "between runs",
         verb));
   }
-  place_ = queue_->turns.insert(queue_->turns.end(), this);
-  queue_->turns.front()->wake();
+  place_ = head_->turns.insert(head_->turns.end(), this);
+  head_->turns.front()->wake();
 }
 
 ChangeTurn::~ChangeTurn() {
-  queue_->turns.erase(place_);
-  if (!queue_->turns.empty()) queue_->turns.front()->wake();
+  head_->turns.erase(place_);
+  if (!head_->turns.empty()) head_->turns.front()->wake();
 }
 
 FrozenArray::~FrozenArray() {

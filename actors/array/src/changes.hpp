@@ -6,10 +6,23 @@
 #include <orrery/detail/array/shard.hpp>
 
 #include <list>
+#include <unordered_map>
+#include <vector>
 
 namespace orrery::detail {
 
+class ChangeTurn;
+
+struct HeadState {
+  std::list<ChangeTurn*> turns;
+  bool frozen = false;
+  Neighbourhood neighbourhood;
+  /// The nodes that have been told where an element is, as it is the neighbour of one of theirs.
+  std::unordered_map<Index, std::vector<int>> onlookers;
+};
+
 Ref<ShardActor> head_of(HostId array);
+const std::shared_ptr<HeadState>& state_of_head(ArrayShard& head);
 
 /// On the head: to be awaited, and then the turn of one change until the end of the scope.
 class ChangeTurn final : public Waiter {
@@ -21,7 +34,7 @@ class ChangeTurn final : public Waiter {
   std::string awaited() const override { return "the end of an array's growth or migration"; }
 
  private:
-  std::shared_ptr<ChangeQueue> queue_;  ///< It may outlive the shard.
+  std::shared_ptr<HeadState> head_;  ///< It may outlive the shard.
   std::list<ChangeTurn*>::iterator place_;
 };
 

@@ -1,5 +1,5 @@
-// The head takes every node through three steps: hold, depart and settle. Messages for an element
-// go by way of its home, which keeps them back meanwhile, so each sender's stay in order.
+// The head takes the nodes concerned through three steps: hold, depart and settle. Messages for an
+// element go by way of its home, which keeps them back meanwhile, so each sender's stay in order.
 
 #include <orrery/detail/location.hpp>
 #include <orrery/migration.hpp>
@@ -9,6 +9,7 @@
 #include <map>
 
 #include "changes.hpp"
+#include "whereabouts.hpp"
 
 namespace orrery::detail {
 namespace {
@@ -153,35 +154,12 @@ struct Depart {
   Moves moves;
 };
 
-/// Neighbours that have gone to one node. Every node is sent these, so they are kept small.
-struct MovedRange {
-  std::uint32_t first = 0;
-  std::uint32_t count = 0;
-  int node = 0;
-};
-
-std::vector<MovedRange> ranges_of(Moves moves) {
-  std::ranges::sort(moves, {}, &Migration::index);
-  std::vector<MovedRange> ranges;
-  for (const Migration& move : moves) {
-    if (ranges.empty() || ranges.back().node != move.node ||
-        ranges.back().first + ranges.back().count != move.index) {
-      ranges.push_back({static_cast<std::uint32_t>(move.index), 0, move.node});
-    }
-    ++ranges.back().count;
-  }
-  return ranges;
-}
-
-/// Every node learns of the moves, and the homes pass messages on again.
+/// A node learns of moves, and as a home passes messages on again.
 struct Settle {
   using Kind = Call;
 
   void apply_to(ShardActor& actor) const {
-    for (const MovedRange& range : made) {
-      for (Index i = 0; i < range.count; ++i)
-        actor.shard.record_move({range.first + i, range.node});
-    }
+    take_note(actor.shard, news);
     for (const Migration& move : moves) {
       redirect(address_here(array, move), actor.shard.node_of(move.index));
     }
@@ -189,17 +167,16 @@ struct Settle {
 
   HostId array = 0;
   Moves moves;  ///< As in `Hold`, whether they have been made or not.
-  std::vector<MovedRange> made;
+  News news;
 };
 
-/// Asks every node, with its own moves in the message.
+/// Each node has its own message.
 template <class Message>
-Task<> ask_homes(Message& message, const std::vector<Moves>& by_home) {
-  std::vector<Task<>> answers(by_home.size());
-  for (int node = 0; node < std::ssize(by_home); ++node) {
-    message.moves = by_home[node];
-    answers[node] = shard_on(message.array, node).ask(message);
-  }
+Task<> ask_each(HostId array, const std::map<int, Message>& messages) {
+  std::vector<Task<>> answers;
+  answers.reserve(messages.size());
+  for (const auto& [node, message] : messages)
+    answers.push_back(shard_on(array, node).ask(message));
   return when_all(std::move(answers));
 }
 
@@ -214,14 +191,17 @@ Task<Moves> move_idle_elements(HostId array, Moves moves, ElementCodec codec,
   if (moves.empty()) co_return moves;
   std::ranges::sort(moves, {}, &Migration::index);
   std::map<int, Moves> by_node;
-  std::vector<Moves> by_home(node_count());
+  std::map<int, Hold> holds;
+  const auto hold_on = [&](int node) -> Hold& {
+    return holds.try_emplace(node, Hold{array}).first->second;
+  };
   for (const Migration& move : moves) {
     by_node[head.node_of(move.index)].push_back(move);
-    by_home[head.placement().node_of(move.index)].push_back(move);
+    hold_on(head.placement().node_of(move.index)).moves.push_back(move);
   }
-
-  Hold hold{array};
-  co_await ask_homes(hold, by_home);
+  // Every node has to hear once that this array migrates.
+  for (int node = 0; !head.migrates() && node < node_count(); ++node) hold_on(node);
+  co_await ask_each(array, holds);
 
   std::vector<Task<DepartureReport>> asked;
   asked.reserve(by_node.size());
@@ -237,8 +217,16 @@ Task<Moves> move_idle_elements(HostId array, Moves moves, ElementCodec codec,
     std::ranges::copy(departures.made, std::back_inserter(made));
     std::ranges::copy(departures.busy, std::back_inserter(busy));
   }
-  Settle settle{.array = array, .made = ranges_of(std::move(made))};
-  co_await ask_homes(settle, by_home);
+  std::map<int, Settle> settlements;
+  for (auto& [node, news] : publish(shard_of(array), made)) {
+    settlements[node] = {.array = array, .news = std::move(news)};
+  }
+  for (auto& [node, hold] : holds) {
+    if (hold.moves.empty()) continue;
+    settlements[node].array = array;
+    settlements[node].moves = std::move(hold.moves);
+  }
+  co_await ask_each(array, settlements);
   co_return busy;
 }
 

@@ -34,7 +34,7 @@ ArrayShard::ArrayShard(const Placement& placement, Index size, const ElementType
       placement_(placement),
       size_(size),
       type_(type),
-      locations_(size) {
+      locations_(size, node_count() <= few_nodes || node_ == placement.first_node) {
   const int block = node_ - placement.first_node;
   if (placement.function.get() != nullptr) return;
   if (block < 0 || block >= placement.nodes) {

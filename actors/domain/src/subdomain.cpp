@@ -8,20 +8,26 @@
 
 namespace orrery {
 
-std::span<const Neighbour> Subdomain::neighbours() const {
-  if (!neighbours_.empty()) return neighbours_;
-  const Point place = tiling_.place_of(index());
+std::vector<Neighbour> detail::neighbours_of(const Tiling& tiling, Index tile) {
+  std::vector<Neighbour> neighbours;
+  const Point place = tiling.place_of(tile);
   Point reach;
-  for (int axis = 0; axis < tiling_.cells().dimensions(); ++axis) reach[axis] = 1;
-  for (const Region& region : tiling_.regions(box().grown(reach))) {
+  for (int axis = 0; axis < tiling.cells().dimensions(); ++axis) reach[axis] = 1;
+  for (const Region& region : tiling.regions(tiling.box_of(tile).grown(reach))) {
     if (!region.inside() || region.place == place) continue;
     Neighbour neighbour{region.tile, region.place - place};
     for (int axis = 0; axis < 3; ++axis) {
-      const int wraps = region.shift[axis] / tiling_.cells().size()[axis];
-      neighbour.shift[axis] = wraps * tiling_.size()[axis];
+      const int wraps = region.shift[axis] / tiling.cells().size()[axis];
+      neighbour.shift[axis] = wraps * tiling.size()[axis];
     }
-    neighbours_.push_back(neighbour);
+    neighbours.push_back(neighbour);
   }
+  return neighbours;
+}
+
+std::span<const Neighbour> Subdomain::neighbours() const {
+  if (!neighbours_.empty()) return neighbours_;
+  neighbours_ = detail::neighbours_of(tiling_, index());
   const detail::ArrayShard& tiles = detail::shard_of(detail::current_context().actor.host);
   for (const Neighbour& one : neighbours_) {
     Route route{{one.index, one.offset, detail::Pace::batched},

@@ -159,16 +159,25 @@ Task<Shipment> Shipment::agree(NodeTiles& source, Layer layer, std::vector<Want>
   Shipment shipment;
   std::map<int, std::vector<Wish>> wishes;
   std::map<int, Route> incoming;
+  std::vector<std::pair<const Store*, Region>> parts;
+  std::vector<Index> tiles;
   for (const Want& want : wants) {
     for (const Region& region : source.plan.tiling.regions(want.box)) {
       if (!region.inside()) continue;
-      const int node = source.lattice.domain.tiles().node_of(region.tile);
-      if (node != this_node()) {
-        wishes[node].push_back({region.tile, region.box.moved(-region.shift)});
-        add(incoming, node, {want.store, region.box});
-      } else if (store_of(region.tile) != want.store || region.shift != Point{}) {
-        shipment.local_.push_back({{want.store, region.box}, store_of(region.tile), region.shift});
-      }
+      parts.emplace_back(want.store, region);
+      tiles.push_back(region.tile);
+    }
+  }
+  Task<std::vector<int>> finding =
+      nodes_of(source.lattice.domain.tiles().handle().id, std::move(tiles));
+  const std::vector<int> nodes = co_await finding;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const auto& [store, region] = parts[i];
+    if (nodes[i] != this_node()) {
+      wishes[nodes[i]].push_back({region.tile, region.box.moved(-region.shift)});
+      add(incoming, nodes[i], {store, region.box});
+    } else if (store_of(region.tile) != store || region.shift != Point{}) {
+      shipment.local_.push_back({{store, region.box}, store_of(region.tile), region.shift});
     }
   }
   Task<std::map<int, std::vector<Wish>>> asking = source.member.sparse_exchange(std::move(wishes));

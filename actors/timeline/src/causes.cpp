@@ -15,6 +15,10 @@ void Causes::adopt(const Pending& event, std::size_t bytes) {
   if (!own_.contains(name_of(event))) note(event, bytes, this_node());
 }
 
+void Causes::pass_on(const Pending& event, int node) {
+  if (auto cause = own_.extract(name_of(event))) outgoing_[node].insert(std::move(cause));
+}
+
 Stamp Causes::take(const Pending& event) { return own_.extract(name_of(event)).mapped(); }
 
 Task<> Causes::exchange(Member me) {

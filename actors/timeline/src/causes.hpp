@@ -19,6 +19,8 @@ class Causes {
   /// For an event that has arrived. If it has come from outside, or has migrated, the running actor
   /// counts as its cause.
   void adopt(const Pending& event, std::size_t bytes);
+  /// For one that has come to its element's home, and goes on to `node`.
+  void pass_on(const Pending& event, int node);
   Stamp take(const Pending& event);
 
   /// Every node has to call this before it takes in the events of others.

@@ -117,11 +117,7 @@ void EventContext::schedule_birth(double due, ElementKind kind, HandlerId handle
     scheduler.refuse(*this, scheduling(handler), due, event.target, schedule_later);
   }
   event.carry(priority.level(), scheduler.next_counter(), handler, payload);
-  scheduler.births_.push(scheduler.kept(event, payload));
-  if (only_node_of(population.arrays())) return;
-  for (int node = 0; node < node_count(); ++node) {
-    if (node != scheduler.node_) scheduler.departures_.add(node, event, payload);
-  }
+  scheduler.announce_birth(event, payload);
 }
 
 void EventContext::cancel(const EventId& event) const {

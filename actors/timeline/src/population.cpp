@@ -106,6 +106,13 @@ void Population::refresh() {
       fmt::format("an array of this timeline holds at most {} elements", ids_.newborn()));
 }
 
+bool Population::are_all_at_home() {
+  for (std::size_t array = 0; array < arrays_.size(); ++array) {
+    if (!in_array(array).shard().locations().are_all_at_home()) return false;
+  }
+  return true;
+}
+
 void Population::declare(Gathered gathered) {
   gathered_ = gathered;
   refresh();

@@ -45,6 +45,8 @@ class Population {
   int node_of(std::uint32_t id) { return around(id).node_of(ids_.index_of(id)); }
   bool is_here(std::uint32_t id) { return around(id).is_here(ids_.index_of(id)); }
   bool are_all_here() const { return are_all_here_; }
+  /// As far as this node has been told.
+  bool are_all_at_home();
   /// Until the next call, no element comes or is born.
   void declare(Gathered gathered);
 

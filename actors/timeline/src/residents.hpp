@@ -18,7 +18,8 @@ struct EventCounters {
 };
 
 /// Finds the elements of a timeline's array quickly, and keeps the counters of those that live
-/// here. Every node knows of every move, so an event goes straight to its element.
+/// here. An event goes straight to its element, or by way of its home if this node has not been
+/// told of its move.
 class Residents {
  public:
   explicit Residents(const DrivenArray& array);

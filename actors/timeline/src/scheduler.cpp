@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 namespace orrery::detail {
 
 namespace {
@@ -60,6 +58,14 @@ void Scheduler::keep(const Pending& event, Bytes box) {
   calendar_.add(kept(event, box));
 }
 
+void Scheduler::begin_run() {
+  population_.refresh();
+  sizes_.resize(population_.arrays().size());
+  for (std::size_t array = 0; array < sizes_.size(); ++array) {
+    sizes_[array] = population_.in_array(array).array_size();
+  }
+}
+
 void Scheduler::distribute(const EventBatch& batch) {
   const bool is_alone = only_node_of(population_.arrays()).has_value();
   EventBatch own;
@@ -75,6 +81,8 @@ void Scheduler::distribute(const EventBatch& batch) {
       give(node_);
     } else if (population_.ids().is_element(event.target)) {
       give(population_.node_of(event.target));
+    } else if (population_.ids().index_of(event.target) == population_.ids().newborn()) {
+      announce_birth(event, batch.box_of(event));
     } else {
       for (int node = 0; node < node_count(); ++node) give(node);
     }
@@ -89,7 +97,7 @@ void Scheduler::accept(const EventBatch& batch) {
     if (ids.is_element(event.target)) [[likely]] {
       keep(event, box);
     } else if (ids.index_of(event.target) == ids.newborn()) {
-      births_.push(kept(event, box));
+      register_birth(event, box);
     } else {
       Pending copy = event;
       for (const std::uint32_t index : population_.around(event.target).shard().residents()) {
@@ -100,18 +108,28 @@ void Scheduler::accept(const EventBatch& batch) {
   }
 }
 
-void Scheduler::admit_births(double end) {
-  for (; next_birth() < end; births_.pop()) {
-    Pending event = births_.top();
-    ArrayShard& shard = population_.around(event.target).shard();
-    const auto index = static_cast<std::uint32_t>(shard.size());
-    shard.grow_to(shard.size() + 1);
-    population_.refresh();
-    ++report_.births;
-    event.target = population_.ids().beside(event.target, index);
-    if (population_.is_here(event.target)) keep(event, box_of(event));
-    discard(event);
+void Scheduler::accept_as_home(const EventBatch& batch) {
+  if (population_.are_all_at_home()) return accept(batch);
+  EventBatch own;
+  for (const Pending& event : batch.events) {
+    const bool is_absent =
+        population_.ids().is_element(event.target) && !population_.is_here(event.target);
+    (is_absent ? for_the_absent_ : own).add(event, batch.box_of(event));
   }
+  accept(own);
+}
+
+void Scheduler::pass_on() {
+  for (const Pending& event : for_the_absent_.events) {
+    const int host = population_.node_of(event.target);
+    if (causes_) causes_->pass_on(event, host);
+    departures_.add(host, event, for_the_absent_.box_of(event));
+  }
+  for_the_absent_.clear();
+}
+
+Bulletin Scheduler::bulletin() {
+  return {.next_birth = next_birth_, .has_moves = !population_.are_all_at_home()};
 }
 
 void Scheduler::purge() {
@@ -175,15 +193,14 @@ inline double Scheduler::suit_calendar(double start, double end, double limit) {
 }
 
 void Scheduler::open_window(double start, double limit) {
-  double end = horizon_of(start);
-  if (end <= start) end = std::nextafter(start, never);
+  double end = end_of_lookahead(start);
   // Births are admitted a lookahead's worth at a time, from the earliest on, and a window ends
   // where that happens. So an array's size at any time does not depend on the windows.
-  if (next_birth() <= start) [[unlikely]] {
-    admit_births(end);
+  if (next_birth_ <= start) [[unlikely]] {
+    admit_births(start);
   }
   if (options_.lookahead > 0) end = suit_calendar(start, end, limit);
-  end_ = std::min({limit, end, next_birth()});
+  end_ = std::min({limit, end, next_birth_});
   if (++windows_ > windows_of_a_long_run && population_.are_all_here()) calendar_.keep_chunks();
 
   if (4 * cancellations_.size() > calendar_.size() + least_purge) [[unlikely]] {
@@ -277,6 +294,7 @@ TimelineReport Scheduler::end_run(double time, EventBatch& births) {
     births.add(births_.top(), box_of(births_.top()));
     discard(births_.top());
   }
+  next_birth_ = never;
   *clock_ = std::max(*clock_, time);
   return std::exchange(report_, {});
 }

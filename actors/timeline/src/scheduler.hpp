@@ -2,6 +2,7 @@
 
 #include <orrery/timeline.hpp>
 
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "agenda.hpp"
+#include "bulletin.hpp"
 #include "calendar.hpp"
 #include "causes.hpp"
 #include "departures.hpp"
@@ -33,15 +35,33 @@ class Scheduler {
 
   Departures& departures() { return departures_; }
 
+  /// Before the first window of a run, and after a pause.
+  void begin_run();
+
   /// Takes events for any nodes, or for all.
   void distribute(const EventBatch& batch);
   /// Takes events for this node.
   void accept(const EventBatch& batch);
 
+  /// Among many, a node is not told of every move and birth. The members from here to
+  /// `expect_growth` are for that case.
+  bool is_among_many() const { return is_among_many_; }
+  /// Like `accept`, but sets aside the events for elements that are away from this, their home.
+  void accept_as_home(const EventBatch& batch);
+  /// Makes departures of those.
+  void pass_on();
+  /// This node's part of it.
+  Bulletin bulletin();
+  void expect_birth(double time) { next_birth_ = std::min(next_birth_, time); }
+  /// Gives indices to those that are born within the lookahead from `start`, as far as this node
+  /// keeps them, and routes their first events.
+  Bulletin number_births(double start);
+  /// Takes what that has given on all nodes. The next window opens by making the newborns.
+  void expect_growth(Bulletin born) { numbered_ = std::move(born); }
+
   /// The earliest event that waits here or is to be sent.
   double earliest() const {
-    return std::min(
-        {calendar_.earliest(), departures_.earliest(), earliest_unfiled_, next_birth()});
+    return std::min({calendar_.earliest(), departures_.earliest(), earliest_unfiled_, next_birth_});
   }
 
   /// Opens the window from `start`, before which no node has an event, to `limit` at most.
@@ -63,7 +83,7 @@ class Scheduler {
   std::size_t pending_bytes() const {
     return (calendar_.size() * sizeof(Pending)) + boxes_.bytes();
   }
-  bool awaits_births() const { return !births_.empty(); }
+  bool awaits_births() const { return next_birth_ != never; }
 
   // So far in this run.
   std::uint64_t events() const { return report_.events; }
@@ -114,6 +134,11 @@ class Scheduler {
   /// A model that reckons its times as k * 0.1 keeps a lookahead of 0.1 only up to rounding. This
   /// never falls as `time` rises, so a window that ends at its start's horizon is safe.
   double horizon_of(double time) const { return (time + options_.lookahead) * (1 - 0x1p-50); }
+  /// Where the window from `start` ends at the latest.
+  double end_of_lookahead(double start) const {
+    const double end = horizon_of(start);
+    return end > start ? end : std::nextafter(start, never);
+  }
   /// Of the event's message, as it is kept.
   static std::size_t size_of(const Pending& event, Bytes box) {
     return event.boxed() ? box.size() : sizeof event.payload;
@@ -136,14 +161,17 @@ class Scheduler {
   void route();
   void handle(const Pending& event, const Acting& acting);
 
-  double next_birth() const { return births_.empty() ? never : births_.top().time; }
-  /// Makes the elements that are born before `end`, and gives them their first events.
-  void admit_births(double end);
+  /// Tells the nodes that number the births.
+  void announce_birth(const Pending& event, Bytes box);
+  void register_birth(const Pending& event, Bytes box);
+  /// Makes the elements that are born within the lookahead from `start`.
+  void admit_births(double start);
   /// Takes all cancellations out of the calendar, with their events, while no window is open.
   void purge();
 
   TimelineOptions options_;
   int node_;
+  bool is_among_many_ = node_count() > few_nodes;
   const Handler* handlers_ = handler_table();
   Population population_;
   std::vector<Attachment> attachments_;
@@ -152,8 +180,13 @@ class Scheduler {
   Departures departures_;
   Boxes boxes_;
   std::unique_ptr<Causes> causes_ = is_traced() ? std::make_unique<Causes>() : nullptr;
-  /// Every node knows of every birth, and so gives a newborn the same index.
+  EventBatch for_the_absent_;
+  /// All that are to come, on a node that numbers them.
   std::priority_queue<Pending, std::vector<Pending>, Later> births_;
+  double next_birth_ = never;
+  Bulletin numbered_;
+  /// Of the arrays. A shard's own may be ahead, if a message has come for a newborn.
+  std::vector<Index> sizes_;
   /// The times of the calendar's cancellations.
   std::priority_queue<double, std::vector<double>, std::greater<>> cancellations_;
   std::shared_ptr<double> clock_ = std::make_shared<double>();

@@ -127,7 +127,7 @@ void TimelineNode::end_run(double until, Outcome& outcome) {
 }
 
 Task<TimelineNode::Outcome> TimelineNode::on(RunAlone run) {
-  scheduler_.population().refresh();
+  scheduler_.begin_run();
   Outcome outcome;
   for (double start = 0; (start = scheduler_.earliest()) < run.until;) {
     if (!begin_window(start, run.until, outcome)) co_await finish_window(false, outcome);
@@ -144,27 +144,49 @@ Task<TimelineNode::Outcome> TimelineNode::on(RunGathered run) {
   for (double start = 0; (start = scheduler_.earliest()) < run.until;) {
     if (!begin_window(start, run.until, outcome)) co_await finish_window(false, outcome);
     scheduler_.file();
-    if (outcome.failure || !scheduler_.departures().are_none()) break;
+    if (outcome.failure || !scheduler_.departures().are_none() || scheduler_.awaits_births()) break;
     if (account.is_time_to_stop(scheduler_.events())) break;
   }
   scheduler_.population().declare(Gathered::none);
   co_return outcome;
 }
 
-Task<TimelineNode::Outcome> TimelineNode::run(Member me, double until, std::uint64_t most_windows) {
+Task<double> TimelineNode::synchronise_among_many(Member me, bool failed, double until) {
   scheduler_.population().refresh();
+  exchange_.bulletin() = scheduler_.bulletin();
+  const double start = co_await exchange_.synchronise(failed);
+  const Bulletin agreed = std::exchange(exchange_.bulletin(), {});
+  scheduler_.expect_birth(agreed.next_birth);
+  const bool has_births = agreed.next_birth <= start && start < until;
+  if (start == -never || (!has_births && !agreed.has_moves)) co_return start;
+
+  scheduler_.pass_on();
+  if (has_births) exchange_.bulletin() = scheduler_.number_births(start);
+  if (Causes* const causes = scheduler_.causes()) co_await causes->exchange(me);
+  co_await exchange_.synchronise(false);
+  scheduler_.expect_growth(std::exchange(exchange_.bulletin(), {}));
+  co_return start;
+}
+
+Task<TimelineNode::Outcome> TimelineNode::run(Member me, double until, std::uint64_t most_windows) {
+  scheduler_.begin_run();
   const std::uint64_t earlier_births = scheduler_.births();
   Outcome outcome;
   WindowTimer timer;
   for (;;) {
     if (Causes* const causes = scheduler_.causes()) co_await causes->exchange(me);
-    const double start = co_await exchange_.synchronise(outcome.failure.has_value());
+    const bool failed = outcome.failure.has_value();
+    const bool pauses = outcome.report.windows == most_windows;
+    Task<double> agreement = scheduler_.is_among_many()
+                                 ? synchronise_among_many(me, failed, pauses ? -never : until)
+                                 : exchange_.synchronise(failed);
+    const double start = co_await agreement;
     if (start == -never) co_return outcome;
     if (start >= until) break;
 
     const bool is_timed = most_windows - outcome.report.windows <= WindowTimer::windows;
     if (is_timed) timer.begin(start, scheduler_.events());
-    if (outcome.report.windows == most_windows) {
+    if (pauses) {
       const bool has_births = scheduler_.births() > earlier_births || scheduler_.awaits_births();
       outcome.pause = Pause{start, timer.mean(), has_births};
       co_return outcome;

@@ -82,6 +82,9 @@ class TimelineNode {
   Task<Outcome> run(Member me, double until, std::uint64_t most_windows);
 
  private:
+  /// `WindowExchange::synchronise`, and then a second one if there are events that homes have to
+  /// pass on, or births to be numbered for a window that opens before `until`.
+  Task<double> synchronise_among_many(Member me, bool failed, double until);
   /// These two note a handler's failure in `outcome`. The first gives false if the window is not
   /// over, and the second then has to follow.
   bool begin_window(double start, double until, Outcome& outcome);

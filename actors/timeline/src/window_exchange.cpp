@@ -17,7 +17,7 @@ Key key_of_notice_from(int node) {
   return {.operation = notice_operation, .source = static_cast<std::uint64_t>(node)};
 }
 
-/// A parcel travels as this, then its counts and boxes if it has any, and then its events.
+/// A parcel travels as this, then its counts, bulletin and boxes if it has any, and its events.
 struct ParcelHeader {
   double earliest = 0;
   double latest = 0;
@@ -37,9 +37,10 @@ void WindowExchange::Arrival::accept(Bytes bytes) {
   parcel_.times = {header.earliest, header.latest};
   parcel_.counts.clear();
   parcel_.batch.boxes.clear();
+  parcel_.bulletin.reset();
   if (header.extra_bytes > 0) {
     Reader reader(bytes);
-    reader(parcel_.counts, parcel_.batch.boxes);
+    reader(parcel_.counts, parcel_.bulletin.emplace(), parcel_.batch.boxes);
   }
   bytes = bytes.subspan(header.extra_bytes);
   const auto* const events = reinterpret_cast<const Pending*>(bytes.data());
@@ -54,10 +55,10 @@ void WindowExchange::post(int node, const Key& key, const std::vector<BatchCount
                           const EventBatch& batch) {
   const auto write_extras = [&](std::byte* out) {
     Writer writer(out, copy_buffers);
-    writer(counts, batch.boxes);
+    writer(counts, bulletin_, batch.boxes);
     return (writer.size() + alignof(Pending) - 1) / alignof(Pending) * alignof(Pending);
   };
-  const bool has_extras = !counts.empty() || !batch.boxes.empty();
+  const bool has_extras = !counts.empty() || !bulletin_.is_empty() || !batch.boxes.empty();
   const ParcelHeader header{times_.earliest, times_.latest, has_extras ? write_extras(nullptr) : 0};
   head_.resize(sizeof key + sizeof header + header.extra_bytes);
   encode(key, head_.data());
@@ -96,7 +97,11 @@ void WindowExchange::post_notices(int stride) {
 
 void WindowExchange::take(const Parcel& parcel) {
   scheduler_.population().refresh();
-  scheduler_.accept(parcel.batch);
+  if (scheduler_.is_among_many()) [[unlikely]] {
+    scheduler_.accept_as_home(parcel.batch);
+  } else {
+    scheduler_.accept(parcel.batch);
+  }
 }
 
 void WindowExchange::pass_early_batches() {
@@ -128,6 +133,7 @@ Task<double> WindowExchange::synchronise(bool failed) {
       times_.earliest = std::min(times_.earliest, notice_.times.earliest);
       times_.latest = std::max(times_.latest, notice_.times.latest);
       counts_.insert(counts_.end(), notice_.counts.begin(), notice_.counts.end());
+      if (notice_.bulletin) bulletin_.merge(*notice_.bulletin);
       take(notice_);
     }
   }

@@ -25,6 +25,9 @@ class WindowExchange {
   /// infinity if one has failed.
   Task<double> synchronise(bool failed);
 
+  /// This node's part of it before a synchronisation, and the whole afterwards.
+  Bulletin& bulletin() { return bulletin_; }
+
   /// The latest time of an event that any node had handled by then.
   double latest() const { return times_.latest; }
 
@@ -44,6 +47,7 @@ class WindowExchange {
   struct Parcel {
     Times times;
     std::vector<BatchCount> counts;
+    std::optional<Bulletin> bulletin;
     EventBatch batch;
   };
 
@@ -71,6 +75,7 @@ class WindowExchange {
   int nodes_ = node_count();
   std::uint64_t synchronisations_ = 0;
   Times times_;
+  Bulletin bulletin_;
   std::vector<BatchCount> counts_;  ///< Those that are on their way through this node.
   std::int64_t batches_due_ = 0;    ///< Negative while early ones are ahead of their count.
   std::vector<std::byte> head_;

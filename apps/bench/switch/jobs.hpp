@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <orrery/checkpoint.hpp>
+#include <orrery/domain.hpp>
 #include <orrery/group.hpp>
 #include <orrery/runtime.hpp>
 #include <orrery/timeline.hpp>
@@ -15,6 +16,7 @@
 #include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace jobs {
 
@@ -29,6 +31,7 @@ inline void require(bool holds) {
 }
 
 struct Hop {};
+struct Breed {};
 
 struct Cell {
   std::int64_t value = 1;
@@ -43,6 +46,19 @@ struct Cell {
     value = co_await me.all_reduce(value, orrery::sum);
     value = co_await me.broadcast(value, 0);
   }
+  Task<> agree_in_halves(orrery::Member me) {
+    const orrery::Member half = co_await me.split(me.rank() % 2);
+    value = co_await half.all_reduce(value, orrery::sum);
+  }
+  /// The first half of the tiles has three times the load of the rest.
+  Task<> count_neighbours(const orrery::Subdomain& here) {
+    orrery::charge(
+        std::chrono::microseconds(2 * here.index() < here.tiling().tile_count() ? 3 : 1));
+    std::vector<int> ones(here.neighbours().size(), 1);
+    ones = co_await here.exchange(ones);
+    value = std::ranges::count(ones, 1);
+  }
+  void on(Breed breed, orrery::Event<Cell>& event) { event.spawn<Cell>(1, breed); }
   void on(Hop hop, orrery::Event<Cell>& event) {
     ++value;
     event.after(1, event.rng().below(event.array<Cell>().size()), hop);
@@ -74,6 +90,12 @@ inline Task<> agree() {
   const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
   co_await group.run(&Cell::agree);
   co_await require_mean(group.members(), orrery::node_count());
+}
+
+inline Task<> split() {
+  const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
+  co_await group.run(&Cell::agree_in_halves);
+  co_await require_mean(group.members(), orrery::node_count() / 2);
 }
 
 inline Task<> save_and_restore() {
@@ -108,12 +130,35 @@ inline Task<> balance_and_destroy() {
   co_await cells.destroy();
 }
 
-inline Task<> simulate() {
-  const auto cells = co_await spawn_cells();
+inline Task<> balance_domain() {
+  const orrery::Extent tiles(16, orrery::node_count() / 4);
+  const auto domain =
+      co_await orrery::spawn_domain<Cell>(orrery::Tiling::of_space({1, 1}, tiles, true));
+  co_await domain.run(&Cell::count_neighbours);
+  const std::size_t moved = co_await domain.balance();
+  require(moved >= static_cast<Index>(orrery::node_count()));
+  co_await domain.run(&Cell::count_neighbours);
+  co_await require_mean(domain.tiles(), 8);
+}
+
+inline Task<> hop_about(Task<orrery::Array<Cell>> spawning) {
+  const auto cells = co_await spawning;
   orrery::Timeline timeline(cells, {.lookahead = 1});
   timeline.schedule_all(0, Hop{});
   co_await timeline.run_until(windows - 0.5);
   co_await require_mean(cells, 1 + windows);
+}
+
+inline Task<> simulate() { return hop_about(spawn_cells()); }
+inline Task<> balance_and_simulate() { return hop_about(balanced_cells()); }
+
+inline Task<> breed() {
+  const auto cells = co_await spawn_cells();
+  orrery::Timeline timeline(cells, {.lookahead = 1});
+  timeline.schedule_all(0, Breed{});
+  co_await timeline.run_until(windows - 0.5);
+  require(cells.size() == windows * cells_a_node * orrery::node_count());
+  co_await require_mean(cells, 1);
 }
 
 struct Job {
@@ -121,14 +166,18 @@ struct Job {
   Task<> (*root)();
 };
 
-constexpr std::array<Job, 8> all{{{"start-up", start},
-                                  {"quiescence", fall_silent},
-                                  {"reduce", reduce},
-                                  {"collectives", agree},
-                                  {"checkpoint", save_and_restore},
-                                  {"balancing", balance},
-                                  {"destroy after balancing", balance_and_destroy},
-                                  {"timeline", simulate}}};
+constexpr std::array<Job, 12> all{{{"start-up", start},
+                                   {"quiescence", fall_silent},
+                                   {"reduce", reduce},
+                                   {"collectives", agree},
+                                   {"split", split},
+                                   {"checkpoint", save_and_restore},
+                                   {"balancing", balance},
+                                   {"destroy after balancing", balance_and_destroy},
+                                   {"domain, balanced", balance_domain},
+                                   {"timeline", simulate},
+                                   {"timeline after balancing", balance_and_simulate},
+                                   {"births", breed}}};
 
 /// Of a whole job, over the node count.
 struct Cost {

@@ -193,9 +193,9 @@ class Array(Generic[T]):
         call = (callee(method), arguments, keywords)
         return begin(_core.reduce, self._handle, call, binary(operation))
 
-    def node_of(self, index: int) -> int:
+    def node_of(self, index: int) -> Task[int]:
         """The node that an element lives on."""
-        return on_node(_core.node_of, self._handle, self._checked(index))
+        return begin(_core.node_of, self._handle, self._checked(index))
 
     def migrate(self, index: int, node: int) -> Task[None]:
         """Moves an element. It is constructed anew there, and given its pickled state."""

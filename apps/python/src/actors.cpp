@@ -101,7 +101,7 @@ void bind_arrays(nb::module_& core) {
     return packed(in_task<Array>(array)[index]);
   });
   core.def("node_of", [](const nb::bytes& array, Index index) {
-    return in_task<Array>(array).node_of(index);
+    return launch([&] { return unpacked<Array>(array).node_of(index); });
   });
   core.def("broadcast", [](const nb::bytes& array, nb::handle call) {
     in_task<Array>(array).broadcast<Send>(Payload(call));

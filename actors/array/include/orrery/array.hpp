@@ -115,10 +115,11 @@ class Array {
     return detail::balance_elements(handle_.id, detail::ElementCodec::of<T>());
   }
 
-  /// The node that an element lives on, as of the last migration that has ended.
-  int node_of(Index index) const {
+  /// The node that an element lives on, as of the last migration that has ended. Among many nodes
+  /// it has to be asked for.
+  Task<int> node_of(Index index) const {
     handle_.check_index(index);
-    return detail::shard_of(handle_.id).node_of(index);
+    return detail::node_of_element(handle_.id, index);
   }
 
   /// Adds elements, made as the first were, and gives the index of the first new one. Like a

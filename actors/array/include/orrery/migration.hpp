@@ -64,6 +64,7 @@ Task<> migrate_elements(HostId array, std::vector<Migration> moves, ElementCodec
 /// For whoever has frozen the array. It waits for no busy element, and gives those moves back.
 Task<std::vector<Migration>> migrate_idle_elements(HostId array, std::vector<Migration> moves,
                                                    ElementCodec codec);
+Task<int> node_of_element(HostId array, Index index);
 /// Gives the number of elements that have moved.
 Task<std::size_t> balance_elements(HostId array, ElementCodec codec);
 /// Of every element that has had one since the last call. The first call starts the measuring.

@@ -25,6 +25,8 @@ struct InSubdomain {
 
 /// Throws `std::invalid_argument` if there are more than a group can hold.
 int tile_count_of(const Tiling& tiling);
+/// Starts to time the tiles, and has the news of a move go to the nodes of the neighbours.
+Task<> prepare_for_moves(HostId tiles, Tiling tiling);
 Task<std::size_t> balance_along_curve(HostId tiles, ElementCodec codec);
 
 }  // namespace detail
@@ -81,9 +83,9 @@ class Domain {
 namespace detail {
 
 template <class T>
-Task<Domain<T>> domain_when_spawned(Task<Group<T>> spawning, Tiling tiling, bool timed) {
+Task<Domain<T>> domain_when_spawned(Task<Group<T>> spawning, Tiling tiling, bool can_move) {
   const Group<T> tiles = co_await spawning;
-  if (timed) co_await take_loads(tiles.members().handle().id);
+  if (can_move) co_await prepare_for_moves(tiles.members().handle().id, tiling);
   co_return Domain<T>(tiles, tiling);
 }
 

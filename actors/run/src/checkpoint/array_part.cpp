@@ -124,16 +124,17 @@ Task<> Elements::restore(const Records& records) const {
   if (records.table != elements_table && records.table != ended_table && !are_extras) {
     throw std::runtime_error(name + ": it has records of another kind of part");
   }
-  const ArrayShard& shard = shard_of(array.id);
-  std::map<int, std::string> by_node;
+  std::vector<std::string_view> each;
+  std::vector<Index> indices;
   for (Decoder decoder(records.bytes); !decoder.done();) {
-    const std::string_view record = decoder.skip();
-    Decoder fields(record);
+    Decoder fields(each.emplace_back(decoder.skip()));
     fields.begin_record();
-    const auto index = fields.read<Index>();
-    array.check_index(index);
-    by_node[shard.node_of(index)] += record;
+    array.check_index(indices.emplace_back(fields.read<Index>()));
   }
+  Task<std::vector<int>> asking = nodes_of(array.id, std::move(indices));
+  const std::vector<int> nodes = co_await asking;
+  std::map<int, std::string> by_node;
+  for (std::size_t i = 0; i < each.size(); ++i) by_node[nodes[i]] += each[i];
   std::vector<Task<>> adopted;
   adopted.reserve(by_node.size());
   for (auto& [node, own] : by_node) {
@@ -141,7 +142,7 @@ Task<> Elements::restore(const Records& records) const {
         *this, {records.known.begin(), records.known.end()}, records.table, std::move(own)};
     adopted.push_back(shard_on(array.id, node).ask(adopt));
   }
-  return when_all(std::move(adopted));
+  co_await when_all(std::move(adopted));
 }
 
 Index size_in(Decoder description) {

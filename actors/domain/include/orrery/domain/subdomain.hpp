@@ -19,6 +19,10 @@ struct Neighbour {
   Position shift;  ///< Added to its positions, gives them as they lie seen from here.
 };
 
+namespace detail {
+std::vector<Neighbour> neighbours_of(const Tiling& tiling, Index tile);
+}  // namespace detail
+
 /// Which of a tile's neighbours are left out of an exchange, by their places among them all.
 struct Silences {
   std::bitset<26> not_told;

@@ -1,42 +1,38 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_map>
 #include <vector>
 
 namespace orrery::detail {
 
-/// Which elements are away from home, and where.
+/// Up to this many nodes are each told of every move and every birth, which saves messages a leg
+/// and costs next to nothing. Among more, it would cost the square of their number.
+inline constexpr int few_nodes = 64;
+
+/// Which elements are away from home, and where, as far as one node has been told.
 ///
 /// Every event is looked up here, so this takes neither a hash nor a branch that could go either
-/// way. Indices are grouped in pages, and all pages from which nothing has moved share one.
+/// way. Indices are grouped in pages, and all pages from which nothing has moved share one. Only a
+/// node that is told of a few scattered moves does without pages.
 class LocationTable {
  public:
   static constexpr int at_home = -1;
 
-  explicit LocationTable(std::size_t elements) : first_pages_((elements / page_size) + 1) {}
+  LocationTable(std::size_t elements, bool is_complete)
+      : first_pages_((elements / page_size) + 1), is_complete_(is_complete) {}
 
+  /// Whether it is told of every move.
+  bool is_complete() const { return is_complete_; }
   bool are_all_at_home() const { return away_ == 0; }
 
   /// A node, or `at_home`.
   int of(std::uint32_t index) const {
-    return index / page_size < pages_.size() ? nodes_[place_of(index)] : at_home;
+    if (index / page_size < pages_.size()) return nodes_[place_of(index)];
+    return scattered_.empty() ? at_home : among_scattered(index);
   }
 
-  void set(std::uint32_t index, int node) {
-    const int before = of(index);
-    if (node == before) return;
-    if (before == at_home) ++away_;
-    if (node == at_home) --away_;
-
-    if (nodes_.empty()) {
-      add_page();
-      pages_.assign(first_pages_, shared_page);
-    }
-    const std::uint32_t page = index / page_size;
-    if (page >= pages_.size()) pages_.resize(page + 1, shared_page);
-    if (pages_[page] == shared_page) pages_[page] = add_page();
-    nodes_[place_of(index)] = node;
-  }
+  void set(std::uint32_t index, int node);
 
  private:
   static constexpr std::uint32_t page_size = 1024;
@@ -46,14 +42,14 @@ class LocationTable {
     return (std::size_t{pages_[index / page_size]} * page_size) + (index % page_size);
   }
 
-  std::uint32_t add_page() {
-    nodes_.resize(nodes_.size() + page_size, at_home);
-    return static_cast<std::uint32_t>((nodes_.size() / page_size) - 1);
-  }
+  std::uint32_t add_page();
+  [[gnu::pure]] int among_scattered(std::uint32_t index) const;
 
   std::size_t first_pages_;
+  bool is_complete_;
   std::vector<std::uint32_t> pages_;  ///< Empty until something moves.
   std::vector<int> nodes_;
+  std::unordered_map<std::uint32_t, int> scattered_;
   std::size_t away_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <orrery/ref.hpp>
 #include <orrery/when_all.hpp>
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -27,8 +28,8 @@ class ShardAttachment {
   virtual void forget(std::uint32_t index) = 0;
 };
 
-/// Has the changes to an array's size and places take turns.
-struct ChangeQueue;
+/// What an array's first node keeps, to lead its growth and migration.
+struct HeadState;
 
 /// One node's shard of an array, without the elements' type. Its elements lie in slots, numbered
 /// in the order of their indices.
@@ -56,7 +57,8 @@ class ArrayShard : public Host {
   /// The living elements of this node, whatever their homes, in ascending order.
   std::vector<std::uint32_t> residents();
 
-  /// Every node knows of every move, once the migration has ended.
+  /// Where to send what is for an element: the node that it lives on, or else its home, if this one
+  /// has not been told of its move. The home and the host always are. See also `nodes_of`.
   int node_of(Index index) const;
   const LocationTable& locations() const { return locations_; }
   void record_move(const Migration& move);
@@ -76,7 +78,7 @@ class ArrayShard : public Host {
   /// Constructs this node's elements below `size`, if it has not yet.
   void grow_to(Index size);
   /// Only that of the first node of the placement is used.
-  std::shared_ptr<ChangeQueue>& changes() { return changes_; }
+  std::shared_ptr<HeadState>& head_state() { return head_state_; }
   /// Gives every element a message.
   void deliver_to_all(HandlerId handler, const Envelope& broadcast, Bytes payload);
 
@@ -144,7 +146,7 @@ class ArrayShard : public Host {
   LocationTable locations_;
   std::vector<double> loads_;  ///< By slot. Empty until one is measured.
   ShardAttachment* attachment_ = nullptr;
-  std::shared_ptr<ChangeQueue> changes_;
+  std::shared_ptr<HeadState> head_state_;
 };
 
 /// This node's shard. Throws if the array has been destroyed.
@@ -228,6 +230,16 @@ auto ask_shards(HostId array, const M& message) {
   }
   return when_all(std::move(answers));
 }
+
+/// Where these elements live, as of the last migration that has ended. It asks their homes, unless
+/// this node is told of every move.
+Task<std::vector<int>> nodes_of(HostId array, std::vector<Index> indices);
+
+/// Gives the elements that one exchanges with. Each of those has to give that one too.
+using Neighbourhood = std::function<std::vector<Index>(Index)>;
+/// On the array's first node, before any move. A node is then told where its elements' neighbours
+/// live.
+void set_neighbourhood(ArrayShard& head, Neighbourhood neighbourhood);
 
 /// Refuses growth and migration, from the end of `begin` to the end of `end` or of this object.
 class FrozenArray {

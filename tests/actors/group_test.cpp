@@ -3,6 +3,12 @@
 #include <orrery/graph/repertoire.hpp>
 #include <orrery/timeline.hpp>
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <future>
 #include <numeric>
 
 #include "groups.hpp"
@@ -167,6 +173,99 @@ Task<> send_long_blocks_one_way(Player& /*player*/, Member me) {
   EXPECT(std::ranges::equal(first, own));
 }
 
+int number_for(int call, int from, int to, std::size_t place) {
+  return static_cast<int>(place * 1000) + (call * 25) + (from * 5) + to;
+}
+
+/// Makes each kind of call that can lend, and a reduction. The output starts `gap` elements after
+/// the input does, so they may overlap.
+Task<> exchange_numbers(Member me, int call, std::size_t length, std::size_t gap) {
+  const std::size_t total = length * me.size();
+  std::vector<int> memory(gap + total);
+  const std::span in = std::span(memory).first(total);
+  const std::span out = std::span(memory).last(total);
+  const auto fill = [&] {
+    for (std::size_t i = 0; i < total; ++i) {
+      in[i] = number_for(call, me.rank(), static_cast<int>(i / length), i % length);
+    }
+  };
+  const auto holds_blocks_for = [&](int to) {
+    for (std::size_t i = 0; i < total; ++i) {
+      if (out[i] != number_for(call, static_cast<int>(i / length), to, i % length)) return false;
+    }
+    return true;
+  };
+  fill();
+  co_await me.complete_exchange(in, out);
+  EXPECT(holds_blocks_for(me.rank()));
+  fill();
+  co_await me.all_gather(in.first(length), out);
+  EXPECT(holds_blocks_for(0));
+  fill();
+  co_await me.all_reduce(in.first(length), out.first(length), maximum);
+  for (std::size_t i = 0; i < length; ++i) EXPECT(out[i] == number_for(call, me.size() - 1, 0, i));
+}
+
+Task<> repeat_short_calls(Player& /*player*/, Member me) {
+  for (const std::size_t length : std::array<std::size_t, 5>{1, 2, 3, 500, 2}) {
+    const std::array<std::size_t, 5> gaps{5000, 5000, 0, 1, 5000};
+    for (int call = 0; call < 5; ++call) co_await exchange_numbers(me, call, length, gaps.at(call));
+  }
+  for (int call = 0; call < 3 * me.size(); ++call) {
+    const int root = call / 3;
+    Task<int> first = me.all_reduce(call, maximum);
+    Task<int> second = me.all_reduce(me.rank(), minimum);
+    Task<int> third = me.broadcast(call + me.rank(), root);
+    Task<int> fourth = me.scan(call + me.rank(), maximum);
+    EXPECT(co_await second == 0);
+    EXPECT(co_await first == call);
+    EXPECT(co_await third == call + root);
+    EXPECT(co_await fourth == call + me.rank());
+  }
+}
+
+Task<> differ_after_repeats(Player& /*player*/, Member me) {
+  for (int call = 0; call < 3; ++call) {
+    co_await me.all_reduce(1, maximum);
+    co_await me.all_reduce(1.0F, maximum);
+  }
+  if (me.rank() == 0) co_await me.all_reduce(1, maximum);
+  if (me.rank() == 1) co_await me.all_reduce(1.0F, maximum);
+}
+
+/// Enough calls for both ways of a trial, with the output at several places in a page.
+Task<> repeat_long_calls(Player& /*player*/, Member me) {
+  constexpr std::size_t length = 40 << 10;
+  const std::size_t apart = length * me.size();
+  const std::array<std::size_t, 5> gaps{apart, apart + 4, 0, 7, apart + 1};
+  for (int call = 0; call < 10; ++call) {
+    co_await exchange_numbers(me, call, length, gaps.at(call % gaps.size()));
+  }
+}
+
+/// The first member gives up a call and spoils its block, before the second has come to read it.
+Task<> abandon_long_call(Player& /*player*/, Member me) {
+  std::vector<int> own(1 << 18, 1);
+  std::vector<int> all(2 * own.size());
+  if (me.rank() == 0) {
+    std::ignore = me.all_gather(own, all);
+    std::ranges::fill(own, 0);
+  }
+  co_await quiescence();
+  if (me.rank() == 1) co_await me.all_gather(own, all);
+}
+
+/// For this thread, and for those that it starts.
+bool forbid_reading_other_processes() {
+  std::array<sock_filter, 4> filter{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                                     {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, SYS_process_vm_readv},
+                                     {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EPERM},
+                                     {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
+  const sock_fprog program{filter.size(), filter.data()};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
 Task<std::string> name_picks(Player& /*player*/, Member me) {
   std::string names;
   for (std::size_t bytes = 1; bytes < 1'000'000; bytes *= 2) {
@@ -276,6 +375,35 @@ TEST_CASE("a long block waits for its receiver") {
   Runtime runtime({.nodes = nodes, .memory_cap = 5'000'000});
   CHECK_NOTHROW(test::play(runtime, nodes, send_long_blocks_one_way));
   CHECK(runtime.dead_letters() == 0);
+}
+
+TEST_CASE("calls that are repeated give new results, in place, overlapping or side by side") {
+  const int nodes = GENERATE(1, 2, 3, 5);
+  Runtime runtime({.nodes = nodes, .transport = GENERATE(Transport::threads, Transport::shm)});
+  for (const int members : {nodes, 4}) {
+    CHECK_NOTHROW(test::play(runtime, members, repeat_short_calls));
+    CHECK_NOTHROW(test::play(runtime, members, repeat_long_calls));
+  }
+  CHECK(runtime.dead_letters() == 0);
+}
+
+TEST_CASE("a mismatch is found between calls that have both been made before") {
+  Runtime runtime({.nodes = 2});
+  CHECK_THROWS_WITH(test::play(runtime, 2, differ_after_repeats), Contains("element type"));
+}
+
+TEST_CASE("nobody gets the block of a call that has been given up") {
+  Runtime runtime({.nodes = 2, .transport = GENERATE(Transport::threads, Transport::shm)});
+  CHECK_THROWS_WITH(test::play(runtime, 2, abandon_long_call), Contains("deadlock"));
+}
+
+TEST_CASE("long blocks arrive where nodes may not read each other's memory") {
+  std::future<void> run = std::async(std::launch::async, [] {
+    EXPECT(forbid_reading_other_processes());
+    Runtime runtime({.nodes = 3, .transport = Transport::threads});
+    test::play(runtime, 3, repeat_long_calls);
+  });
+  CHECK_NOTHROW(run.get());
 }
 
 TEST_CASE("all members pick the same, and the pick follows the size of the blocks") {

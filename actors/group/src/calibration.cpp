@@ -41,13 +41,27 @@ bool nodes_take_turns() {
          node_count() > net::detail::Cores::of_this_process().usable();
 }
 
+int far_node() { return (this_node() + (node_count() / 2)) % node_count(); }
+
 }  // namespace
+
+Task<Lending> choose_lending() {
+  // A trace has to hold the blocks themselves.
+  if (node_count() == 1 || planned_fabric() != nullptr || is_traced() ||
+      current_options().transport == Transport::mpi) {
+    co_return Lending::never;
+  }
+  const bool is_allowed = co_await can_lend_with(far_node());
+  if (!is_allowed) co_return Lending::never;
+  // Where nodes take turns most blocks are early, and a call's time says little about the call.
+  co_return nodes_take_turns() ? Lending::always : Lending::where_quicker;
+}
 
 Task<graph::Speed> network_speed() {
   if (const graph::Fabric* fabric = planned_fabric()) {
     co_return graph::speed_of(*fabric);
   }
-  const Ref<Echo> echo = spawn<Echo>((this_node() + node_count() / 2) % node_count());
+  const Ref<Echo> echo = spawn<Echo>(far_node());
   const double startup = co_await one_way_seconds(echo, 0, 8);
   const double whole = co_await one_way_seconds(echo, long_message, 6);
   echo.stop();

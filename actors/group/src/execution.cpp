@@ -1,6 +1,5 @@
 #include "execution.hpp"
 
-#include <orrery/net/detail/copy.hpp>
 #include <orrery/node.hpp>
 
 #include <algorithm>
@@ -17,10 +16,6 @@ constexpr std::size_t credit_delay_bytes = 384 * kibibyte;
 /// Tells a credit's operation from that of a chunk that goes the same way.
 constexpr std::uint64_t credit_flag = std::uint64_t{1} << 62U;
 
-Key key_for(std::uint64_t operation, int source, const Action& action) {
-  return {operation, static_cast<std::uint64_t>(source), static_cast<std::uint64_t>(action.step)};
-}
-
 /// A chunk costs what a short call does, so they are long. But a member that only receives needs
 /// two to copy while the sender does, and rings are the smaller the more nodes there are.
 std::size_t chunk_size_for(Signature call, std::size_t grain) {
@@ -30,14 +25,6 @@ std::size_t chunk_size_for(Signature call, std::size_t grain) {
       std::min(call.block_bytes() / (both_ways ? 1 : 2), 512 * kibibyte / node_count());
   const std::size_t size = std::clamp(wanted, ScheduleExecution::least_chunk, 128 * kibibyte);
   return std::max(grain, size / grain * grain);
-}
-
-void post_chunk(Membership& membership, std::uint64_t operation, Signature signature,
-                const Action& action, std::size_t size, const auto& pack) {
-  post_bytes(membership.roster().member(action.peer), key_for(operation, membership.rank(), action),
-             sizeof signature + size, [&](std::span<std::byte> message) {
-               pack(message.subspan(encode(signature, message.data())));
-             });
 }
 
 bool is_credit(const Action& awaited) { return awaited.kind == Action::Kind::send; }
@@ -71,34 +58,25 @@ ScheduleExecution::ScheduleExecution(Membership& membership, std::uint64_t opera
 ScheduleExecution::~ScheduleExecution() {
   while (expected_ > 0) workspace_->arrivals[--expected_]->reset();
   workspace_->departures.clear();
+  if (lends_) {
+    workspace_->loans.clear();
+    workspace_->seal = 0;  // Sequentially consistent, so that no later store to a block is ahead.
+  }
   workspace_->next_spare.swap(membership_->spare_workspaces());
   workspace_.swap(membership_->spare_workspaces());
 }
 
-std::size_t ScheduleExecution::open(Membership& membership, std::uint64_t operation,
-                                    Signature signature, const Part& part, Bytes input) {
-  if (part.pieces != 1) return 0;
-  std::size_t done = 0;
-  for (const Action& action : part.actions) {
-    if (action.kind != Action::Kind::send || action.runs != 1) break;
-    const Run& run = part.runs[action.first_run];
-    const std::size_t size = run.count * signature.block_bytes();
-    if (run.area != Area::input || size > least_chunk) break;
-    post_chunk(membership, operation, signature, action, size, [&](std::span<std::byte> chunk) {
-      net::detail::copy_shared(input.subspan(run.slot * signature.block_bytes(), size),
-                               chunk.data());
-    });
-    ++done;
-  }
-  return done;
-}
-
-void ScheduleExecution::begin(const Part& part, Memory& memory, std::size_t actions_done) {
+void ScheduleExecution::begin(const Part& part, Memory& memory) {
   part_ = &part;
   memory_ = &memory;
-  next_action_ = part.actions.begin() + actions_done;
+  next_action_ = part.actions.begin();
   sized_ = memory.grain() != 0;
   chunk_size_ = 0;
+}
+
+void ScheduleExecution::allow_loans() {
+  lends_ = true;
+  workspace_->seal = operation_;
 }
 
 /// Only a message that may need cutting has the size of a chunk worked out.
@@ -115,7 +93,8 @@ Arrival* ScheduleExecution::advance() {
     if (action.kind == Action::Kind::wait) {
       if (Arrival* arrival = next_arrival()) return arrival;
     } else if (action.kind == Action::Kind::send) {
-      depart({&action, memory_->message_size(part_->runs_of(action))});
+      if (!lends_ || !lend(action))
+        depart({&action, memory_->message_size(part_->runs_of(action))});
     } else if (action.kind == Action::Kind::receive) {
       expect(action);
     } else if (action.kind == Action::Kind::copy && in_rounds_) {
@@ -127,7 +106,49 @@ Arrival* ScheduleExecution::advance() {
       memory_->compute(action.kind, part_->runs_of(action));
     }
   }
-  return nullptr;
+  return lends_ ? next_return() : nullptr;
+}
+
+bool ScheduleExecution::lend(const Action& action) {
+  const Bytes bytes =
+      action.runs == 1 ? memory_->lasting_bytes(part_->runs_of(action)[0]) : Bytes();
+  if (bytes.size() < least_loan ||
+      membership_->roster().member(action.peer).node() == this_node()) {
+    return false;
+  }
+  const Loan loan = Loan::of(bytes, workspace_->seal);
+  post_chunk(membership_->roster().member(action.peer),
+             key_for(operation_, membership_->rank(), action), signature_, sizeof loan,
+             [&](std::span<std::byte> chunk) { encode(loan, chunk.data()); });
+  workspace_->loans.push_back(&action);
+  return true;
+}
+
+void ScheduleExecution::borrow(Transfer& transfer, const Loan& loan) {
+  if (loan.size != transfer.size || transfer.action->operand != 0) throw_schedules_differ();
+  std::size_t offset = 0;
+  for (const Run& run : part_->runs_of(*transfer.action)) {
+    const std::span<std::byte> room = memory_->room_for(run);
+    if (!loan.read(offset, room)) {
+      // As after a sender that stops between chunks, this waits until the run is called off.
+      in_rounds_ = true;
+      return;
+    }
+    offset += room.size();
+  }
+  transfer.offset = transfer.size;
+  send_credit(*transfer.action);
+}
+
+Arrival* ScheduleExecution::next_return() {
+  for (const Action* action : workspace_->loans) await_chunk(*action, 0, 0);
+  workspace_->loans.clear();
+  return next_arrival();
+}
+
+void ScheduleExecution::send_credit(const Action& action) {
+  post_bytes(membership_->roster().member(action.peer),
+             key_for(operation_ ^ credit_flag, membership_->rank(), action), Bytes{});
 }
 
 [[gnu::always_inline]] inline void ScheduleExecution::depart(Transfer transfer) {
@@ -146,9 +167,10 @@ void ScheduleExecution::send_chunk(Transfer& transfer) {
   if (action.kind == Action::Kind::copy) [[unlikely]] {
     return memory_->copy_chunk(part_->runs_of(action), offset, size);
   }
-  post_chunk(*membership_, operation_, signature_, action, size, [&](std::span<std::byte> chunk) {
-    memory_->pack(part_->runs_of(action), offset, chunk);
-  });
+  post_chunk(
+      membership_->roster().member(action.peer), key_for(operation_, membership_->rank(), action),
+      signature_, size,
+      [&](std::span<std::byte> chunk) { memory_->pack(part_->runs_of(action), offset, chunk); });
 }
 
 void ScheduleExecution::finish_sending() {
@@ -177,7 +199,10 @@ void ScheduleExecution::await_chunk(const Action& action, std::size_t size, std:
   const auto theirs = decode<Signature>(message);
   if (theirs != signature_) throw_mismatch(membership_->rank(), signature_, action.peer, theirs);
   const Bytes chunk = message.subspan(sizeof theirs);
-  if (sized_ && chunk.size() != next_chunk(transfer)) throw_schedules_differ();
+  if (sized_ && chunk.size() != next_chunk(transfer)) [[unlikely]] {
+    if (chunk.size() != sizeof(Loan) || transfer.size < least_loan) throw_schedules_differ();
+    return borrow(transfer, decode<Loan>(chunk));
+  }
   if (action.operand != 0) {
     memory_->fold_in(part_->runs_of(action), action.operand, transfer.offset, chunk);
   } else {
@@ -214,10 +239,7 @@ void ScheduleExecution::start_round() {
     arrivals[i]->reset();
     if (transfer.done()) continue;
     const Action& action = *transfer.action;
-    if (is_credited(transfer, round_)) {
-      post_bytes(membership_->roster().member(action.peer),
-                 key_for(operation_ ^ credit_flag, membership_->rank(), action), Bytes{});
-    }
+    if (is_credited(transfer, round_)) send_credit(action);
     await_chunk(action, transfer.size, transfer.offset);
   }
   if (departures.empty()) return;

@@ -1,10 +1,11 @@
 #pragma once
 
-// The executor: the one place where collectives send and receive.
+// The executor, which runs one member's part of any schedule.
 
 #include <orrery/graph/detail/part.hpp>
 #include <orrery/keyed.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -18,6 +19,29 @@ using graph::detail::Area;
 using graph::detail::Part;
 using graph::detail::Run;
 using Runs = std::span<const Run>;
+
+inline Key key_for(std::uint64_t operation, int source, const Action& action) {
+  return {operation, static_cast<std::uint64_t>(source), static_cast<std::uint64_t>(action.step)};
+}
+
+/// Posts the signature, and then `size` bytes that `pack` writes.
+[[gnu::always_inline]] inline void post_chunk(
+    const AnyRef& to, const Key& key, Signature signature, std::size_t size,
+    const std::invocable<std::span<std::byte>> auto& pack) {
+  post_bytes(to, key, sizeof signature + size, [&](std::span<std::byte> message) {
+    pack(message.subspan(encode(signature, message.data())));
+  });
+}
+
+/// Whether writing the output would change input that is still to be read.
+inline bool spoils_input(const PlainBlocks& blocks, const Part& part) {
+  const Bytes in = blocks.input;
+  const Bytes out = blocks.output;
+  const bool overlap = std::less{}(in.data(), out.data() + out.size()) &&
+                       std::less{}(out.data(), in.data() + in.size());
+  return overlap && part.input_slots != 0 && part.output_slots != 0 &&
+         (!part.works_in_place || in.data() != out.data());
+}
 
 /// What the slots of a part stand for.
 class Memory {
@@ -42,6 +66,10 @@ class Memory {
     unpack(operands.subspan(operand, 1), offset, chunk);
     compute(Action::Kind::fold, operands);
   }
+  /// The bytes of a run, if they stay as they are until the call ends. Else none.
+  virtual Bytes lasting_bytes(const Run& /*run*/) const { return {}; }
+  /// Where the bytes of a run go. Only a memory with lasting bytes is asked.
+  virtual std::span<std::byte> room_for(const Run& /*run*/) { return {}; }
 
  private:
   std::size_t grain_;
@@ -59,7 +87,7 @@ struct Transfer {
 };
 
 /// The next chunk that an execution expects, which is unpacked from wherever the transport has it.
-/// With an action that sends, it is a credit instead.
+/// With an action that sends, it is a credit instead, or the return of a loan.
 class Arrival final : public KeyedWaiter {
  public:
   Arrival(ScheduleExecution& execution, const Action& action, std::size_t size, std::size_t offset);
@@ -99,6 +127,8 @@ struct TourBlock {
 struct Workspace {
   std::vector<std::unique_ptr<std::optional<Arrival>>> arrivals;
   std::vector<Transfer> departures;
+  std::vector<const Action*> loans;  ///< The sends whose return has yet to be awaited.
+  LoanSeal seal = 0;
   Scratch scratch;
   Scratch input_copy;
   std::vector<TourBlock> blocks;
@@ -110,6 +140,7 @@ struct Workspace {
 ///
 /// On a real transport a long message goes in chunks, each sent as one arrives. They are so written
 /// and read in place, while they are in the cache. Credits hold back a member that only sends.
+/// Or it is lent, and the part ends when all its loans have been returned.
 ///
 ///     execution.begin(part, memory);
 ///     while (Arrival* arrival = execution.advance()) co_await *arrival;
@@ -124,13 +155,11 @@ class ScheduleExecution {
 
   Workspace& workspace() { return *workspace_; }
 
-  /// Sends the short blocks of `input` with which a part opens, and returns how many actions that
-  /// was. They then travel while the execution is being set up.
-  static std::size_t open(Membership& membership, std::uint64_t operation, Signature signature,
-                          const Part& part, Bytes input);
-
   /// An execution may run several parts, one after another, whose steps all differ.
-  void begin(const Part& part, Memory& memory, std::size_t actions_done = 0);
+  void begin(const Part& part, Memory& memory);
+
+  /// From now on, long messages are lent where they can be.
+  void allow_loans();
 
   /// Executes on until a message is needed, and returns its waiter; or null at the end of the part.
   Arrival* advance();
@@ -139,6 +168,10 @@ class ScheduleExecution {
   friend Arrival;
 
   std::size_t next_chunk(const Transfer& transfer);
+  bool lend(const Action& action);
+  void borrow(Transfer& transfer, const Loan& loan);
+  Arrival* next_return();
+  void send_credit(const Action& action);
   void depart(Transfer transfer);
   void send_chunk(Transfer& transfer);
   void finish_sending();
@@ -156,7 +189,8 @@ class ScheduleExecution {
   std::unique_ptr<Workspace> workspace_;
   const Part* part_ = nullptr;
   Memory* memory_ = nullptr;
-  bool sized_ = false;          ///< Whether a receiver knows the size of its message.
+  bool sized_ = false;  ///< Whether a receiver knows the size of its message.
+  bool lends_ = false;
   bool in_rounds_ = false;      ///< Whether the present step has chunks to follow those expected.
   std::size_t chunk_size_ = 0;  ///< Worked out when it is first needed.
   std::vector<Action>::const_iterator next_action_;

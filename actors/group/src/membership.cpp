@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "execution.hpp"
+#include "short_call.hpp"
 
 namespace orrery::detail {
 namespace {

@@ -8,15 +8,19 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <vector>
 
+#include "loans.hpp"
 #include "roster.hpp"
 #include "signature.hpp"
 
 namespace orrery::detail {
 
+class ShortCall;
 struct Workspace;
 
 /// For what every call takes a share in. An atomic count would wait until the message just sent has
@@ -90,6 +94,13 @@ class Membership : public Counted<Membership> {
     return last.role;
   }
 
+  LoanTrial& loan_trial(graph::Collective collective, std::size_t block_bytes) {
+    return loan_trials_[{collective, std::bit_floor(block_bytes)}];
+  }
+
+  /// The oldest first.
+  std::vector<boost::intrusive_ptr<ShortCall>>& short_calls() { return short_calls_; }
+
   /// The head of a linked list.
   std::unique_ptr<Workspace>& spare_workspaces() { return spare_workspaces_; }
 
@@ -122,6 +133,8 @@ class Membership : public Counted<Membership> {
   std::size_t bytes_since_pause_ = 0;
   std::vector<RolePointer> roles_;  ///< The oldest first.
   std::array<LastPick, collective_count> last_picks_;
+  std::vector<boost::intrusive_ptr<ShortCall>> short_calls_;
+  std::map<std::pair<graph::Collective, std::size_t>, LoanTrial> loan_trials_;
   std::unique_ptr<Workspace> spare_workspaces_;
 };
 

@@ -4,9 +4,9 @@
 #include <orrery/net/detail/copy.hpp>
 
 #include <algorithm>
-#include <functional>
 
 #include "execution.hpp"
+#include "short_call.hpp"
 
 namespace orrery::detail {
 namespace {
@@ -15,13 +15,8 @@ using graph::Collective;
 
 /// The input itself, or a copy in `spare` if writing the output would spoil it.
 const std::byte* safe_input(const PlainBlocks& blocks, const Part& part, Scratch& spare) {
-  const Bytes in = blocks.input;
-  const Bytes out = blocks.output;
-  const bool overlap = std::less{}(in.data(), out.data() + out.size()) &&
-                       std::less{}(out.data(), in.data() + in.size());
-  if (!overlap || part.input_slots == 0 || part.output_slots == 0) return in.data();
-  if (part.works_in_place && in.data() == out.data()) return in.data();
-  std::ranges::copy(in, spare.at_least(in.size()));
+  if (!spoils_input(blocks, part)) return blocks.input.data();
+  std::ranges::copy(blocks.input, spare.at_least(blocks.input.size()));
   return spare.data();
 }
 
@@ -82,8 +77,15 @@ class PlainMemory final : public Memory {
   void copy_chunk(Runs operands, std::size_t offset, std::size_t size) override {
     const std::byte* const from = source(operands[1]);
     std::byte* const to = target(operands[0]);
-    if (from != to) std::copy_n(from + offset, size, to + offset);
+    if (from != to) net::detail::copy_shared({from + offset, size}, to + offset);
   }
+
+  Bytes lasting_bytes(const Run& run) const override {
+    if (run.area == Area::scratch || input_ == output_) return {};
+    return {source(run), size_of(run)};
+  }
+
+  std::span<std::byte> room_for(const Run& run) override { return {target(run), size_of(run)}; }
 
  private:
   /// Calls `visit(run, skipped, stretch)` for each stretch of `chunk` that lies in one run.
@@ -166,17 +168,37 @@ void check_ranges(const Intent& intent, const PlainBlocks& blocks, std::size_t b
 
 /// Reads `intent` and `blocks` only before its first wait.
 Task<> run_part(Membership& membership, std::uint64_t operation, Verb verb, const Intent& intent,
-                const PlainBlocks& blocks, std::size_t block_bytes) {
+                const PlainBlocks& blocks, std::size_t block_bytes, bool lends = false) {
   const RolePointer role = membership.role_in(intent, block_bytes, false);
   check_ranges(intent, blocks, block_bytes, role->part);
 
   const Signature signature(verb, block_bytes, stir(role->tag, intent.type));
-  const std::size_t done =
-      ScheduleExecution::open(membership, operation, signature, role->part, blocks.input);
+  ShortCall::remember(membership, intent, blocks, role, signature);
   ScheduleExecution execution(membership, operation, signature);
   PlainMemory memory(blocks, block_bytes, role->part, execution.workspace());
-  execution.begin(role->part, memory, done);
+  execution.begin(role->part, memory);
+  if (lends) execution.allow_loans();
   while (Arrival* arrival = execution.advance()) co_await *arrival;
+}
+
+/// Where blocks go one way, a ring's two copies run at once and take the time of one.
+bool may_lend(Collective collective, std::size_t block_bytes) {
+  return block_bytes >= least_loan &&
+         (collective == Collective::complete_exchange ||
+          collective == Collective::all_to_all_broadcast) &&
+         node_local<Lending>() != Lending::never;
+}
+
+/// Like `run_part`, for a call that may lend.
+Task<> run_long_part(boost::intrusive_ptr<Membership> membership, std::uint64_t operation,
+                     const Intent& intent, const PlainBlocks& blocks, std::size_t block_bytes) {
+  LoanTrial& trial = membership->loan_trial(intent.collective, block_bytes);
+  const bool lends = node_local<Lending>() == Lending::always || trial.next();
+  const Duration start = now();
+  Task<> part = run_part(*membership, operation, verb_for(intent.collective), intent, blocks,
+                         block_bytes, lends);
+  co_await part;
+  trial.record(lends, now() - start);
 }
 
 Task<> execute_with_pause(Task<> collective, Membership& membership, std::uint64_t operation) {
@@ -189,6 +211,9 @@ Task<> execute_with_pause(Task<> collective, Membership& membership, std::uint64
 
 Task<> execute_phase(Membership& membership, std::uint64_t operation, Verb verb,
                      const Intent& intent, const PlainBlocks& blocks) {
+  if (ShortCall* const call = ShortCall::find(membership, verb, intent, blocks)) {
+    return call->repeat(membership, operation, blocks);
+  }
   return run_part(membership, operation, verb, intent, blocks,
                   block_bytes_of(intent.collective, blocks, membership.size()));
 }
@@ -204,10 +229,17 @@ Task<> execute_barrier(Membership& membership, std::uint64_t operation) {
 Task<> execute(const MembershipPointer& membership, const Intent& intent,
                const PlainBlocks& blocks) {
   const std::uint64_t operation = membership->next_operation();
-  const std::size_t block_bytes = block_bytes_of(intent.collective, blocks, membership->size());
+  const Verb verb = verb_for(intent.collective);
+  ShortCall* const call = ShortCall::find(*membership, verb, intent, blocks);
+  const std::size_t block_bytes =
+      call != nullptr ? call->block_bytes()
+                      : block_bytes_of(intent.collective, blocks, membership->size());
   const auto start = [&] {
-    return run_part(*membership, operation, verb_for(intent.collective), intent, blocks,
-                    block_bytes);
+    if (call != nullptr) return call->repeat(*membership, operation, blocks);
+    if (may_lend(intent.collective, block_bytes)) {
+      return run_long_part(membership.get(), operation, intent, blocks, block_bytes);
+    }
+    return run_part(*membership, operation, verb, intent, blocks, block_bytes);
   };
   if (!membership->is_due_to_pause(intent.collective, block_bytes)) return start();
   return execute_with_pause(start(), *membership, operation);

@@ -14,6 +14,7 @@ struct GroupPlan {
   ArrayHandle members;
   Mesh mesh;
   graph::Speed speed;
+  Lending lending = Lending::never;
 };
 
 /// Asks the first node to end a run everywhere.
@@ -25,7 +26,9 @@ class GroupNodeState {
  public:
   explicit GroupNodeState(const GroupPlan& plan)
       : roster_(std::make_shared<Roster>(plan.mesh, plan.members,
-                                         RankMap::of_array(plan.mesh.members()), plan.speed)) {}
+                                         RankMap::of_array(plan.mesh.members()), plan.speed)) {
+    if (plan.mesh.members() > 1) node_local<Lending>() = plan.lending;
+  }
 
   static GroupNodeState& here(const GroupNodes& nodes) {
     return *static_cast<GroupNodeState*>(shard_of(nodes.handle().id).at(0));
@@ -72,7 +75,10 @@ Task<GroupNodes> spawn_group_nodes(ArrayHandle members, Mesh mesh) {
                                             members.current_size(), mesh.rows, mesh.columns));
   }
   GroupPlan plan{members, mesh};
-  if (mesh.members() > 1) plan.speed = co_await network_speed();
+  if (mesh.members() > 1) {
+    plan.speed = co_await network_speed();
+    plan.lending = co_await choose_lending();
+  }
   co_return co_await spawn_array<GroupNodeState>(node_count(), plan);
 }
 

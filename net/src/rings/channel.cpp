@@ -7,8 +7,6 @@ namespace orrery::net {
 namespace {
 
 constexpr std::uint64_t line = 64;
-/// An empty area starts over once this much has been used, so that light traffic stays in cache.
-constexpr std::uint64_t warm_area = 64 << 10;
 /// How much of a payload the receiver asks for at once. The hardware follows on from there.
 constexpr std::uint64_t prefetched = 2048;
 /// How far past a payload the receiver's hardware reads.
@@ -18,6 +16,14 @@ constexpr std::uint64_t conversation_lag = 4;
 
 std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two) {
   return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+/// An empty area starts over once this much has been used, so that a node's light traffic with all
+/// its peers stays in cache, and touches few pages. A small one is used all round.
+std::uint64_t warm_area_of(const Geometry& geometry) {
+  constexpr std::uint64_t of_all_peers = 64 << 10;
+  if (geometry.area_size <= of_all_peers) return geometry.area_size;
+  return of_all_peers / std::clamp(geometry.nodes - 1, 1, 8);
 }
 
 }  // namespace
@@ -32,6 +38,7 @@ Channel::Channel(const Geometry& geometry, Ring in, Ring out, Doorbell& peer_doo
                  int peer, Takeover takeover)
     : slot_count_(geometry.slot_count),
       area_size_(geometry.area_size),
+      warm_area_(warm_area_of(geometry)),
       in_(in),
       next_(in_.slots),
       publish_credit_at_(slot_count_ / 4),
@@ -96,7 +103,7 @@ std::uint64_t Channel::area_tail() const {
 
 std::byte* Channel::claim_area(std::size_t size) {
   const std::uint64_t offset = area_head_ & (area_size_ - 1);
-  if (offset >= warm_area && area_tail() == area_head_) {
+  if (offset >= warm_area_ && area_tail() == area_head_) {
     area_floor_ = area_head_ = round_up(area_head_, area_size_);
   }
   const std::uint64_t position =
@@ -126,7 +133,7 @@ void Channel::publish_area(std::size_t size, LongMessage part_of) {
 void Channel::take_over_area(std::size_t size) {
   const std::uint64_t start = area_head_ + std::min(read_past, area_size_ / 8);
   // The answer to a lone message empties the area, and the next claim may then lie elsewhere.
-  const bool starts_over = sent_ - credit_ == 1 && (start & (area_size_ - 1)) >= warm_area;
+  const bool starts_over = sent_ - credit_ == 1 && (start & (area_size_ - 1)) >= warm_area_;
   if (starts_over || start + size - area_tail() > area_size_) return;
   area_head_ = start;
   for (std::uint64_t position = start; position < start + size; position += line) {

@@ -169,6 +169,7 @@ class Channel {
 
   std::uint64_t slot_count_;
   std::uint64_t area_size_;
+  std::uint64_t warm_area_;
   const std::byte* pool_ = nullptr;
 
   Ring in_;

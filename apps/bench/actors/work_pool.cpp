@@ -5,6 +5,8 @@
 
 #include <orrery/runtime.hpp>
 
+#include <algorithm>
+#include <future>
 #include <stdexcept>
 
 #include "../../examples/unbalanced_tree.hpp"
@@ -64,15 +66,21 @@ void add_rows(bench::Report& report, const std::string& name, Result expected, b
       return timed([&] { return runtime.run(in_pool); });
     };
   };
-  const auto add = [&](const char* where, double target, const bench::Round& ours,
+  const auto add = [&](const char* where, std::optional<double> target, const bench::Round& ours,
                        const bench::Peer& peer) {
     const std::string row = "work pool, " + name + where;
     if (!report.wants(row)) return;
-    report.add(bench::compare(row, has_targets ? std::optional(target) : std::nullopt, ours, {peer},
-                              pool_rounds));
+    report.add(bench::compare(row, has_targets ? target : std::nullopt, ours, {peer}, pool_rounds));
   };
   add(", one node", 0.85, on_nodes(1), {"serial recursion", [&] { return timed(serially); }});
   add(", two nodes", 1.8, on_nodes(2), {"one node", on_nodes(1)});
+  // Two runs of one node at once, which is the most that two cores can give.
+  const auto side_by_side = [&] {
+    std::future<double> other = std::async(std::launch::async, on_nodes(1));
+    const double own = on_nodes(1)();
+    return std::max(own, other.get()) / 2;
+  };
+  add(", two separate runs", std::nullopt, side_by_side, {"one node", on_nodes(1)});
 }
 
 }  // namespace

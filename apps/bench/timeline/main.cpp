@@ -234,9 +234,11 @@ int main(int argc, char** argv) {
   add_phold(report, "PHOLD 1,024 x 16", {.active = 1024, .end = 60}, 1.6);
   add_ceiling(report, "PHOLD 1,024 x 16, two separate runs", {.active = 1024, .end = 60});
   add_phold(report, "PHOLD 16,384 x 16", {.active = 16384, .end = 6}, 1.6);
+  add_ceiling(report, "PHOLD 16,384 x 16, two separate runs", {.active = 16384, .end = 6});
   add_phold(report, "PHOLD 64 x 1", {.active = 64, .events_each = 1, .end = 3000}, 1 / 1.3);
   Phold lopsided{.active = 4096, .idle = 4096, .events_each = 4, .work = 200, .end = 40};
   add_balanced(report, "lopsided, with the balancing", lopsided, 1.6);
+  add_ceiling(report, "lopsided, two separate runs", lopsided);
   lopsided.settled = true;
   add_balanced(report, "lopsided, once balanced", lopsided, 1.6);
   lopsided.work = 0;

@@ -1,6 +1,6 @@
 #include "cli/file_check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <system_error>

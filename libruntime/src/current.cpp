@@ -4,7 +4,7 @@
 #include <orrery/detail/tracing.hpp>
 #include <orrery/node.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "node.hpp"
 #include "trace/tracer.hpp"

@@ -2,7 +2,7 @@
 
 #include <orrery/ref.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "caf/identity.hpp"
 #include "node.hpp"

@@ -1,6 +1,6 @@
 #include "flow.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

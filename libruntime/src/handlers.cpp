@@ -3,7 +3,7 @@
 #include <orrery/detail/host.hpp>
 #include <orrery/net/detail/caught_text.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/core/demangle.hpp>
 
 #include <atomic>

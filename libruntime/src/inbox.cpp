@@ -2,7 +2,7 @@
 
 #include <orrery/portal.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "node.hpp"
 

@@ -1,6 +1,6 @@
 #include "keyed_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "address_range.hpp"
 #include "node.hpp"

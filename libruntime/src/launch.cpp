@@ -8,6 +8,7 @@
 #include <orrery/net/detail/node_program.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <cereal/external/base64.hpp>
 
 #include <cstdint>

@@ -2,7 +2,7 @@
 #include <orrery/net/detail/cores.hpp>
 #include <orrery/options.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -4,7 +4,7 @@
 #include <orrery/io/input_error.hpp>
 #include <orrery/io/output_file.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "requests.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "control.hpp"
 

@@ -4,7 +4,7 @@
 #include <orrery/io/output_file.hpp>
 #include <orrery/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <condition_variable>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "termination.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "control.hpp"
 #include "trace/tracer.hpp"

@@ -2,7 +2,7 @@
 
 #include <orrery/io/detail/file_size_limit.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <system_error>

@@ -1,7 +1,7 @@
 #include <orrery/net/detail/caught_text.hpp>
 #include <orrery/net/detail/memory.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

@@ -1,7 +1,7 @@
 #include <orrery/net/detail/cluster.hpp>
 #include <orrery/net/network.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "launch/cause.hpp"
 #include "launch/local_network.hpp"

@@ -1,6 +1,6 @@
 // Saving and resuming, and the format.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <numeric>

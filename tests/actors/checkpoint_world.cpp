@@ -1,6 +1,6 @@
 #include "actors/checkpoint_world.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace world {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <orrery/lattice.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/runtimes.hpp"
 

@@ -3,7 +3,7 @@
 #include <orrery/actor.hpp>
 #include <orrery/process.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/runtimes.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <orrery/process.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/crc.hpp>
 
 #include <cmath>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <orrery/io/image_reader.hpp>
 #include <orrery/random.hpp>

@@ -1,6 +1,6 @@
 #include <orrery/io/atoms.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

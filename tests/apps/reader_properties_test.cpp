@@ -1,6 +1,7 @@
 // Random content, saved in a random one of the ways that people save it, is read as it was.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <png.h>
 
 #include <orrery/io/image_reader.hpp>

@@ -1,6 +1,6 @@
 // What holds for any schedule: Orrery's on random shapes, and random ones as users might write.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <orrery/graph/checker.hpp>
 #include <orrery/graph/cost.hpp>
 #include <orrery/graph/detail/part.hpp>

@@ -1,7 +1,7 @@
 #include <orrery/actor.hpp>
 #include <orrery/keyed.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/runtimes.hpp"
 

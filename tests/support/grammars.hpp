@@ -2,7 +2,7 @@
 
 #include <orrery/graph/grammar.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <string>

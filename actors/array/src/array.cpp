@@ -3,7 +3,7 @@
 #include <orrery/detail/location.hpp>
 #include <orrery/detail/tracing.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "changes.hpp"
 

@@ -1,6 +1,6 @@
 #include "changes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace orrery::detail {
 

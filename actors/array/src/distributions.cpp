@@ -4,7 +4,7 @@
 
 #include <orrery/detail/array/logarithm.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

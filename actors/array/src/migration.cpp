@@ -4,7 +4,7 @@
 #include <orrery/detail/location.hpp>
 #include <orrery/migration.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include <orrery/operations.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

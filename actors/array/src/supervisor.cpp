@@ -1,6 +1,6 @@
 #include <orrery/supervisor.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace orrery::detail {
 

@@ -1,6 +1,6 @@
 #include <orrery/domain/geometry.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace orrery {
 

@@ -2,7 +2,7 @@
 
 #include <orrery/array.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

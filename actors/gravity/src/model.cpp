@@ -1,6 +1,6 @@
 #include <orrery/gravity/model.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "membership.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <orrery/detail/tracing.hpp>
 #include <orrery/node.hpp>
 

@@ -1,6 +1,6 @@
 #include "plain_blocks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <orrery/net/detail/copy.hpp>
 
 #include <algorithm>

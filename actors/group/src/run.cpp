@@ -1,6 +1,6 @@
 #include <orrery/detail/group/run.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <unordered_map>

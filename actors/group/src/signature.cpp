@@ -1,6 +1,6 @@
 #include "signature.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <orrery/member.hpp>
 
 namespace orrery::detail {

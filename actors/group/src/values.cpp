@@ -1,6 +1,6 @@
 // Collectives of values, whose sizes only their senders know.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 

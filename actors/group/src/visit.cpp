@@ -1,7 +1,7 @@
 // Visits. Their parts are written a step at a time: a cube of 2,048 members has 45,000 messages
 // for each, where the itinerary is three numbers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <orrery/detail/group/visit.hpp>
 #include <orrery/graph/detail/itinerary.hpp>
 #include <orrery/net/detail/copy.hpp>

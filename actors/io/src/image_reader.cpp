@@ -1,6 +1,6 @@
 #include <orrery/io/image_reader.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gif_lib.h>
 
 #include <cctype>

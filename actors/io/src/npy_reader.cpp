@@ -1,6 +1,7 @@
 #include <orrery/io/npy.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

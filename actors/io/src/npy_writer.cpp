@@ -1,6 +1,6 @@
 #include <orrery/io/npy.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <stdexcept>

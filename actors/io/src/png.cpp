@@ -1,6 +1,6 @@
 #include <orrery/io/image.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <png.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include <orrery/io/state_hash.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 

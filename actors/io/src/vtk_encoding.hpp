@@ -2,7 +2,7 @@
 
 // How VTK's XML files store an array's numbers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <string>

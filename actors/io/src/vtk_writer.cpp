@@ -2,7 +2,7 @@
 
 #include <orrery/io/vtk.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

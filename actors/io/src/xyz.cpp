@@ -5,6 +5,7 @@
 #include <orrery/io/table_syntax.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

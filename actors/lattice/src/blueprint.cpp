@@ -3,7 +3,7 @@
 #include <orrery/detail/lattice/kernels.hpp>
 #include <orrery/net/detail/memory.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 #include <numeric>

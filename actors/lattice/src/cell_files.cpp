@@ -4,6 +4,7 @@
 #include <orrery/io/vtk.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <optional>
 

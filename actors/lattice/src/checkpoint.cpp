@@ -1,6 +1,7 @@
 // A lattice in a checkpoint. A record is a box, and its cells without padding.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 

@@ -4,7 +4,7 @@
 #include <orrery/io/npy.hpp>
 #include <orrery/io/vtk.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iterator>
 #include <set>

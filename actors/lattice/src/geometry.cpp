@@ -1,7 +1,7 @@
 #include <orrery/lattice/geometry.hpp>
 #include <orrery/lattice/views.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <stdexcept>

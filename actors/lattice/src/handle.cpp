@@ -1,7 +1,7 @@
 #include <orrery/detail/lattice/handle.hpp>
 #include <orrery/io/state_hash.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 #include <orrery/io/image_reader.hpp>
 #include <orrery/io/input_error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "rounds.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <ranges>

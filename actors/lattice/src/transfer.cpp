@@ -2,7 +2,7 @@
 
 #include <orrery/detail/lattice/kernels.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 
 #include <orrery/detail/array/streams.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "ground_window.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,7 +1,7 @@
 #include <orrery/io/state_hash.hpp>
 #include <orrery/net/detail/memory.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <stdexcept>

@@ -3,7 +3,7 @@
 #include <orrery/io/vtk.hpp>
 #include <orrery/io/xyz.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

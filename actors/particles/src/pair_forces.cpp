@@ -1,6 +1,6 @@
 #include "pair_forces.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include <orrery/particles/agent.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -2,7 +2,7 @@
 
 #include <orrery/detail/domain/wrapped.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <limits>

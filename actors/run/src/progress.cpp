@@ -1,7 +1,7 @@
 #include <orrery/embedding.hpp>
 #include <orrery/progress.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 #include <orrery/progress.hpp>
 #include <orrery/run_loop.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

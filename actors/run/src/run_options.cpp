@@ -1,6 +1,6 @@
 #include <orrery/run_loop.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

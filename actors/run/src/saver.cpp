@@ -3,7 +3,7 @@
 #include <orrery/detail/tracing.hpp>
 #include <orrery/io/output_file.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

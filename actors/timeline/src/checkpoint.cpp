@@ -2,7 +2,7 @@
 
 #include <orrery/timeline.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "timeline_state.hpp"
 

@@ -1,6 +1,6 @@
 // What an event's handler asks of the scheduler.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

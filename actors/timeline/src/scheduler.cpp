@@ -2,7 +2,7 @@
 
 #include <orrery/node.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace orrery::detail {
 

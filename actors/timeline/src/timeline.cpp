@@ -1,6 +1,6 @@
 #include <orrery/timeline.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <list>
 

@@ -1,6 +1,6 @@
 // Actors beside CAF, Erlang and MPI. Every round's count or checksum is verified.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <thread>

@@ -1,7 +1,7 @@
 // Actors on the mpi transport beside the plain MPI beneath them, between two hosts that are network
 // namespaces. Every round's count or checksum is verified.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 // Orrery's collectives beside MPI's, and the rates of the all-to-all broadcast.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

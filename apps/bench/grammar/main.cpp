@@ -3,7 +3,7 @@
 #include <orrery/grammar.hpp>
 #include <orrery/runtime.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "by_hand.hpp"
 #include "harness/process.hpp"

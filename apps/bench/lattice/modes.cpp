@@ -1,6 +1,6 @@
 // Message passing on a mesh whose links are each up to ten times as slow as the best.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <orrery/lattice.hpp>
 #include <orrery/runtime.hpp>

@@ -1,6 +1,6 @@
 // The examples' solvers, as they are written, beside their peers on one core and on two nodes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <orrery/runtime.hpp>
 

@@ -1,6 +1,6 @@
 // Predicts the time of one force evaluation on one of the switch's fabrics, with one block a node.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <exception>

@@ -1,6 +1,6 @@
 // Three agent models, at the large sizes of JuliaDynamics' ABMFrameworksComparison.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

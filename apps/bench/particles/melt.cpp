@@ -1,6 +1,6 @@
 // The Lennard-Jones melt.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>

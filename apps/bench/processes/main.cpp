@@ -1,7 +1,7 @@
 // M/M/10 beside SimPy, its replications on two nodes, and the memory of a million waiting
 // processes. Every run of the queue has to agree with Erlang's formula.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <cmath>

@@ -1,6 +1,6 @@
 // Orrery from Python, beside Ray, mpi4py, SimPy and its own C++.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <orrery/runtime.hpp>
 

@@ -1,7 +1,7 @@
 // How fast the emulated switch simulates. Every node holds an actor and starts a message, and each
 // message walks from actor to actor at random. Also what the runtime costs as nodes are added.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <orrery/array.hpp>

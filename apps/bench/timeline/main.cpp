@@ -1,7 +1,7 @@
 // PHOLD beside a sequential loop over a heap, on two nodes, and balanced; and the memory of an
 // epidemic. Every run of PHOLD has to give the sequential loop's checksum.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <bit>

@@ -2,7 +2,7 @@
 
 #include "cli/epidemic/network_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/locale/utf.hpp>
 
 #include <algorithm>

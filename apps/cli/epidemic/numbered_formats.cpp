@@ -1,6 +1,6 @@
 // The formats that say how many people there are, and number them from 1.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

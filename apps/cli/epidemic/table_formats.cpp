@@ -1,6 +1,7 @@
 // Networks that are tables: a contact a row, a person and their contacts a row, or a matrix.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,7 @@
 #include <orrery/graph/explore.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -2,6 +2,7 @@
 #include <orrery/io/output_file.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 

@@ -1,6 +1,6 @@
 #include "cli/heat/command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/heat/diffusion.hpp"
 #include "cli/heat/field_file.hpp"

@@ -1,6 +1,7 @@
 #include "cli/heat/field_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "cli/life/command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/lattice_job.hpp"
 #include "cli/life/drawing.hpp"

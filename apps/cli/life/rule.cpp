@@ -1,6 +1,6 @@
 #include "cli/life/rule.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 

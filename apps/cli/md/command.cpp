@@ -2,7 +2,7 @@
 
 #include <orrery/particles.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/job.hpp"
 #include "cli/loop_job.hpp"

@@ -2,7 +2,7 @@
 
 #include <orrery/io/state_hash.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

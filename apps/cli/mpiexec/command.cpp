@@ -1,6 +1,6 @@
 #include "cli/mpiexec/command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <orrery/graph/fabric.hpp>

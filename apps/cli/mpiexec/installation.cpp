@@ -1,6 +1,6 @@
 #include "cli/mpiexec/installation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>

@@ -1,6 +1,7 @@
 #include "cli/nbody/columns.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "cli/nbody/read_bodies.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "cli/nbody/recorders.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 #include "cli/nbody/resume.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <orrery/checkpoint.hpp>
 #include <orrery/io/state_hash.hpp>

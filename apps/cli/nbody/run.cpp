@@ -1,6 +1,6 @@
 #include "cli/nbody/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

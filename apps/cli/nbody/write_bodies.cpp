@@ -1,6 +1,7 @@
 #include "cli/nbody/write_bodies.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "cli/plan/command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <orrery/graph/cost.hpp>
 #include <orrery/graph/repertoire.hpp>
 #include <orrery/io/output_file.hpp>

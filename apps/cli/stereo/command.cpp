@@ -1,6 +1,6 @@
 #include "cli/stereo/command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <orrery/io/output_file.hpp>
 

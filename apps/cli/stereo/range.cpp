@@ -1,6 +1,6 @@
 #include "cli/stereo/range.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 

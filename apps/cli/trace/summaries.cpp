@@ -2,7 +2,7 @@
 
 #include <orrery/graph/profile.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

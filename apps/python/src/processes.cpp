@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "waits.hpp"
 

@@ -1,6 +1,7 @@
 #include <orrery/graph/grammar_definition.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace orrery::graph {
 namespace {

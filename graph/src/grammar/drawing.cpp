@@ -3,6 +3,7 @@
 #include <orrery/graph/grammar.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "dot.hpp"
 

@@ -1,6 +1,6 @@
 #include <orrery/graph/repertoire.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

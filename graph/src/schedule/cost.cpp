@@ -1,6 +1,6 @@
 #include <orrery/graph/cost.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <orrery/graph/repertoire.hpp>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "schedule/goal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace orrery::graph {
 

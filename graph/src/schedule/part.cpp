@@ -1,6 +1,6 @@
 #include <orrery/graph/detail/part.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include <orrery/graph/schedule.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "trace/tracing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "node.hpp"
 #include "trace/script.hpp"

@@ -3,7 +3,7 @@
 #include <orrery/io/detail/file_size_limit.hpp>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/shm.h>

@@ -2,7 +2,7 @@
 
 #include <orrery/net/detail/node_program.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

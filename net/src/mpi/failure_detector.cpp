@@ -1,6 +1,6 @@
 #include "mpi/failure_detector.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <condition_variable>

@@ -1,6 +1,6 @@
 #include "mpi/rank_map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 #include <unistd.h>
 

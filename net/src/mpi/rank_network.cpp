@@ -2,7 +2,7 @@
 
 #include <orrery/net/detail/cluster.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "rings/ring_endpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include <orrery/net/port.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <utility>

@@ -1,6 +1,6 @@
 #include <orrery/detail/checkpoint/archive.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <boost/container/small_vector.hpp>
 
 #include <bit>

@@ -3,7 +3,7 @@
 #include <orrery/detail/checkpoint/array_part.hpp>
 #include <orrery/keyed.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include <orrery/checkpoint.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "checkpoint/directory.hpp"
 #include "checkpoint/lock.hpp"

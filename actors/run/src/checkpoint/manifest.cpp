@@ -3,7 +3,7 @@
 #include <orrery/io/output_file.hpp>
 #include <orrery/io/state_hash.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <orrery/io/input_file.hpp>
 

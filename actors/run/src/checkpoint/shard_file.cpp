@@ -1,6 +1,6 @@
 #include "checkpoint/shard_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace orrery::detail::checkpoint {
 namespace {

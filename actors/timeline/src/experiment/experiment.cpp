@@ -4,6 +4,7 @@
 #include <orrery/run_loop.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <map>

@@ -11,7 +11,7 @@
 #include <orrery/options.hpp>
 #include <orrery/process/trial.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "text_hash.hpp"
 

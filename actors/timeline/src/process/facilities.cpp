@@ -3,7 +3,7 @@
 #include <orrery/process/condition.hpp>
 #include <orrery/process/store.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

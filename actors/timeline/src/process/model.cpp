@@ -2,7 +2,7 @@
 
 #include <orrery/process/simulation.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include <orrery/process/statistics.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <span>

@@ -2,7 +2,7 @@
 
 #include <orrery/process/combinations.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "environment.hpp"
 

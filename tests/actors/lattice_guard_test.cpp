@@ -1,8 +1,5 @@
 // What a lattice refuses to compute in silence, its random streams, and its balancing.
 
-#define R123_USE_SSE 0
-#include <Random123/threefry.h>
-
 #include <limits>
 #include <numbers>
 #include <set>
@@ -207,12 +204,10 @@ TEST_CASE("a box need not name the axes that a lattice lacks") {
 }
 
 TEST_CASE("a cell's streams are those of Random123's Threefry, named as the manual says") {
-  const std::uint64_t key = test::finalised(test::step_key(42 + test::cell_tag, 1) + 2);
-  const auto uniform = [&](std::uint32_t call, std::uint32_t word) {
-    const auto halves = r123::Threefry2x32_R<16>()(
-        {{5, 3}},
-        {{static_cast<std::uint32_t>(key) + word, static_cast<std::uint32_t>(key >> 32U) + call}});
-    return static_cast<double>((std::uint64_t{halves[1]} << 32U | halves[0]) >> 11U) * 0x1p-53;
+  // The words are from Random123's Threefry2x32_R<16>, for the counter {5, 3}. The key is that of
+  // seed 42, step 1 and z = 2, with (word, call) = (0, 0), (0, 1), (2, 1) and (3, 1) added.
+  const auto uniform = [](std::uint64_t word) {
+    return static_cast<double>(word >> 11U) * 0x1p-53;
   };
   const Draws found = Runtime({.nodes = GENERATE(1, 3)}).run([]() -> Task<Draws> {
     const auto field =
@@ -221,11 +216,12 @@ TEST_CASE("a cell's streams are those of Random123's Threefry, named as the manu
     const std::vector<Draws> cell = co_await field.read(Box::at({5, 3, 2}, 1));
     co_return cell.front();
   });
-  CHECK(found.first == uniform(0, 0));
-  CHECK(found.second == uniform(1, 0));
-  const double angle = std::numbers::pi * (uniform(1, 3) - 0.5);
+  CHECK(found.first == uniform(0x058d03181976b98aU));
+  CHECK(found.second == uniform(0x4f0ab62b77f01cdfU));
+  const double angle = std::numbers::pi * (uniform(0x28ab573da9035b49U) - 0.5);
   CHECK(found.normal ==
-        Approx(std::sqrt(-2 * std::log(uniform(1, 2))) * std::sin(angle)).epsilon(1e-13));
+        Approx(std::sqrt(-2 * std::log(uniform(0x2aef0cc2ecf02d40U))) * std::sin(angle))
+            .epsilon(1e-13));
 }
 
 TEST_CASE("a cell's draws follow their laws, and are not a timeline's") {

@@ -1,5 +1,3 @@
-#define R123_USE_SSE 0
-#include <Random123/philox.h>
 #include <malloc.h>
 
 #include <cmath>
@@ -192,10 +190,13 @@ TEST_CASE("random streams are Philox4x64-10") {
        {0x16554d9eca36314cU, 0xdb20fe9d672d0fdcU, 0xd7e772cee186176bU, 0x7e68b68aec7ba23bU}) {
     CHECK(zero() == word);
   }
+  // From its Philox4x64, for the counters {0, 3, 0, 0} to {2, 3, 0, 0} under the key {1, 2}.
   Random random(1, 2, 3);
-  for (std::uint64_t block = 0; block < 3; ++block) {
-    for (const std::uint64_t word : r123::Philox4x64()({{block, 3, 0, 0}}, {{1, 2}}))
-      CHECK(random() == word);
+  for (const std::uint64_t word : std::initializer_list<std::uint64_t>{
+           0x3a7bd930370c326fU, 0x7649c28e406cb278U, 0xcabbc0bf6e193b9eU, 0x0e5d7aa554518f3dU,
+           0x23278960bbd21e3dU, 0x39a88273926b8f36U, 0x41567896ec753ad6U, 0xd642f2f40243945fU,
+           0xa29f1f59ab30c12aU, 0x2293aad62fd9221fU, 0x89e2b85d36d803f7U, 0x591c7f887b84c97cU}) {
+    CHECK(random() == word);
   }
 }
 

@@ -2,10 +2,6 @@
 
 #include <orrery/detail/array/logarithm.hpp>
 
-// Only the scalar generator is used, and the vector types cost seconds to compile.
-#define R123_USE_SSE 0
-#include <Random123/philox.h>
-
 #include <cmath>
 #include <stdexcept>
 
@@ -16,10 +12,30 @@ namespace orrery {
 using detail::logarithm;
 using detail::refuse_parameters;
 
+namespace {
+
+struct WideProduct {
+  std::uint64_t high, low;
+};
+
+WideProduct multiply_wide(std::uint64_t a, std::uint64_t b) {
+  __extension__ using Wide = unsigned __int128;
+  return {static_cast<std::uint64_t>(Wide{a} * b >> 64U), a * b};
+}
+
+}  // namespace
+
+// Philox4x64-10, of Salmon, Moraes, Dror and Shaw (2011).
 void Random::refill() {
-  const auto block =
-      r123::Philox4x64_R<10>()({{drawn_ / words_.size(), step_, 0, 0}}, {{seed_, owner_}});
-  words_ = {block[0], block[1], block[2], block[3]};
+  std::array<std::uint64_t, 4> block{drawn_ / words_.size(), step_, 0, 0};
+#pragma GCC unroll 10
+  for (std::uint64_t round = 0; round < 10; ++round) {
+    const WideProduct first = multiply_wide(0xd2e7470ee14c6c93U, block[0]);
+    const WideProduct second = multiply_wide(0xca5a826395121157U, block[2]);
+    block = {second.high ^ block[1] ^ (seed_ + (round * 0x9e3779b97f4a7c15U)), second.low,
+             first.high ^ block[3] ^ (owner_ + (round * 0xbb67ae8584caa73bU)), first.low};
+  }
+  words_ = block;
 }
 
 double Random::uniform(double low, double high) {
@@ -30,8 +46,7 @@ double Random::uniform(double low, double high) {
 std::uint64_t Random::below(std::uint64_t bound) {
   if (bound == 0) throw std::invalid_argument("there is no random number below 0");
   for (;;) {
-    std::uint64_t high = 0;
-    const std::uint64_t low = mulhilo64((*this)(), bound, &high);
+    const auto [high, low] = multiply_wide((*this)(), bound);
     if (low >= bound || low >= -bound % bound) return high;
   }
 }

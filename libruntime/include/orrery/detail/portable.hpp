@@ -11,27 +11,46 @@
 
 namespace orrery::detail {
 
-/// A pointer to a function or member, as it can be sent. Processes of one program may load it at
-/// different addresses, so code is named by its distance from a function of ours.
+/// Processes load a program and each shared library at addresses of their own. So code is named by
+/// the object that holds it and its place there.
+struct CodeAddress {
+  /// For the object that holds the runtime, as a static build's program does, `offset` is from
+  /// `code_anchor`.
+  static constexpr std::uintptr_t near_anchor = 1;
+
+  std::uintptr_t object;
+  std::uintptr_t offset;
+};
+
+extern void (*const code_anchor)();
+CodeAddress code_address_of(std::uintptr_t address);
+/// Throws if this process has not loaded the object.
+std::uintptr_t base_of_object(std::uintptr_t name);
+
+/// A pointer to a function or member, as it can be sent.
 template <class Pointer>
 class CodePointer {
  public:
   CodePointer() = default;
   explicit CodePointer(Pointer pointer) : words_(std::bit_cast<Words>(pointer)) {
-    relative_ = holds_address(words_);
-    if (relative_) words_[0] -= anchor();
+    if (!holds_address(words_)) return;
+    const CodeAddress address = code_address_of(words_[0]);
+    object_ = address.object;
+    words_[0] = address.offset;
   }
 
   Pointer get() const {
     Words words = words_;
-    if (relative_) words[0] += anchor();
+    if (object_ == CodeAddress::near_anchor) [[likely]] {
+      words[0] += reinterpret_cast<std::uintptr_t>(code_anchor);
+    } else if (object_ != 0) {
+      words[0] += base_of_object(object_);
+    }
     return std::bit_cast<Pointer>(words);
   }
 
  private:
   using Words = std::array<std::uintptr_t, sizeof(Pointer) / sizeof(std::uintptr_t)>;
-
-  static std::uintptr_t anchor() { return reinterpret_cast<std::uintptr_t>(&register_handler); }
 
   /// A data member is an offset, and so is a virtual function. No code lies in the first 64 KiB.
   static bool holds_address(const Words& words) {
@@ -39,7 +58,7 @@ class CodePointer {
   }
 
   Words words_{};
-  bool relative_ = false;
+  std::uintptr_t object_ = 0;  ///< 0 if the words hold no address.
 };
 
 /// A function object travels as it is.

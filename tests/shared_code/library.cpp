@@ -1,0 +1,5 @@
+#include "library.hpp"
+
+Function squaring() {
+  return [](int number) { return number * number; };
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+using Function = int (*)(int);
+
+/// A function that the program has no symbol for.
+Function squaring();

@@ -25,7 +25,11 @@ inline void relax() { __builtin_ia32_pause(); }
 
 inline Takeover takeover_of_this_processor() { return Takeover::by_prefetch; }
 inline void prefetch_for_writing(const void* address) { __builtin_prefetch(address, 1); }
-inline void relax() {}
+inline void relax() {
+#ifdef __aarch64__
+  asm volatile("yield");
+#endif
+}
 
 #endif
 

@@ -1,6 +1,6 @@
 #include "mpi/bridge_endpoint.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -156,7 +156,8 @@ void BridgeEndpoint::wait(Time deadline) {
       if (wire_.look(1)) start = now();
     }
   }
-  if (woken_) woken_ = false;
+  // The exchange acquires what a second waker wrote, if one has come since the load.
+  if (woken_) woken_.exchange(false);
   rings_.wait(Time::zero());
 }
 

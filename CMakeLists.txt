@@ -4,6 +4,7 @@ project(orrery VERSION 0.1.0 LANGUAGES CXX
 
 option(ORRERY_BUILD_APPS "Build the orrery program and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ORRERY_WITH_CAF "Offer <orrery/caf.hpp>, where CAF 0.17 is found" ON)
 option(ORRERY_WITH_MPI "Run on Open MPI and MPICH, where pkg-config finds them" ON)
 option(ORRERY_PRECOMPILE "Precompile the headers of dependencies" ${PROJECT_IS_TOP_LEVEL})
 option(ORRERY_WERROR "Treat compiler warnings as errors" OFF)
@@ -23,14 +24,27 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
-                    -Wno-missing-field-initializers $<$<BOOL:${ORRERY_WERROR}>:-Werror>)
+if(PROJECT_IS_TOP_LEVEL OR ORRERY_WERROR)
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                      -Wno-missing-field-initializers $<$<BOOL:${ORRERY_WERROR}>:-Werror>)
+else()
+  # A fetched copy inherits its user's warnings. Those are not for our sources, nor for our headers.
+  add_compile_options(-w)
+  set_directory_properties(PROPERTIES SYSTEM ON)
+endif()
 # Recent clangs blame each use of std::stable_sort for a deprecated call inside libstdc++ 12.
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 # Below half a gigabyte, g++ need not collect its garbage, which takes up to a tenth of its time.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
 if(ORRERY_FUZZ)
   set(ORRERY_SANITIZE fuzzer-no-link,address,undefined)
+endif()
+# Where every processor can fuse a multiplication and an addition, as on aarch64, compilers do so
+# unasked. Results would differ from those of x86-64, and between a loop's vectors and its remainder.
+set(ORRERY_UNFUSED)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(ORRERY_UNFUSED $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
+  add_compile_options(${ORRERY_UNFUSED})
 endif()
 if(ORRERY_SANITIZE)
   # CAF binds a reference to a null pointer when it spawns a function that takes no arguments.
@@ -42,8 +56,18 @@ endif()
 include(GNUInstallDirs)
 if(SKBUILD)
   include(.cmake/missing.cmake)
+  set(BUILD_SHARED_LIBS OFF)
+endif()
+if(BUILD_SHARED_LIBS)
+  # What is installed finds the libraries from its own folder, so the whole can be moved.
+  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  list(APPEND CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${libraries})
 endif()
 include(.cmake/dependencies.cmake)
+set(CAF_FOUND OFF)
+if(ORRERY_WITH_CAF)
+  find_package(CAF QUIET)
+endif()
 include(.cmake/precompiled.cmake)
 include(.cmake/library.cmake)
 include(.cmake/mpi.cmake)

@@ -1,23 +1,35 @@
 # The Debian packages that Orrery needs, and how to get them. Sourced by ./run and .ci/run.
 
+# Debian 12's default Boost is too old.
+boost=libboost-dev boost_context=libboost-context-dev
+if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
+  boost=libboost1.81-dev boost_context=libboost-context1.81-dev
+fi
+
 build_packages=(
   g++ cmake ninja-build ccache pkg-config
-  libboost1.81-dev libboost-context1.81-dev libcaf-dev libcereal-dev libcli11-dev libfmt-dev
-  libgif-dev libhwy-dev libpng-dev librandom123-dev libtbb-dev libxxhash-dev nlohmann-json3-dev
+  "$boost" "$boost_context" libcaf-dev libcereal-dev libcli11-dev libfmt-dev
+  libgif-dev libhwy-dev libpng-dev libtbb-dev libxxhash-dev nlohmann-json3-dev
   libhdf5-dev libpugixml-dev zlib1g-dev
-  tao-pegtl-dev catch2 librapidcheck-dev libfabric-dev openmpi-bin libopenmpi-dev
+  catch2 librapidcheck-dev libfabric-dev openmpi-bin libopenmpi-dev
 )
 test_packages=(
   golly graphviz iproute2 jq python3-dev python3-venv spin
   mpich libmpich-dev hpcc lammps netpipe-openmpi netpipe-mpich2
 )
 
+# Whether the active conda environment has a compiler, as one made from environment.yml does. Many
+# shells start in conda's base environment, which has none.
+in_conda() { [[ -n ${CONDA_PREFIX:-} && -x $CONDA_PREFIX/bin/c++ ]]; }
+
 # Installs whichever of its arguments are missing. Asks before that removes another package.
 install_missing() {
   local package
   local -a missing=() removed=() as_root=()
+  ! in_conda || return 0
   if ! command -v dpkg-query >/dev/null; then
-    echo "This is not Debian. Install the equivalents of these, then use cmake directly: $*" >&2
+    echo "This is not Debian. Make and activate the conda environment of environment.yml," \
+      "or install the equivalents of these and use cmake directly: $*" >&2
     exit 1
   fi
   for package in "$@"; do
@@ -45,6 +57,7 @@ install_missing() {
 # The environment that the Python package is built and tested in. CMake looks for build/venv.
 install_python() {
   local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/orrery/python
+  ! in_conda || prefix=$CONDA_PREFIX/var/orrery/python
   if ! cmp --silent apps/python/requirements.txt "$prefix/requirements.txt"; then
     echo "Installing: apps/python/requirements.txt, in $prefix" >&2
     python3 -m venv "$prefix"
@@ -60,7 +73,7 @@ install_python() {
 # tests and benchmarks that need it are skipped.
 install_mpich() {
   local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/orrery/mpich
-  command -v micromamba >/dev/null || return 0
+  command -v micromamba >/dev/null && ! in_conda || return 0
   if [[ ! -x $prefix/bin/mpiexec ]]; then
     echo "Installing: MPICH 5, in $prefix" >&2
     micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge mpich=5 >&2

@@ -2,8 +2,7 @@
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
 
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED COMPONENTS context)
-find_package(CAF REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
 find_package(cereal REQUIRED)
 find_package(fmt REQUIRED)
 find_package(GIF REQUIRED)

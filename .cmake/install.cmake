@@ -10,6 +10,8 @@ install(EXPORT orrery NAMESPACE orrery:: FILE orrery-targets.cmake DESTINATION $
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(orrery-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES .cmake/orrery-config.cmake .cmake/dependencies.cmake .cmake/FindCAF.cmake
+configure_package_config_file(.cmake/orrery-config.cmake.in orrery-config.cmake
+  INSTALL_DESTINATION ${package_folder} NO_SET_AND_CHECK_MACRO)
+install(FILES .cmake/dependencies.cmake .cmake/FindCAF.cmake ${PROJECT_BINARY_DIR}/orrery-config.cmake
               ${PROJECT_BINARY_DIR}/orrery-config-version.cmake
         DESTINATION ${package_folder})

@@ -7,12 +7,16 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Libraries and headers for actors, collectives, lattices and timelines, and the orrery program.")
 
-# What the program loads is found by dpkg-shlibdeps. The libraries are static, so whoever links to
-# them also needs all that dependencies.cmake looks for.
+# What the program loads is found by dpkg-shlibdeps. Whoever links to the libraries
+# also needs all that dependencies.cmake looks for.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(boost_release ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
 set(needed
-    libboost1.81-dev libboost-context1.81-dev libcaf-dev libcereal-dev libfmt-dev libgif-dev
+    libboost${boost_release}-dev libboost-context${boost_release}-dev libcereal-dev libfmt-dev libgif-dev
     libhdf5-dev libhwy-dev libpng-dev libpugixml-dev libtbb-dev libxxhash-dev pkg-config zlib1g-dev)
+if(CAF_FOUND)
+  list(APPEND needed libcaf-dev)
+endif()
 list(JOIN needed ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 # An MPI is loaded only under its launcher, whose package brings it.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake, g++, openmpi-bin | mpich")

@@ -1,5 +1,13 @@
 # Other people's headers take most of a small file's time to compile, so they are compiled once.
 
+# The options for a source that is optimised less than the headers were. From version 13 on, g++
+# takes them only if it has the same settings of two options that -O2 turns on.
+set(ORRERY_LESS_OPTIMISED -O1)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13
+   AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(APPEND ORRERY_LESS_OPTIMISED -munroll-only-small-loops -mvzeroupper)
+endif()
+
 # Makes a set of precompiled headers, with the current folder's flags: these, and the other arguments.
 function(orrery_add_precompiled name)
   if(NOT ORRERY_PRECOMPILE)
@@ -37,11 +45,16 @@ endfunction()
 
 # Sets `variable` to the sources under `folder`. Most of what is left of a small file's time goes
 # into templates that its neighbours need too, so several at a time are included by one batch. The
-# remaining arguments name those that stay apart, as one with options of its own must. CMake's own
-# unity builds would write absolute paths, which ccache cannot share between checkouts.
+# remaining arguments name those that stay apart, as one with options of its own must, and WITHOUT
+# a folder to leave out. CMake's own unity builds would write absolute paths, which ccache cannot
+# share between checkouts.
 function(orrery_batch_sources variable folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
-  set(batches ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 2 given "" WITHOUT "")
+  if(given_WITHOUT)
+    list(FILTER sources EXCLUDE REGEX ^${given_WITHOUT})
+  endif()
+  set(batches ${given_UNPARSED_ARGUMENTS})
   foreach(source ${sources})
     # Highway has such a file include itself, once for each kind of vector.
     file(STRINGS ${source} repeats REGEX HWY_TARGET_INCLUDE)

@@ -19,6 +19,18 @@ if(ORRERY_PRECOMPILE)
   target_link_libraries(orrery_precompiled_tests PRIVATE Catch2::Catch2)
 endif()
 
+# The tests start an MPI by Debian's name for its launcher, such as mpiexec.openmpi. Where the MPI
+# has no such name, they get one on their path.
+set(launchers ${CMAKE_CURRENT_BINARY_DIR}/launchers)
+file(REMOVE_RECURSE ${launchers})
+file(WRITE ${launchers}/path.cmake "set(ENV{PATH} \"${launchers}:\$ENV{PATH}\")")
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${launchers}/path.cmake)
+foreach(mpi ${ORRERY_MPIS})
+  if(EXISTS ${${mpi}_PREFIX}/bin/mpiexec AND NOT EXISTS ${${mpi}_PREFIX}/bin/mpiexec.${mpi})
+    file(CREATE_LINK ${${mpi}_PREFIX}/bin/mpiexec ${launchers}/mpiexec.${mpi} SYMBOLIC)
+  endif()
+endforeach()
+
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
@@ -31,6 +43,9 @@ set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
 function(orrery_add_tests folder)
   add_custom_target(test_${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*_test.cpp)
+  if(NOT CAF_FOUND)
+    list(FILTER sources EXCLUDE REGEX "/caf_test.cpp$")
+  endif()
   foreach(source ${sources})
     string(REGEX REPLACE ".*/(.*)_test.cpp" "${folder}_\\1" suite ${source})
     set(program test_${suite})

@@ -26,7 +26,7 @@ set_source_files_properties(src/runtime.cpp PROPERTIES
   COMPILE_DEFINITIONS ORRERY_VERSION="${PROJECT_VERSION}")
 # Beside Python's own work, more optimisation would only take longer to compile.
 list(FILTER sources EXCLUDE REGEX "/(particles|payload|processes|lattices).cpp")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${ORRERY_LESS_OPTIMISED}")
 
 if(SKBUILD)
   add_dependencies(orrery_python orrery)

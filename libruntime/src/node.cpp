@@ -2,8 +2,7 @@
 
 #include <orrery/embedding.hpp>
 
-#include "caf/bridge.hpp"
-#include "caf/scheduler.hpp"
+#include "guest_scheduler.hpp"
 #include "inbox.hpp"
 #include "trace/tracer.hpp"
 #include "worker_pool.hpp"
@@ -54,9 +53,7 @@ Node::~Node() {
   root_ = {};
   detached_.clear();
   directory.end_all();
-  if (caf_bridge_) caf_bridge_->close();
   if (caf_) caf_->shut_down();
-  caf_bridge_.reset();
   caf_.reset();
   for (RecordQueue* queue : {&delivering_, &outbox.local()}) {
     while (!queue->empty()) discard_payload(queue->pop(id));
@@ -259,16 +256,6 @@ void Node::detach(Task<> task) {
     detached_limit_ = (2 * detached_.size()) + 1;
   }
   detached_.push_back(std::move(task));
-}
-
-CafScheduler& Node::caf() {
-  if (!caf_) caf_ = std::make_unique<CafScheduler>(*this);
-  return *caf_;
-}
-
-CafBridge& Node::caf_bridge() {
-  if (!caf_bridge_) caf_bridge_ = std::make_unique<CafBridge>(caf().unit());
-  return *caf_bridge_;
 }
 
 const std::shared_ptr<Inbox>& Node::inbox() {

@@ -27,8 +27,8 @@
 
 namespace orrery::detail {
 
-class CafBridge;
 class CafScheduler;
+class GuestScheduler;
 class Inbox;
 class Tracer;
 class WorkerPool;
@@ -110,7 +110,6 @@ class Node final : net::Receiver {
 
   // These are made when first needed.
   CafScheduler& caf();
-  CafBridge& caf_bridge();
   const std::shared_ptr<Inbox>& inbox();
   WorkerPool& workers();
 
@@ -170,8 +169,7 @@ class Node final : net::Receiver {
   unsigned turns_ = 0;
   std::chrono::steady_clock::time_point stopwatch_;
 
-  std::unique_ptr<CafScheduler> caf_;
-  std::unique_ptr<CafBridge> caf_bridge_;
+  std::unique_ptr<GuestScheduler> caf_;
   std::shared_ptr<Inbox> inbox_;
   std::unique_ptr<WorkerPool> workers_;
 };

@@ -22,7 +22,11 @@ set(openmpi_launcher mpiexec.openmpi --allow-run-as-root --oversubscribe --mca b
                      --mca oob_tcp_if_include lo)
 set(mpich_launcher mpiexec.mpich -iface lo -genv UCX_TLS self,sm)
 
-foreach(name actors caf groups lattices timelines)
+set(programs actors groups lattices timelines)
+if(CAF_FOUND)
+  list(APPEND programs caf)
+endif()
+foreach(name ${programs})
   add_compatible_program(${name})
   set(program $<TARGET_FILE:compatibility_${name}>)
   add_compatibility_test("${name} on one node" ${program})

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <system_error>
 
@@ -38,6 +39,8 @@ Process::Process(std::vector<std::string> command) {
   const int error = posix_spawnp(&id_, argv[0], &actions, &attributes, argv.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
+  const bool is_outside_tool = command[0].find('/') == std::string::npos;
+  if (error == ENOENT && is_outside_tool) skip(command[0] + " is not installed");
   if (error != 0) throw std::system_error(error, std::system_category(), command[0]);
 }
 

@@ -6,6 +6,10 @@
 // A `caf::actor` can travel in a message, Orrery's or CAF's, and becomes a proxy on other nodes.
 // Detached and blocking actors are not supported, as they have threads of their own.
 
+#ifdef ORRERY_WITHOUT_CAF
+#error "orrery: this Orrery was built without CAF. Install CAF 0.17, and build Orrery again."
+#else
+
 #include <orrery/ref.hpp>
 
 #include <caf/actor_system.hpp>
@@ -120,3 +124,5 @@ caf::response_promise caf_respond(caf::event_based_actor* self, Task<R> task) {
 }
 
 }  // namespace orrery
+
+#endif

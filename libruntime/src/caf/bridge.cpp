@@ -16,7 +16,7 @@ namespace {
 
 using Stages = caf::mailbox_element::forwarding_stack;
 
-CafBridge& bridge() { return Node::current().caf_bridge(); }
+CafBridge& bridge() { return Node::current().caf().bridge(); }
 
 void check(const caf::error& error) {
   if (!error) return;
@@ -61,7 +61,7 @@ struct CafMessage {
     } else {
       receiver->enqueue(caf::make_mailbox_element(std::move(sender), message_id, std::move(stages),
                                                   std::move(content)),
-                        &node.caf_bridge().unit());
+                        &node.caf().bridge().unit());
     }
   }
 };

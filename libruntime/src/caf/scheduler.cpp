@@ -11,6 +11,7 @@
 
 #include <iostream>
 
+#include "caf/bridge.hpp"
 #include "node.hpp"
 
 namespace orrery::detail {
@@ -131,6 +132,7 @@ CafScheduler::CafScheduler(Node& node) : node_(node), parts_(std::make_unique<Pa
 CafScheduler::~CafScheduler() = default;
 
 void CafScheduler::shut_down() {
+  if (bridge_) bridge_->close();
   // What the registry holds would outlive the clock, which an ending actor needs.
   caf::actor_registry& registry = system().registry();
   for (const auto& [name, actor] : registry.named_actors()) {
@@ -138,10 +140,16 @@ void CafScheduler::shut_down() {
     registry.erase(name);
   }
   parts_->system.reset();
+  bridge_.reset();
 }
 
 caf::actor_system& CafScheduler::system() { return *parts_->system; }
 caf::execution_unit& CafScheduler::unit() { return *coordinator_; }
+
+CafBridge& CafScheduler::bridge() {
+  if (!bridge_) bridge_ = std::make_unique<CafBridge>(unit());
+  return *bridge_;
+}
 
 bool CafScheduler::run() {
   Clock& clock = coordinator_->clock();
@@ -172,6 +180,11 @@ std::optional<net::Time> CafScheduler::next_due() {
   clock.drop_answered_requests();
   if (clock.schedule().empty()) return std::nullopt;
   return clock.schedule().begin()->first.time_since_epoch();
+}
+
+CafScheduler& Node::caf() {
+  if (!caf_) caf_ = std::make_unique<CafScheduler>(*this);
+  return static_cast<CafScheduler&>(*caf_);
 }
 
 }  // namespace orrery::detail

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <orrery/net/endpoint.hpp>
-
 #include <deque>
 #include <memory>
 #include <optional>
+
+#include "guest_scheduler.hpp"
 
 namespace caf {
 // NOLINTBEGIN(readability-identifier-naming): the names are CAF's.
@@ -17,6 +17,7 @@ class resumable;
 
 namespace orrery::detail {
 
+class CafBridge;
 class Node;
 
 /// CAF's name for one of the job's nodes, and the way back.
@@ -24,24 +25,21 @@ caf::node_id caf_node(int node);
 int node_number(const caf::node_id& node);
 
 /// A node's CAF actor system, which has no threads: the node's loop runs its actors and timeouts.
-class CafScheduler {
+class CafScheduler final : public GuestScheduler {
  public:
   explicit CafScheduler(Node& node);
   CafScheduler(const CafScheduler&) = delete;
   CafScheduler& operator=(const CafScheduler&) = delete;
-  ~CafScheduler();
+  ~CafScheduler() override;
 
   caf::actor_system& system();
   caf::execution_unit& unit();
+  CafBridge& bridge();
 
-  /// Ends the system, whose actors may still use this object as they go.
-  void shut_down();
-
-  bool has_work() const { return !ready_.empty() || has_timeouts_; }
-  /// Fires the timeouts that are due and gives each ready actor a turn. Says whether any ran.
-  bool run();
-  /// When `run` next has something to do, if ever.
-  std::optional<net::Time> next_due();
+  bool has_work() const override { return !ready_.empty() || has_timeouts_; }
+  bool run() override;
+  std::optional<net::Time> next_due() override;
+  void shut_down() override;
 
  private:
   class Clock;
@@ -55,6 +53,7 @@ class CafScheduler {
   bool has_timeouts_ = false;
   Coordinator* coordinator_ = nullptr;
   std::unique_ptr<Parts> parts_;
+  std::unique_ptr<CafBridge> bridge_;
 };
 
 }  // namespace orrery::detail

@@ -2,7 +2,7 @@
 
 #include <orrery/detail/host.hpp>
 
-#include "caf/scheduler.hpp"
+#include "guest_scheduler.hpp"
 #include "inbox.hpp"
 #include "node.hpp"
 #include "trace/replayer.hpp"

@@ -35,7 +35,8 @@ constexpr const char* family_name = "Open MPI";
 MPI_Comm from_fortran(int handle) { return ORRERY_FIND(MPI_Comm_f2c)(handle); }
 #else
 constexpr const char* family_name = "MPICH";
-MPI_Comm from_fortran(int handle) { return MPI_Comm_f2c(handle); }
+// Its handles are the same in both languages, and a newer MPI_Comm_f2c would need linking.
+MPI_Comm from_fortran(int handle) { return handle; }
 #endif
 
 /// Before 4.2, MPICH on UCX stops answering its peers while some still wait for it to confirm that

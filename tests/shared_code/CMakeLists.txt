@@ -5,7 +5,6 @@ endif()
 add_library(shared_code_library SHARED library.cpp)
 add_executable(test_shared_code program.cpp)
 target_link_libraries(test_shared_code PRIVATE orrery::runtime shared_code_library)
-orrery_precompile(test_shared_code)
 
 set(openmpi_options --allow-run-as-root --oversubscribe --mca btl self,vader
                     --mca oob_tcp_if_include lo)

@@ -32,17 +32,17 @@ Words mpis() {
   return {std::istream_iterator<std::string>(names), {}};
 }
 
-/// The launcher as a user calls it, but for what root and a small machine need.
+/// The launcher as a user calls it, but for what root and a small machine need. Open MPI 5
+/// ignores the variable, and would not start with the same as an option.
 Words launcher(const std::string& mpi) {
-  return mpi == "openmpi" ? Words{"mpiexec.openmpi",
+  return mpi == "openmpi" ? Words{"env",
+                                  "OMPI_MCA_oob_tcp_if_include=lo",
+                                  "mpiexec.openmpi",
                                   "--allow-run-as-root",
                                   "--oversubscribe",
                                   "--mca",
                                   "btl",
-                                  "self,vader",
-                                  "--mca",
-                                  "oob_tcp_if_include",
-                                  "lo"}
+                                  "self,vader"}
                           : Words{"mpiexec.mpich", "-iface", "lo", "-genv", "UCX_TLS", "self,sm"};
 }
 

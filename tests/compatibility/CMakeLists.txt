@@ -18,8 +18,8 @@ function(add_compatibility_test name)
   set_tests_properties("compatibility/${name}" PROPERTIES TIMEOUT 180 LABELS compatibility)
 endfunction()
 
-set(openmpi_launcher mpiexec.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader
-                     --mca oob_tcp_if_include lo)
+set(openmpi_launcher env OMPI_MCA_oob_tcp_if_include=lo
+                     mpiexec.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader)
 set(mpich_launcher mpiexec.mpich -iface lo -genv UCX_TLS self,sm)
 
 set(programs actors groups lattices timelines)

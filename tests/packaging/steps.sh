@@ -24,8 +24,8 @@ try() {
         diff - <(seq -f 'hello world from node %g' 0 $((nodes - 1)))
     done
   done
-  timeout 60 mpiexec.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader \
-    --mca oob_tcp_if_include lo -n 3 "$1" </dev/null |
+  OMPI_MCA_oob_tcp_if_include=lo timeout 60 mpiexec.openmpi --allow-run-as-root --oversubscribe \
+    --mca btl self,vader -n 3 "$1" </dev/null |
     diff - <(seq -f 'hello world from node %g' 0 2)
   timeout 60 "$2" nbody --generate plummer --bodies 512 --dt 0.001 --steps 20 --nodes 2 \
     --transport shm --json | jq --exit-status '.energy_final / .energy_initial - 1 | fabs < 1e-4'

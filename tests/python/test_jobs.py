@@ -51,8 +51,8 @@ SCRIPT = """
 """
 
 LAUNCHERS = {
-    "openmpi": "mpiexec.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader "
-    "--mca oob_tcp_if_include lo -n 3",
+    "openmpi": "env OMPI_MCA_oob_tcp_if_include=lo "
+    "mpiexec.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader -n 3",
     "mpich": "mpiexec.mpich -iface lo -genv UCX_TLS self,sm -n 3",
 }
 

@@ -256,6 +256,21 @@ Task<> long_blocks(Player& /*player*/, Member me) {
   for (const Wide& each : wide) EXPECT(each.lanes[0] * 2 == me.size() * (me.size() + 1));
 }
 
+/// Two members are in many parts together, and call on those in opposite orders.
+Task<> many_parts(Player& /*player*/, Member me) {
+  constexpr int count = 100;
+  std::vector<Member> parts;
+  for (int i = 0; i < count; ++i) {
+    const Member part = co_await me.split(i * i % 251, me.rank());
+    parts.push_back(part);
+  }
+  for (int turn = 0; turn < count; ++turn) {
+    const int i = me.rank() == 0 ? turn : count - 1 - turn;
+    const int heard = co_await parts[i].broadcast(i, 0);
+    EXPECT(heard == i);
+  }
+}
+
 void check_all_sizes(const Options& options) {
   Runtime runtime(options);
   for (int members = 1; members <= 17; ++members) {
@@ -298,6 +313,11 @@ TEST_CASE("nodes that take turns on a core exchange short blocks in one step, to
 TEST_CASE("every collective equals its serial reference on the switch, in any order of delivery") {
   check_all_sizes(test::on_switch(17));
   for (const int nodes : {5, 17}) check_all_sizes(test::on_switch(nodes, nodes));
+}
+
+TEST_CASE("the parts of different splits do not take each other's messages") {
+  Runtime runtime(test::on_switch(2));
+  REQUIRE_NOTHROW(test::play(runtime, 2, many_parts));
 }
 
 TEST_CASE("collectives work on groups that are meshes, and on every fabric") {

@@ -65,8 +65,10 @@ Task<Member> Member::split(int colour, int key) const {
   const Mesh row{1, seat.ranks.size};
   auto roster =
       std::make_shared<detail::Roster>(row, whole.array(), std::move(seat.ranks), whole.speed());
-  co_return Member(detail::Membership::make(std::move(roster), seat.rank,
-                                            detail::stir(operation, colour), parent->balance()));
+  // Operations are close together, so another's colour could else make up for the difference.
+  const std::uint64_t context = detail::stir(detail::stir(1, operation), colour);
+  co_return Member(
+      detail::Membership::make(std::move(roster), seat.rank, context, parent->balance()));
 }
 
 std::uint64_t Member::next_operation() const { return membership_->next_operation(); }

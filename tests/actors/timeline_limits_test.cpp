@@ -297,6 +297,11 @@ struct WithBitField {
   std::vector<int> queue;
 };
 
+struct WithVolatile {
+  volatile int sink = 0;
+  std::vector<int> queue;
+};
+
 struct WithDestructor {
   std::vector<int> descriptors;
 
@@ -313,6 +318,7 @@ TEST_CASE("only an element that is plainly whole is moved unasked") {
   STATIC_REQUIRE(!detail::moves_unasked<Forgetful>());
   STATIC_REQUIRE(!detail::moves_unasked<WithHiddenPointer>());
   STATIC_REQUIRE(!detail::moves_unasked<WithBitField>());
+  STATIC_REQUIRE(!detail::moves_unasked<WithVolatile>());
   STATIC_REQUIRE(!detail::moves_unasked<WithDestructor>());
   STATIC_REQUIRE(detail::moves_unasked<Holding<std::variant<int, Counted>>>());
   STATIC_REQUIRE(!detail::moves_unasked<Holding<Forgetful>>());

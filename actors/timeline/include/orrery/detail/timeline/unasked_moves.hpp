@@ -24,14 +24,18 @@ concept FaithfulContainer =
     is_instance_of_any<T, std::basic_string, std::vector, std::deque, std::list, std::map, std::set,
                        std::optional, std::variant, std::pair, std::tuple>;
 
-// The codec refers to each member of an aggregate, which for a bit-field stops the compilation.
-// This finds out softly.
+// The codec refers to each member of an aggregate, which for a bit-field or a volatile one stops
+// the compilation. This finds out softly.
+template <class... Members>
+  requires(!std::is_volatile_v<Members> && ...)
+void refer_to(Members&... /*members*/) {}
+
 inline constexpr std::size_t most_tied_members = 32;
 #define ORRERY_CAN_TIE(z, count, unused)                                                      \
   template <class T>                                                                          \
   auto can_tie(T& aggregate, std::integral_constant<std::size_t, count> /*members*/) {        \
     [[maybe_unused]] auto& [BOOST_PP_ENUM_PARAMS(count, member)] = aggregate;                 \
-    return std::bool_constant<requires { std::tie(BOOST_PP_ENUM_PARAMS(count, member)); }>(); \
+    return std::bool_constant<requires { refer_to(BOOST_PP_ENUM_PARAMS(count, member)); }>(); \
   }
 BOOST_PP_REPEAT_FROM_TO(1, 33, ORRERY_CAN_TIE, ~)
 #undef ORRERY_CAN_TIE

@@ -143,7 +143,7 @@ void Sweep::choose_blocks() {
 }
 
 int Sweep::strip_count() const {
-  // The loop for two colours may store the next cell along x again, which must be the same
+  // The loop for two colours may store the cell before along x again, which must be the same
   // worker's.
   const auto has_two_colours = [](const Pass& pass) { return pass.stage->form.colours == 2; };
   if ((last_axis_ == 0 || plan_.reach.x == 0) && std::ranges::any_of(passes_, has_two_colours)) {

@@ -359,9 +359,10 @@ struct StencilLoop {
         store(below, {x, 1, 0});
       }
       if constexpr (Watches) nan |= std::isunordered(value, below) ? ~decltype(nan){} : 0;
-      // Vectors store whole runs of narrow fields faster than every other one.
+      // Vectors store whole runs of narrow fields faster than every other one. The run takes in the
+      // cell before, as the next vector would have to wait for a store of the cell after.
       if constexpr (stride == 2 && has_narrow_field<Cell>) {
-        store(all.cells.moved({x + 1, 0, 0}).load<Cell>(), {x + 1, 0, 0});
+        store(all.cells.moved({x - 1, 0, 0}).load<Cell>(), {x - 1, 0, 0});
       }
       store(value, {x, 0, 0});
       strayed += notes.strayed | other.strayed;

@@ -89,6 +89,20 @@ TEST_CASE("a program's sums are exact, whatever the tiles and the range of the t
   }
 }
 
+TEST_CASE("no bit of a term is lost, however good or bad the guess at their sizes") {
+  const Noise noise{GENERATE(1, 20, 50, 70, 100, 2000)};
+  std::vector<double> terms;
+  for (const Point at : test::points_of(Extent(5003))) terms.push_back(noise(at));
+  for (const double scale : {0x1p-900, 0x1p-20, 1.0, 0x1p10, 0x1p25, 0x1p35, 0x1p900}) {
+    for (const bool vary_widely : {false, true}) {
+      ExactSum difference;
+      detail::lattice::add_terms(difference, terms, {scale, vary_widely});
+      for (const double term : terms) difference += -term;
+      CHECK(difference.value() == 0);
+    }
+  }
+}
+
 TEST_CASE("a sum with an infinity or a NaN among its terms says so") {
   for (const double odd : {HUGE_VAL, std::nan("")}) {
     std::vector<double> terms(100, 1.0);

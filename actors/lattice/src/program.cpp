@@ -1,5 +1,7 @@
 #include "program.hpp"
 
+#include <orrery/detail/lattice/terms.hpp>
+
 #include <limits>
 #include <mutex>
 #include <numeric>
@@ -9,6 +11,10 @@ namespace {
 
 /// The terms of so many cells stay in the first-level cache until they are combined.
 constexpr int terms_at_once = 2048;
+
+struct alignas(64) TermBuffer {
+  std::array<double, terms_at_once> terms;
+};
 
 /// The actor that runs a program on one node.
 struct Driver {};
@@ -89,16 +95,17 @@ class Totals {
   explicit Totals(const Measurement& measurement)
       : measurement_(measurement),
         sums_(measurement.count),
+        sizes_(measurement.count),
         extremes_(measurement.count, (measurement.combination == Combination::minimum ? 1 : -1) *
                                          std::numeric_limits<double>::infinity()) {}
 
   /// A `StencilKernel`, which workers may call at once.
   bool add(StencilWork work) {
-    thread_local std::vector<double> terms;
-    terms.resize(std::max(terms.size(), measurement_.count * terms_at_once));
+    thread_local std::vector<TermBuffer> buffers;
+    buffers.resize(std::max(buffers.size(), measurement_.count));
     std::vector<std::byte*> planes(measurement_.count);
     for (std::size_t i = 0; i < planes.size(); ++i) {
-      planes[i] = reinterpret_cast<std::byte*>(&terms[i * terms_at_once]);
+      planes[i] = reinterpret_cast<std::byte*>(buffers[i].terms.data());
     }
     const StencilWork whole = work;
     for (const Box& band : bands(whole.box, 1, terms_at_once)) {
@@ -109,7 +116,7 @@ class Totals {
       work.out = {planes.data(), 0, size.x, std::ptrdiff_t{size.x} * size.y};
       if (!measurement_.terms.kernel(work)) return false;
       for (std::size_t i = 0; i < planes.size(); ++i) {
-        combine(i, std::span(terms).subspan(i * terms_at_once, band.cells()));
+        combine(i, std::span(buffers[i].terms).first(band.cells()));
       }
     }
     return true;
@@ -131,7 +138,8 @@ class Totals {
   void combine(std::size_t which, std::span<const double> terms) {
     if (measurement_.combination == Combination::sum) {
       const std::scoped_lock lock(mutex_);
-      return add_terms(sums_[which], terms);
+      sizes_[which] = add_terms(sums_[which], terms, sizes_[which]);
+      return;
     }
     const auto fold = [&](auto operation) {
       const double extreme = std::accumulate(terms.begin(), terms.end(), terms[0], operation);
@@ -143,6 +151,7 @@ class Totals {
 
   const Measurement& measurement_;
   std::vector<ExactSum> sums_;
+  std::vector<TermSizes> sizes_;
   std::vector<double> extremes_;
   std::mutex mutex_;
 };

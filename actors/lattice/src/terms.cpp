@@ -1,13 +1,20 @@
-// Exact sums at the speed of vectors, by the extraction of Rump, Ogita and Oishi.
+// Exact sums at the speed of vectors, in two ways.
 //
-// A running sum that starts far above its terms keeps the top bits of each without rounding, and
-// what it drops of a term is found exactly. A second sum, further down, takes that. If it drops
-// nothing in turn, the two hold all of the total.
+// The quick one needs to know roughly how large the terms are. It cuts each into two or three
+// parts, adds those up, and asks the processor whether it has had to round.
+//
+// The sure one is the extraction of Rump, Ogita and Oishi. A running sum that starts far above its
+// terms keeps the top bits of each without rounding, and what it drops of a term is found exactly.
+// A second sum, further down, takes that. If it drops nothing in turn, the two hold the total.
 
-#include <orrery/exact_sum.hpp>
+#include <orrery/detail/lattice/terms.hpp>
 
 #include <algorithm>
 #include <cstring>
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 namespace orrery::detail::lattice {
 namespace {
@@ -22,6 +29,12 @@ constexpr std::size_t most_terms = 1024;
 /// A sum starts so far above the largest term that all of them cannot move it by a quarter.
 constexpr double headroom = 4 * most_terms;
 constexpr double next_scale = headroom * 0x1p-53;
+constexpr double least_scale = 0x1p-900;
+constexpr double most_scale = 0x1p900;
+
+[[gnu::always_inline]] inline double sum_of(const Reals& lanes) {
+  return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+}
 
 /// The greatest power of two in a magnitude. Infinite for one that is not finite.
 [[gnu::always_inline]] inline double scale_of(const double* terms, std::size_t count) {
@@ -75,8 +88,8 @@ constexpr double next_scale = headroom * 0x1p-53;
     highs += high[chain] - high_start;
     lows += low[chain] - low_start;
   }
-  total += highs[0] + highs[1] + highs[2] + highs[3];
-  total += lows[0] + lows[1] + lows[2] + lows[3];
+  total += sum_of(highs);
+  total += sum_of(lows);
   return ((left[0] | left[1] | left[2] | left[3]) & INT64_MAX) != 0;
 }
 
@@ -86,7 +99,7 @@ constexpr double next_scale = headroom * 0x1p-53;
   double rest[most_terms];
   for (int round = 0; round < 3; ++round, terms = rest) {
     const double scale = scale_of(terms, count);
-    if (scale > 0x1p900 || scale < 0x1p-900) break;
+    if (scale > most_scale || scale < least_scale) break;
     if (!extract(total, terms, rest, count, scale)) return;
   }
   for (std::size_t i = 0; i < count; ++i) {
@@ -94,30 +107,107 @@ constexpr double next_scale = headroom * 0x1p-53;
   }
 }
 
+[[gnu::always_inline]] inline void add_surely(ExactSum& total, std::span<const double> terms) {
+  for (std::size_t done = 0; done < terms.size(); done += most_terms) {
+    add_batches(total, &terms[done], std::min(most_terms, terms.size() - done));
+  }
+}
+
 #ifdef __x86_64__
-[[gnu::target("avx2,fma")]] void add_in_256_bits(ExactSum& total, const double* terms,
-                                                 std::size_t count) {
-  add_batches(total, terms, count);
+/// Notes whether any arithmetic is inexact while it lives.
+class RoundingWatch {
+ public:
+  RoundingWatch() { _mm_setcsr(_MM_MASK_MASK); }
+  RoundingWatch(const RoundingWatch&) = delete;
+  RoundingWatch& operator=(const RoundingWatch&) = delete;
+  ~RoundingWatch() { _mm_setcsr(before_); }
+
+  /// The compiler can move no arithmetic on this value across the call, and knows nothing of it.
+  static double pinned(double value) {
+    asm volatile("" : "+x"(value) : : "memory");
+    return value;
+  }
+  bool has_seen_any() const {
+    return (_mm_getcsr() & (_MM_EXCEPT_INEXACT | _MM_EXCEPT_INVALID)) != 0;
+  }
+
+  /// Emulators such as Valgrind keep no flags.
+  static bool works() {
+    const RoundingWatch watch;
+    pinned(1 / pinned(3));
+    return watch.has_seen_any();
+  }
+
+ private:
+  unsigned before_ = _mm_getcsr();
+};
+
+/// Adds nothing, and gives false, if a term is far from `scale`. Two parts reach from about 2^8
+/// times that down to 2^-34, and a third to 2^-76.
+template <std::size_t Parts>
+[[gnu::target("avx2,fma")]] bool add_quickly(ExactSum& total, std::span<const double> terms,
+                                             double scale) {
+  constexpr double finer = 0x1p42;
+  const RoundingWatch watch;
+  const double unit = RoundingWatch::pinned(scale) * 0x1p-38;
+  const double per_unit = 1 / unit;
+  const double one = RoundingWatch::pinned(1);  // As in `extract`.
+  Reals sums[2][Parts]{};
+  for (std::size_t i = 0; i < terms.size(); i += 2 * width) {
+#pragma GCC unroll 2
+    for (std::size_t chain = 0; chain < 2; ++chain) {
+      Reals rest = _mm256_loadu_pd(&terms[i + (chain * width)]);
+#pragma GCC unroll 2
+      for (std::size_t part = 0; part + 1 < Parts; ++part) {
+        rest *= part == 0 ? per_unit : finer;
+        const Reals whole = _mm256_round_pd(rest, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+        sums[chain][part] += whole;
+        rest -= one * whole;
+      }
+      sums[chain][Parts - 1] += rest;
+    }
+  }
+  double parts[Parts];
+#pragma GCC unroll 3
+  for (std::size_t part = 0; part < Parts; ++part) {
+    const double worth = Parts == 3 && part > 0 ? unit / finer : unit;
+    parts[part] = RoundingWatch::pinned(worth * sum_of(sums[0][part] + sums[1][part]));
+  }
+  if (watch.has_seen_any()) return false;
+  for (const double part : parts) total += part;
+  return true;
+}
+
+[[gnu::target("avx2,fma")]] void add_in_256_bits(ExactSum& total, std::span<const double> terms,
+                                                 TermSizes& sizes) {
+  static const bool can_watch = RoundingWatch::works();
+  const auto attempt = sizes.vary_widely ? add_quickly<3> : add_quickly<2>;
+  if (can_watch && attempt(total, terms, sizes.scale)) return;
+  const double scale = std::clamp(scale_of(terms.data(), terms.size()), least_scale, most_scale);
+  sizes = {scale, sizes.vary_widely || scale == sizes.scale};
+  add_surely(total, terms);
 }
 #endif
 
-void add_in_widest_vectors(ExactSum& total, const double* terms, std::size_t count) {
+void add_in_widest_vectors(ExactSum& total, std::span<const double> terms,
+                           [[maybe_unused]] TermSizes& sizes) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return add_in_256_bits(total, terms, count);
+    return add_in_256_bits(total, terms, sizes);
 #endif
-  add_batches(total, terms, count);
+  add_surely(total, terms);
 }
 
 }  // namespace
 
-void add_terms(ExactSum& total, std::span<const double> terms) {
+TermSizes add_terms(ExactSum& total, std::span<const double> terms, TermSizes sizes) {
   while (terms.size() >= batch) {
-    const std::size_t count = std::min(most_terms, terms.size() / batch * batch);
-    add_in_widest_vectors(total, terms.data(), count);
+    const std::size_t count = std::min(2 * most_terms, terms.size() / batch * batch);
+    add_in_widest_vectors(total, terms.first(count), sizes);
     terms = terms.subspan(count);
   }
   for (const double term : terms) total += term;
+  return sizes;
 }
 
 }  // namespace orrery::detail::lattice

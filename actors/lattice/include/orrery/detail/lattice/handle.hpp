@@ -142,9 +142,6 @@ struct Measurement {
 Task<std::vector<double>> reduce(NodeTiles& tiles, std::vector<OpenStage> stages,
                                  Measurement measurement);
 
-/// Adds what `ExactSum::operator+=` would, several times as fast.
-void add_terms(ExactSum& total, std::span<const double> terms);
-
 /// Real fields of one lattice that are resampled to as many of another.
 struct Transfer {
   FieldList to;

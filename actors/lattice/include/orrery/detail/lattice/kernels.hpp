@@ -3,7 +3,7 @@
 // The loops around a user's functions: all of a lattice that is compiled once for each.
 
 #include <orrery/detail/lattice/handle.hpp>
-#include <orrery/exact_sum.hpp>
+#include <orrery/detail/lattice/terms.hpp>
 
 namespace orrery::detail::lattice {
 

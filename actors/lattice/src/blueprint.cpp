@@ -100,8 +100,11 @@ double growth(const Blueprint& plan, int depth, double column_cost = 1) {
 
 /// Deep halos save messages and trips to memory, but are stored and computed twice.
 int best_depth(const Blueprint& plan) {
-  // Beyond a periodic face, rows are computed by themselves, and are too short for vectors.
-  constexpr double wrapped_column_cost = 6;
+  std::size_t widest = 1;
+  for (const std::size_t size : plan.cell_pieces) widest = std::max(widest, size);
+  // Beyond a periodic face, rows are computed by themselves, and are too short for vectors. The
+  // narrower the fields, the more that costs.
+  const double wrapped_column_cost = 48.0 / static_cast<double>(widest);
   const double most_growth = plan.fits_in_cache() ? 1.035 : 1.1;
   const int reach = std::max({plan.reach.y, plan.reach.z, 1});
   int depth =

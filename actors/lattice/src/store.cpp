@@ -119,6 +119,13 @@ void Store::allocate(Arena& arena, std::span<const std::size_t> fields, std::siz
   for (std::size_t i = 0; i < fields.size(); ++i) planes_[fields[i]] = memory + starts[i];
 }
 
+// A load that follows a store to the same place in another page has to wait for it. So the output
+// lies half a page away, unless that is where the next row of the input is.
+std::size_t Store::stagger_for_output() const {
+  const std::size_t row = cell_size_ == 0 ? 0 : row_stride_ * std::ranges::max(field_sizes_);
+  return (row + (page / 2) + 256) % page <= 512 ? 3 * page / 4 : page / 2;
+}
+
 Store Store::duplicate(Arena& arena) const {
   Store other = *this;
   other.allocate(arena, all_fields());

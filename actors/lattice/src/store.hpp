@@ -34,6 +34,8 @@ class Store {
 
   /// Gives these fields new planes. The first starts `stagger` bytes into a page.
   void allocate(Arena& arena, std::span<const std::size_t> fields, std::size_t stagger = 0);
+  /// The `stagger` of planes that are written while those without any are read.
+  std::size_t stagger_for_output() const;
   /// A store with the same cells, in memory of its own.
   Store duplicate(Arena& arena) const;
 

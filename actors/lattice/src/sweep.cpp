@@ -7,11 +7,14 @@
 namespace orrery::detail::lattice {
 namespace {
 
-/// A block's rows are long enough to make up for starting each, and short enough that those of all
-/// the passes under way fit in the second-level cache.
-constexpr int deep_row_bytes = 8192;
+/// A block's rows are long, so that the processor foresees what they need. They are short enough
+/// that the block stays in the second-level cache from one pass to the next, and that those of all
+/// the passes under way stay in a core's share of the third.
+constexpr int deep_row_bytes = 32768;
 constexpr int shallow_row_bytes = 49152;
+constexpr int solid_row_bytes = 8192;
 constexpr int block_bytes = 32768;
+constexpr int least_deep_rows = 4;
 /// A few passes go at the speed of memory, which each has to get up to anew in every block.
 constexpr int least_shallow_rows = 6;
 /// In three dimensions a block is taller, because the rows along its edge come from memory twice.
@@ -125,8 +128,9 @@ void Sweep::choose_blocks() {
   const int cell = static_cast<int>(plan_.cell.size());
   const int lag = passes_.back().lag;
   skew_ = {whole_units(plan_.reach.x), plan_.reach.y, plan_.reach.z};
-  const bool is_deep = lag > 1 || size.z > 1;
-  const int row_bytes = size.y == 1 ? block_bytes : (is_deep ? deep_row_bytes : shallow_row_bytes);
+  const bool is_deep = lag > 1;
+  const int flat_row_bytes = is_deep || size.y == 1 ? deep_row_bytes : shallow_row_bytes;
+  const int row_bytes = size.z > 1 ? solid_row_bytes : flat_row_bytes;
   block_.x = whole_units(std::max(narrowest_block, row_bytes / cell));
   const int width = size.x <= block_.x * 3 / 2 ? size.x : block_.x;
   if (width == size.x) {
@@ -136,10 +140,10 @@ void Sweep::choose_blocks() {
   const int rows =
       size.z > 1
           ? std::max({solid_rows_a_reach * (plan_.reach.y + 1), solid_block_bytes / cell / width})
-          : std::max(is_deep ? 2 : least_shallow_rows, block_bytes / cell / width);
+          : std::max(is_deep ? least_deep_rows : least_shallow_rows, block_bytes / cell / width);
   block_.y = rows + (rows % 2);  // The kernel takes them in pairs.
   block_.z = std::max(1, block_.y / size.y);
-  prefetches_ = last_axis_ == 1 && is_deep && !plan_.fits_in_cache();
+  prefetches_ = last_axis_ == 1 && is_deep && width < size.x && !plan_.fits_in_cache();
 }
 
 int Sweep::strip_count() const {
@@ -183,8 +187,8 @@ void Sweep::sweep(Span span) {
   }
 }
 
-// Only a block's first pass and its left edge meet new cells, too few in a row for the processor to
-// foresee. So each pass fetches a share of what the next block will meet.
+// Where rows are cut, a block's first pass and its left edge meet new cells, too few in a row for
+// the processor to foresee. So each pass fetches a share of what the next block will meet.
 void Sweep::prefetch_after(const Box& block, std::size_t pass) const {
   const int count = static_cast<int>(passes_.size());
   Box next = block.moved(plan_.reach + Point{0, block_.y});

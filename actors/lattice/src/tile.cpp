@@ -15,8 +15,6 @@ namespace {
 /// Cells pass between a store and a user's function in bands that stay in the cache.
 constexpr std::size_t tile_band_bytes = std::size_t{64} << 10U;
 
-/// Half a page. A load that follows a store to the same place in another page has to wait for it.
-constexpr std::size_t spare_stagger = 2048;
 constexpr std::size_t terrain_stagger = 1024;
 
 TileState make_state(Index index, const Blueprint& plan) {
@@ -70,7 +68,7 @@ void TileState::provide_spares(std::span<const std::size_t> fields) {
   for (const std::size_t field : fields) {
     if (spare.plane(field) == nullptr) missing.push_back(field);
   }
-  spare.allocate(arena, missing, spare_stagger);
+  spare.allocate(arena, missing, spare.stagger_for_output());
   for (const std::size_t field : missing) std::ranges::copy(cells.bytes(field), spare.plane(field));
 }
 

@@ -97,6 +97,8 @@ struct CellNotes {
   std::uint32_t random_calls = 0;
   bool has_listed = false;
   Point last_listed;  ///< The offset that the rule has last taken from `View::offsets`.
+  /// If set, the cell before this one along y and then this one, which have been loaded already.
+  const void* column = nullptr;
 
   void follow(Point offset) {
     const auto mix = [this](unsigned way) { trail = (trail + way + 1) * 0x9e3779b97f4a7c15U; };
@@ -169,7 +171,16 @@ class View {
 
   /// The cell itself, or the neighbour at this offset.
   Cell operator()(int x = 0, int y = 0, int z = 0) const { return (*this)(Point{x, y, z}); }
-  Cell operator()(Point offset) const { return at(cells_, nearest_cells_, offset); }
+  Cell operator()(Point offset) const {
+    const Cell cell = at(cells_, nearest_cells_, offset);
+    if constexpr (std::floating_point<Cell>) {
+      const bool in_column = (offset.x | offset.z) == 0 && (offset.y == -1 || offset.y == 0);
+      if (detail::lattice::is_known(in_column) && notes_->column != nullptr) {
+        return static_cast<const Cell*>(notes_->column)[offset.y + 1];
+      }
+    }
+    return cell;
+  }
 
   /// The read-only fields there. Beyond a fixed face they are `Terrain{}`.
   Terrain terrain(int x = 0, int y = 0, int z = 0) const { return terrain(Point{x, y, z}); }

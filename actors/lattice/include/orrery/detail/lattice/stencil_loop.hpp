@@ -354,7 +354,16 @@ struct StencilLoop {
       CellNotes other;
       const auto value = Call::output(apply, all, {x, 0, 0}, notes);
       auto below = value;
-      if constexpr (Count == 2) {
+      if constexpr (Count == 2 && watches) {
+        // g++ 12 would rather load the cells that the rows share twice than keep them in registers,
+        // unless a store comes between their uses.
+        const Cell column[]{all.cells.moved({x, 0, 0}).load<Cell>(),
+                            all.cells.moved({x, 1, 0}).load<Cell>()};
+        other.column = column;
+        store(value, {x, 0, 0});
+        below = Call::output(apply, all, {x, 1, 0}, other);
+        store(below, {x, 1, 0});
+      } else if constexpr (Count == 2) {
         below = Call::output(apply, all, {x, 1, 0}, other);
         store(below, {x, 1, 0});
       }
@@ -364,7 +373,7 @@ struct StencilLoop {
       if constexpr (stride == 2 && has_narrow_field<Cell>) {
         store(all.cells.moved({x - 1, 0, 0}).load<Cell>(), {x - 1, 0, 0});
       }
-      store(value, {x, 0, 0});
+      if constexpr (Count == 1 || !watches) store(value, {x, 0, 0});
       strayed += notes.strayed | other.strayed;
       strayed_widely += notes.strayed_widely | other.strayed_widely;
     }

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <future>
+#include <latch>
+
 #include <orrery/runtime.hpp>
 
 #include "cli/heat/diffusion.hpp"
@@ -24,15 +27,20 @@ using Clock = std::chrono::steady_clock;
 
 constexpr float temperature = 2;
 
+Clock::time_point start_together(std::latch& ready) {
+  ready.arrive_and_wait();
+  return Clock::now();
+}
+
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
 /// The first step is not timed: it sets up the second array, as the peers do beforehand.
 template <class Lattice, class Rule>
-Task<double> seconds_a_step(Lattice lattice, Rule rule, int steps) {
+Task<double> seconds_a_step(Lattice lattice, Rule rule, int steps, std::latch& ready) {
   co_await lattice.step(rule);
-  const auto start = Clock::now();
+  const auto start = start_together(ready);
   co_await lattice.step(rule, steps - 1);
   co_return seconds_since(start) / (steps - 1);
 }
@@ -45,23 +53,23 @@ struct StandingWave {
   }
 };
 
-Task<Timed> run_wave(int side, int steps) {
+Task<Timed> run_wave(int side, int steps, std::latch& ready) {
   const Extent extent(side, side, side);
   const auto air = co_await orrery::spawn_lattice<wave::Pressure, wave::Medium>(
       extent, Neighbourhood::star(wave::radius));
   const StandingWave start{heat::SineMode::of(extent, 0)};
   co_await air.fill(start);
   co_await air.terrain().fill([](Point) { return 0.04F; });
-  const double seconds = co_await seconds_a_step(air, wave::propagate(), steps);
+  const double seconds = co_await seconds_a_step(air, wave::propagate(), steps, ready);
   const auto middle = co_await air.read(orrery::Box::at(Point{1, 1, 1} * (side / 2), 1));
   co_return Timed{seconds, middle[0].now};
 }
 
-Task<Timed> run_heat(int side, int steps) {
+Task<Timed> run_heat(int side, int steps, std::latch& ready) {
   const auto plate = co_await orrery::spawn_lattice<double>({side, side}, Neighbourhood::star());
   const heat::SineMode mode = heat::SineMode::of(plate.extent(), heat::FivePoint::rate);
   co_await plate.fill(mode);
-  const double seconds = co_await seconds_a_step(plate, heat::FivePoint{}, steps);
+  const double seconds = co_await seconds_a_step(plate, heat::FivePoint{}, steps, ready);
   const auto middle = co_await plate.read(orrery::Box::at({side / 2, side / 2}, 1));
   co_return Timed{seconds, middle[0]};
 }
@@ -74,31 +82,32 @@ struct ClosedBox {
   }
 };
 
-Task<Timed> run_cavity(int side, int steps) {
+Task<Timed> run_cavity(int side, int steps, std::latch& ready) {
   const auto fluid = co_await orrery::spawn_lattice<cavity::Cell, cavity::Ground>(
       {side, side, side}, Neighbourhood::moore());
   co_await fluid.terrain().fill(ClosedBox{side});
-  const double seconds = co_await seconds_a_step(fluid, cavity::StreamAndCollide{0.04, 0.1}, steps);
+  const double seconds =
+      co_await seconds_a_step(fluid, cavity::StreamAndCollide{0.04, 0.1}, steps, ready);
   const auto cell = co_await fluid.read(orrery::Box::at({side / 2, side - 2, side / 2}, 1));
   co_return Timed{seconds, cavity::flow_in(cell[0]).velocity.x};
 }
 
-Task<Timed> run_ising(int side, int sweeps) {
+Task<Timed> run_ising(int side, int sweeps, std::latch& ready) {
   const auto magnet = co_await orrery::spawn_lattice<ising::Spin>(
       {side, side}, Neighbourhood::von_neumann(), orrery::periodic);
   co_await magnet.fill([](Point) { return ising::Spin{1}; });
   const auto sweep = orrery::red_black(ising::Metropolis::at(temperature));
-  const double seconds = co_await seconds_a_step(magnet, sweep, sweeps);
+  const double seconds = co_await seconds_a_step(magnet, sweep, sweeps, ready);
   const auto total = co_await magnet.reduce(std::identity{}, orrery::sum);
   co_return Timed{seconds, static_cast<double>(total) / side / side};
 }
 
-Task<Timed> run_poisson(int side, int iterations) {
+Task<Timed> run_poisson(int side, int iterations, std::latch& ready) {
   using poisson::Cell;
   const auto grid = co_await orrery::spawn_lattice<Cell>({side, side}, Neighbourhood::star());
   co_await grid.fill([](Point) { return Cell{.r = 1}; });
   const std::vector<orrery::Lattice<Cell>> no_multigrid;
-  const auto start = Clock::now();
+  const auto start = start_together(ready);
   co_await grid.run(poisson::solve, no_multigrid, poisson::Goal{0, iterations});
   const double seconds = seconds_since(start) / iterations;
   co_return Timed{seconds, co_await grid.reduce(&Cell::x, orrery::sum)};
@@ -122,7 +131,7 @@ Timed lbmpy(int side, int steps) {
 
 struct Solver {
   std::string name;
-  Task<Timed> (*ours)(int side, int steps);
+  Task<Timed> (*ours)(int side, int steps, std::latch& ready);
   std::string peer_name;
   Timed (*peer)(int side, int steps);
   double target = 0;
@@ -135,9 +144,21 @@ struct Solver {
   double flops = 0;  ///< Of a cell and step. One on floats counts as half.
 
   Timed run(int nodes) const {
-    return orrery::Runtime({.nodes = nodes, .transport = orrery::Transport::shm}).run([this] {
-      return ours(side, steps);
+    std::latch ready(1);
+    return orrery::Runtime({.nodes = nodes, .transport = orrery::Transport::shm}).run([&] {
+      return ours(side, steps, ready);
     });
+  }
+
+  /// The seconds of a step, while two runs of one node each share the host and exchange nothing.
+  double run_side_by_side() const {
+    std::latch ready(2);
+    const auto one = [&] {
+      return orrery::Runtime({.nodes = 1}).run([&] { return ours(side, steps, ready); }).seconds;
+    };
+    std::future<double> other = std::async(std::launch::async, one);
+    const double own = one();
+    return std::max(own, other.get()) / 2;
   }
 };
 
@@ -177,6 +198,12 @@ void measure(Report& report, const Solver& solver) {
     };
     report.add(
         with_shares(compare(name, 1.6, on_two_nodes, {{"one node", on_one_node}}, 3), solver, 2));
+  }
+  // What two cores give when nothing is exchanged, and nothing is computed twice.
+  if (const std::string name = solver.name + ", two separate runs"; report.wants(name)) {
+    const auto side_by_side = [&] { return solver.run_side_by_side(); };
+    report.add(with_shares(
+        compare(name, std::nullopt, side_by_side, {{"one node", on_one_node}}, 3), solver, 2));
   }
 }
 

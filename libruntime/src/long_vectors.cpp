@@ -69,7 +69,7 @@ bool takes_vectors_ahead(const Node& node, Heading heading) {
       handler.route == Route::actor ? handler.copy_out != nullptr : handler.discard != nullptr;
   // A trace and the switch have to see the program's own messages. Between hosts, MPI cuts them up.
   return can_own && heading.node != node.id && !node.outbox.is_closed() && !node.tracer &&
-         !node.endpoint.has_virtual_time() && node.endpoint.nodes_on_host() == node.count;
+         node.endpoint.shares_memory_with(heading.node);
 }
 
 void send_in_parts(int node, const VectorPart& part, Bytes elements) {

@@ -2,7 +2,7 @@ add_executable(bench_cluster main.cpp)
 target_link_libraries(bench_cluster PRIVATE bench_harness)
 
 add_executable(cluster_actors actors.cpp)
-target_link_libraries(cluster_actors PRIVATE orrery::orrery)
+target_link_libraries(cluster_actors PRIVATE orrery::array)
 add_dependencies(bench_cluster cluster_actors)
 orrery_add_mpi_peer(bench_cluster cluster_peer mpi.cpp)
 

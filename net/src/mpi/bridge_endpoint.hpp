@@ -20,6 +20,7 @@ class BridgeEndpoint final : public Endpoint {
                  FailureDetector& detector);
 
   int nodes_on_host() const override { return rank_map_.ranks_on_this_machine(); }
+  bool shares_memory_with(int destination) const override { return place_of(destination) >= 0; }
 
   std::byte* reserve(int destination, std::size_t size) override;
   void commit() override;

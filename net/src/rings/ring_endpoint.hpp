@@ -40,6 +40,7 @@ class RingEndpoint final : public Endpoint {
   void wake() override { doorbell_.wake(); }
 
   RawBuffer allocate(std::size_t size) override { return pool_->allocate(size); }
+  bool shares_memory_with(int /*destination*/) const override { return true; }
   bool can_hand_over(const RawBuffer& buffer, int /*destination*/) const override {
     return pool_->holds(buffer);
   }

@@ -143,10 +143,8 @@ consteval bool has_c_array() {
 
 template <class T, Travel Limit, class... Open, std::size_t... I>
 consteval Travel travel_of_members(std::index_sequence<I...> members) {
-  if constexpr (Limit == Travel::pointer) {
-    return Limit;
-  } else if constexpr (takes_members_that<T, TravelsUpTo<Limit, Open...>>(
-                           std::index_sequence<I...>{})) {
+  if constexpr (takes_members_that<T, TravelsUpTo<Limit, Open...>>(std::index_sequence<I...>{}) ||
+                Limit == Travel::pointer) {
     return Limit;
   } else {
     return travel_of_members<T, static_cast<Travel>(static_cast<int>(Limit) + 1), Open...>(members);

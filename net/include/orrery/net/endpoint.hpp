@@ -54,8 +54,10 @@ class Endpoint {
 
   int node() const { return node_; }
   int node_count() const { return node_count_; }
-  /// How many nodes share this host's memory, this one included.
+  /// How many nodes draw on this machine's memory, this one included.
   virtual int nodes_on_host() const { return node_count_; }
+  /// Whether messages to `destination` pass through memory that both nodes see.
+  virtual bool shares_memory_with(int /*destination*/) const { return false; }
 
   /// Returns `size` bytes, aligned to 8, in which to write a message; `commit` then sends it. It
   /// never blocks: what finds no room in the network waits in the destination's backlog, and moves

@@ -2,6 +2,7 @@
 
 #include <orrery/detail/array/logarithm.hpp>
 #include <orrery/detail/array/streams.hpp>
+#include <orrery/detail/lattice/inlining.hpp>
 #include <orrery/domain/geometry.hpp>
 #include <orrery/random.hpp>
 
@@ -11,6 +12,7 @@
 #include <cstdint>
 #include <numbers>
 
+ORRERY_BEGIN_INLINED
 namespace orrery {
 
 namespace detail::lattice {
@@ -129,3 +131,4 @@ class CellRandom {
 };
 
 }  // namespace orrery
+ORRERY_END_INLINED

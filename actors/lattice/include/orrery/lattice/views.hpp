@@ -3,6 +3,7 @@
 // What rules see of a lattice.
 
 #include <orrery/detail/lattice/fields.hpp>
+#include <orrery/detail/lattice/inlining.hpp>
 #include <orrery/detail/lattice/read_check.hpp>
 #include <orrery/lattice/cell_random.hpp>
 #include <orrery/lattice/geometry.hpp>
@@ -12,6 +13,7 @@
 #include <optional>
 #include <ranges>
 
+ORRERY_BEGIN_INLINED
 namespace orrery {
 
 /// A number or an enum, or a `std::array` or aggregate of such cells. Each number is a field.
@@ -360,3 +362,4 @@ class Inbox {
 };
 
 }  // namespace orrery
+ORRERY_END_INLINED

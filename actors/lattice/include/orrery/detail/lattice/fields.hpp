@@ -2,6 +2,7 @@
 
 // Takes a cell apart into its numbers, so that the rest of the library needs to know no types.
 
+#include <orrery/detail/lattice/inlining.hpp>
 #include <orrery/lattice/geometry.hpp>
 
 #include <boost/pfr/core.hpp>
@@ -17,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+ORRERY_BEGIN_INLINED
 namespace orrery::detail::lattice {
 
 template <class T>
@@ -261,3 +263,4 @@ struct Rows {
 };
 
 }  // namespace orrery::detail::lattice
+ORRERY_END_INLINED

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <orrery/detail/lattice/inlining.hpp>
 #include <orrery/domain/geometry.hpp>
 
 #include <array>
@@ -7,6 +8,7 @@
 #include <span>
 #include <vector>
 
+ORRERY_BEGIN_INLINED
 namespace orrery::detail::lattice {
 
 /// Tells whether a stencil's read has strayed from the neighbourhood. For a constant offset no
@@ -55,3 +57,4 @@ struct ReadCheck {
 };
 
 }  // namespace orrery::detail::lattice
+ORRERY_END_INLINED

@@ -33,6 +33,7 @@
 
 namespace orrery::detail::lattice {
 
+ORRERY_BEGIN_INLINED
 /// How the rule of a `Stage` is called, and what is kept of its result.
 template <class Cell, class Terrain, class Described>
 struct RuleCall {
@@ -44,15 +45,20 @@ struct RuleCall {
   static constexpr bool takes_view =
       Described::ReadMembers::size == 0 && std::invocable<const Rule&, const Seen&>;
 
+  template <auto... Members>
+  ORRERY_INLINED static auto with_members(const Rule& rule, const Seen& at, const Surroundings& all,
+                                          Point offset, CellNotes& notes,
+                                          List<Members...> /*members*/) {
+    return rule(at(), View<typename MemberFields<Cell, Members>::Type, Terrain>(
+                          all, offset, notes, MemberFields<Cell, Members>::first)...);
+  }
+
   ORRERY_INLINED static auto result(const Rule& rule, const Seen& at, const Surroundings& all,
                                     Point offset, CellNotes& notes) {
     if constexpr (Described::ReadMembers::size != 0) {
-      return [&]<auto... Members>(List<Members...>) {
-        return rule(at(), View<typename MemberFields<Cell, Members>::Type, Terrain>(
-                              all, offset, notes, MemberFields<Cell, Members>::first)...);
-      }(typename Described::ReadMembers{});
+      return with_members(rule, at, all, offset, notes, typename Described::ReadMembers{});
     } else if constexpr (takes_view) {
-      return std::invoke(rule, at);
+      return rule(at);
     } else if constexpr (!std::is_empty_v<Terrain> &&
                          std::invocable<const Rule&, const Cell&, const Terrain&>) {
       return rule(at(), at.terrain());
@@ -184,6 +190,8 @@ class LocalRows {
   std::ptrdiff_t row_stride_;
   std::ptrdiff_t slice_stride_;
 };
+
+ORRERY_END_INLINED
 
 /// Applies a `RuleCall` or a `TermCall` to the cells of a box.
 template <class Cell, class Terrain, class Call>

@@ -1,0 +1,12 @@
+#pragma once
+
+// A loop is vectorised only once all that a rule calls has been inlined. g++'s `flatten` does that
+// at any depth, but clang's at one alone, so there the functions between these two ask for it.
+#if defined(__clang__) && defined(__OPTIMIZE__)
+#define ORRERY_BEGIN_INLINED \
+  _Pragma("clang attribute push(__attribute__((always_inline)), apply_to = function)")
+#define ORRERY_END_INLINED _Pragma("clang attribute pop")
+#else
+#define ORRERY_BEGIN_INLINED
+#define ORRERY_END_INLINED
+#endif

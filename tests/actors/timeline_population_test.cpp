@@ -185,7 +185,11 @@ struct OnTimeline {
 template <int kind>
 class Creature {
  public:
-  explicit Creature(const double& gap) : gap_(gap) {}
+  explicit Creature(const double& gap) : gap_(gap) {
+    // A newborn is the last of its array as it is made, so this leaves the digest at 0.
+    const Index size = std::max(first_sizes[kind], this_index() + 1);
+    behaviour_.digest = this_array<Creature>().size() - size;
+  }
 
   void on(Poke poke, Event<Creature>& event) {
     OnTimeline<Creature> world{event};

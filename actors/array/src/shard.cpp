@@ -139,7 +139,7 @@ void* ArrayShard::admit(std::uint32_t index) {
 
 bool ArrayShard::catch_up(Index size) {
   try {
-    grow_to(size);
+    attachment_ != nullptr ? grow_one_by_one(size) : grow_to(size);
     return true;
   } catch (const ActorError&) {
     return false;  // Whoever is growing the array hears of it when their own request comes.
@@ -175,6 +175,13 @@ void ArrayShard::grow_to(Index size) {
     set_row({chunks_.front().memory, type_.size, static_cast<std::uint32_t>(block_begin_),
              static_cast<std::uint32_t>(std::min(first_slots_, block_size_))});
   }
+}
+
+void ArrayShard::grow_one_by_one(Index size) {
+  for (const std::size_t wanted = slots_below(size); slots() < wanted;) {
+    grow_to(index_at(slots()) + 1);
+  }
+  grow_to(size);
 }
 
 std::vector<std::uint32_t> ArrayShard::residents() {

@@ -53,7 +53,7 @@ void Scheduler::admit_births(double start) {
   next_birth_ = born.next_birth;
   for (std::size_t array = 0; array < sizes_.size(); ++array) {
     report_.births += born.sizes[array] - std::exchange(sizes_[array], born.sizes[array]);
-    population_.in_array(array).shard().grow_to(sizes_[array]);
+    population_.in_array(array).shard().grow_one_by_one(sizes_[array]);
   }
   population_.refresh();
 }

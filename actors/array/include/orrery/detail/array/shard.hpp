@@ -77,6 +77,9 @@ class ArrayShard : public Host {
 
   /// Constructs this node's elements below `size`, if it has not yet.
   void grow_to(Index size);
+  /// The same, with each the last of the array while it is constructed. What a constructor sees
+  /// then does not depend on how many births this node has heard of.
+  void grow_one_by_one(Index size);
   /// Only that of the first node of the placement is used.
   std::shared_ptr<HeadState>& head_state() { return head_state_; }
   /// Gives every element a message.

@@ -15,6 +15,8 @@ function(orrery_find_mpi mpi package)
   endif()
   list(PREPEND CMAKE_PREFIX_PATH ${ORRERY_MPI_PREFIX})
   pkg_check_modules(${mpi} QUIET ${package})
+  # The first is taken for the library of C, which Debian 13 lists after that of Fortran.
+  list(FILTER ${mpi}_LINK_LIBRARIES EXCLUDE REGEX "/libmpi(ch)?(fort|cxx)[^/]*$")
   set(${mpi}_LINK_LIBRARIES ${${mpi}_LINK_LIBRARIES} PARENT_SCOPE)
 endfunction()
 

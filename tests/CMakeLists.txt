@@ -1,6 +1,11 @@
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(Catch)
+# Or Catch2's exit status for a skip would take the place of ours.
+set(own_skips)
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3.7.1)
+  set(own_skips SKIP_IS_FAILURE)
+endif()
 
 # The libraries under test stay fully optimised; the tests themselves should compile quickly. With
 # sanitizers, even -O1 takes three times as long as none.
@@ -53,7 +58,7 @@ function(orrery_add_tests folder)
     target_link_libraries(${program} PRIVATE test_support rapidcheck ${ARGN})
     orrery_precompile(${program} WITH tests)
     add_dependencies(test_${folder} ${program})
-    catch_discover_tests(${program} TEST_PREFIX "${folder}/"
+    catch_discover_tests(${program} TEST_PREFIX "${folder}/" ${own_skips}
       PROPERTIES TIMEOUT 180 LABELS ${suite} SKIP_RETURN_CODE 77)
   endforeach()
 endfunction()

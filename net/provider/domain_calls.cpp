@@ -71,7 +71,13 @@ fi_ops_av addresses_calls{.size = sizeof(fi_ops_av),
                           .remove = remove_addresses,
                           .lookup = look_up_address,
                           .straddr = print_address,
-                          .av_set = unsupported};
+                          .av_set = unsupported,
+#if FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION) >= FI_VERSION(1, 20)
+                          .insert_auth_key = unsupported,
+                          .lookup_auth_key = unsupported,
+                          .set_user_id = unsupported
+#endif
+};
 
 int open_addresses(fid_domain* domain, fi_av_attr* attributes, fid_av** opened, void* context) {
   if (attributes->name != nullptr || (attributes->flags & ~FI_SYMMETRIC) != 0) return -FI_ENOSYS;

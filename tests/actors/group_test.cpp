@@ -243,6 +243,13 @@ Task<> repeat_long_calls(Player& /*player*/, Member me) {
   }
 }
 
+/// The odd members lend blocks of several chunks, which replace those that the even ones send.
+Task<> exchange_partly_in_place(Player& /*player*/, Member me) {
+  constexpr std::size_t length = 200 << 10;
+  const std::size_t gap = me.rank() % 2 == 0 ? 0 : length * me.size();
+  co_await exchange_numbers(me, 0, length, gap);
+}
+
 /// The first member gives up a call and spoils its block, before the second has come to read it.
 Task<> abandon_long_call(Player& /*player*/, Member me) {
   std::vector<int> own(1 << 18, 1);
@@ -384,6 +391,13 @@ TEST_CASE("calls that are repeated give new results, in place, overlapping or si
     CHECK_NOTHROW(test::play(runtime, members, repeat_short_calls));
     CHECK_NOTHROW(test::play(runtime, members, repeat_long_calls));
   }
+  CHECK(runtime.dead_letters() == 0);
+}
+
+TEST_CASE("some members may exchange long blocks in place while others do not") {
+  const int nodes = GENERATE(1, 2, 3, 5);
+  Runtime runtime({.nodes = nodes, .transport = GENERATE(Transport::threads, Transport::shm)});
+  CHECK_NOTHROW(test::play(runtime, nodes, exchange_partly_in_place));
   CHECK(runtime.dead_letters() == 0);
 }
 

@@ -126,6 +126,8 @@ bool ScheduleExecution::lend(const Action& action) {
 
 void ScheduleExecution::borrow(Transfer& transfer, const Loan& loan) {
   if (loan.size != transfer.size || transfer.action->operand != 0) throw_schedules_differ();
+  // Chunks that arrive keep behind those that leave, but a loan comes whole.
+  if (memory_->is_in_place()) finish_sending();
   std::size_t offset = 0;
   for (const Run& run : part_->runs_of(*transfer.action)) {
     const std::span<std::byte> room = memory_->room_for(run);

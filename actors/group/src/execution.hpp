@@ -66,6 +66,8 @@ class Memory {
     unpack(operands.subspan(operand, 1), offset, chunk);
     compute(Action::Kind::fold, operands);
   }
+  /// Whether what arrives may take the place of what is being sent.
+  virtual bool is_in_place() const { return false; }
   /// The bytes of a run, if they stay as they are until the call ends. Else none.
   virtual Bytes lasting_bytes(const Run& /*run*/) const { return {}; }
   /// Where the bytes of a run go. Only a memory with lasting bytes is asked.

@@ -80,8 +80,10 @@ class PlainMemory final : public Memory {
     if (from != to) net::detail::copy_shared({from + offset, size}, to + offset);
   }
 
+  bool is_in_place() const override { return input_ == output_; }
+
   Bytes lasting_bytes(const Run& run) const override {
-    if (run.area == Area::scratch || input_ == output_) return {};
+    if (run.area == Area::scratch || is_in_place()) return {};
     return {source(run), size_of(run)};
   }
 

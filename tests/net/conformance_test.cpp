@@ -250,8 +250,10 @@ TEST_CASE("a buffer travels as a ticket where the transport says that it can") {
     expect(buffer.size() == expected.size(), "a buffer has the size asked for");
     expect(std::bit_cast<std::uintptr_t>(buffer.data()) % 64 == 0, "a buffer is aligned");
     expect(!endpoint.can_hand_over(RawBuffer(8), next), "the heap's bytes have to be sent");
-    expect(endpoint.can_hand_over(buffer, next) || !endpoint.shares_memory_with(next),
-           "nodes share memory only if a buffer can pass between them");
+    if (endpoint.can_hand_over(buffer, endpoint.node())) {
+      expect(endpoint.can_hand_over(buffer, next) == endpoint.shares_memory_with(next),
+             "it can pass to just those nodes that share memory with this one");
+    }
     std::ranges::copy(expected, buffer.data());
     if (endpoint.can_hand_over(buffer, next)) {
       endpoint.send(next, bytes_of(endpoint.hand_over(std::move(buffer))));

@@ -99,11 +99,12 @@ class Precompiled:
         return ["-O2", "-include-pch", str(self._made[header])]
 
     def _compile(self, header: str) -> Path:
-        """With the flags that all of its users share."""
+        """With the flags that all of its users share, and the include folders of any."""
         users = [entry for entry in self._database if header_of(entry) == header]
         common = set.intersection(*(set(command_of(entry)) for entry in users))
         flags = [word for word in command_of(users[0]) if word in common]
-        flags = [word for word in flags if word.startswith(("-D", "-I", "-f", "-std"))]
+        flags = [word for word in flags if word.startswith(("-D", "-f", "-std"))]
+        flags += sorted({word for user in users for word in command_of(user) if word[:2] == "-I"})
         made = self._folder / f"{len(self._made)}.pch"
         command = [
             CLANG,
@@ -175,7 +176,7 @@ def clean_among(group: list[Compilation], precompiled: Precompiled) -> list[Comp
         return group
     clean = [entry for entry in group if clean_among([entry], precompiled)]
     if clean == group:
-        folder, clash = os.path.dirname(group[0]["file"]), found.splitlines()[0]
+        folder, clash = os.path.dirname(group[0]["file"]), found.partition("\n")[0]
         print(f"clang-tidy: slowed by files of {folder} that pass only apart: {clash}", flush=True)
     return clean
 

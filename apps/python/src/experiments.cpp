@@ -19,14 +19,14 @@ constinit thread_local Model* running_model = nullptr;
 
 /// One run, on a node of its own. So it can be used anywhere, and outlives any failure of a job.
 /// It keeps Python's lock, which the processes would take again at every step.
-class Simulation {
+class HeldSimulation {
  public:
-  Simulation(const nb::object& make, std::uint64_t seed) {
+  HeldSimulation(const nb::object& make, std::uint64_t seed) {
     on_node([&] { simulation_.emplace(seed, Object(make)); });
   }
-  Simulation(const Simulation&) = delete;
-  Simulation& operator=(const Simulation&) = delete;
-  ~Simulation() {
+  HeldSimulation(const HeldSimulation&) = delete;
+  HeldSimulation& operator=(const HeldSimulation&) = delete;
+  ~HeldSimulation() {
     runtime_.run([&] {
       simulation_.reset();
       return Task<>();
@@ -165,14 +165,14 @@ void Model::end_processes() noexcept {
 }
 
 void bind_experiments(nb::module_& core) {
-  nb::class_<Simulation>(core, "Simulation")
+  nb::class_<HeldSimulation>(core, "Simulation")
       .def(nb::init<const nb::object&, std::uint64_t>())
-      .def("run", &Simulation::run)
-      .def("instance", [](const Simulation& own) { return own.model().instance(); })
-      .def("now", [](const Simulation& own) { return own.model().now(); })
-      .def("measures", [](const Simulation& own) { return measures_of(own.model()); })
-      .def("reset_statistics", [](const Simulation& own) { own.model().reset_statistics(); })
-      .def("waiting", [](const Simulation& own) { return own.model().waiting(); });
+      .def("run", &HeldSimulation::run)
+      .def("instance", [](const HeldSimulation& own) { return own.model().instance(); })
+      .def("now", [](const HeldSimulation& own) { return own.model().now(); })
+      .def("measures", [](const HeldSimulation& own) { return measures_of(own.model()); })
+      .def("reset_statistics", [](const HeldSimulation& own) { own.model().reset_statistics(); })
+      .def("waiting", [](const HeldSimulation& own) { return own.model().waiting(); });
 
   nb::class_<Study>(core, "Study")
       .def("measures", &Study::measures)

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "apps/program.hpp"
+#include "cli/md/sample.hpp"
 #include "support/files.hpp"
 
 namespace {
@@ -31,6 +32,7 @@ run 60
 write_data {data} {pairs}
 run 100
 print "$(temp:%.15g) $(epair:%.15g)" file {data}.end
+write_data {data}.later
 )in";
 
 TEST_CASE("md agrees with LAMMPS on what its write_data writes") {
@@ -65,7 +67,18 @@ TEST_CASE("md agrees with LAMMPS on what its write_data writes") {
   const std::string half = folder / "half.xyz";
   const std::string saved = folder / "saved";
   test::orrery_json(run + "37 --nodes 2", {data, "--out", half, "--checkpoint", saved});
-  check(test::orrery_json(run + "63", {half}));
+  check(test::orrery_json(run + "63", {half, "--out", half}));
+  const orrery::io::Atoms ours = orrery::io::read_atoms(half);
+  const orrery::io::Atoms theirs = orrery::io::read_atoms(data + ".later");
+  double farthest = 0;
+  for (std::size_t i = 0; i < ours.atoms.size(); ++i) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const int sides = ours.atoms[i].image[axis] - theirs.atoms[i].image[axis];
+      const double way = ours.atoms[i].at[axis] - theirs.atoms[i].at[axis];
+      farthest = std::max(farthest, std::abs(way + (sides * ours.box->size[axis])));
+    }
+  }
+  CHECK(farthest < 1e-6);
   CHECK(test::orrery_json(run + "100 --nodes 3", {data, "--resume", saved})["state_hash"] ==
         whole["state_hash"]);
 }
@@ -89,6 +102,31 @@ TEST_CASE("md gives two atoms their known energy, and keeps their names") {
   const nlohmann::json start = test::orrery_json("md --steps 0", {across});
   CHECK(start["pair_energy"].get<double>() == Approx(0).margin(1e-12));
   CHECK(start["temperature"].get<double>() == Approx(9.0 / 2 / 3));
+}
+
+TEST_CASE("md counts how often an atom has crossed the box, across a checkpoint too") {
+  const test::ScratchFolder folder;
+  const std::string start =
+      folder.write("one.data",
+                   "title\n\n1 atoms\n1 atom types\n0 9 xlo xhi\n0 9 ylo yhi\n0 9 zlo zhi\n\n"
+                   "Atoms\n\n1 1 1 1 10 4 0 -2\n\nVelocities\n\n1 3 -1 0\n");
+  const std::string saved = folder / "saved";
+  test::orrery_json("md --dt 0.125 --steps 50", {start, "--checkpoint", saved});
+  test::orrery_json("md --dt 0.125 --steps 96",
+                    {start, "--resume", saved, "--out", folder / "end.xyz"});
+  const orrery::io::Atoms::Atom end = orrery::io::read_atoms(folder / "end.xyz").atoms.at(0);
+  CHECK(end.image == std::array{8, -2, -1});
+  CHECK(end.at == std::array{1.0, 7.0, 1.0});
+}
+
+TEST_CASE("md tells the file's atoms from others that a checkpoint may hold") {
+  const test::ScratchFolder folder;
+  const md::Sample sample(folder.write("pair.xyz", "2\n\nAr 0 0 0\nAr 1 0 0\n"), 2.5);
+  using Saved = std::vector<std::pair<std::uint64_t, md::Atom>>;
+  CHECK(sample.has_become(Saved{{0, {.at = {3, 2, 1}}}, {1, {}}}));
+  CHECK_FALSE(sample.has_become(Saved{{0, {}}}));
+  CHECK_FALSE(sample.has_become(Saved{{0, {}}, {7, {}}}));
+  CHECK_FALSE(sample.has_become(Saved{{0, {}}, {1, {.type = 1}}}));
 }
 
 TEST_CASE("md reads files as other programs write them") {

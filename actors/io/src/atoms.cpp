@@ -31,6 +31,8 @@ class FromXyz {
     const XyzColumn* const velocities = column({"velo", "vel", "velocity", "velocities"}, 3);
     const XyzColumn* const momenta = velocities == nullptr ? column({"momenta"}, 3) : nullptr;
     const std::array speeds{column({"vx"}, 1), column({"vy"}, 1), column({"vz"}, 1)};
+    const XyzColumn* const images = column({"image_flags"}, 3);
+    const std::array flags{column({"ix"}, 1), column({"iy"}, 1), column({"iz"}, 1)};
     const XyzColumn* const masses = column({"masses", "mass"}, 1);
     const XyzColumn* const types = column({"type"}, 1);
     const XyzColumn* const ids = column({"id"}, 1);
@@ -44,7 +46,8 @@ class FromXyz {
       const double id = of_this(ids, static_cast<double>(i + 1));
       const double type = of_this(types, 1);
       const double mass = of_this(masses, 1);
-      if (!is_whole(id, 0, 0x1p53) || !is_whole(type, 1, Atoms::most_types) || mass <= 0) {
+      if (!is_whole(id, 0, Atoms::largest_id) || !is_whole(type, 1, Atoms::most_types) ||
+          mass <= 0) {
         fail(fmt::format("atom number {} needs a whole id, a type from 1 to {} and a positive mass",
                          i + 1, Atoms::most_types));
       }
@@ -53,6 +56,12 @@ class FromXyz {
       result.types = std::max(result.types, atom.type);
       for (std::size_t axis = 0; axis < 3; ++axis) {
         atom.at[axis] = positions->numbers[(3 * i) + axis];
+        const double image =
+            images != nullptr ? images->numbers[(3 * i) + axis] : of_this(flags[axis], 0);
+        if (!is_whole(image, -Atoms::most_crossings, Atoms::most_crossings)) {
+          fail(fmt::format("atom number {} needs whole image flags, of up to 1e9", i + 1));
+        }
+        atom.image[axis] = static_cast<int>(image);
         if (velocities != nullptr) atom.velocity[axis] = velocities->numbers[(3 * i) + axis];
         if (speeds[axis] != nullptr) atom.velocity[axis] = speeds[axis]->numbers[i];
         if (momenta != nullptr) atom.velocity[axis] = momenta->numbers[(3 * i) + axis] / mass;
@@ -145,12 +154,14 @@ void write_atoms(const std::filesystem::path& path, const Atoms& atoms) {
       .box = atoms.box,
       .species = atoms.species,
       .columns = {{"pos", 3}, {"velo", 3}, {"masses", 1}, {"type", 1, true}, {"id", 1, true}}};
+  if (atoms.box) frame.columns.push_back({"image_flags", 3, true});
   for (const Atoms::Atom& atom : atoms.atoms) {
     std::ranges::copy(atom.at, std::back_inserter(frame.columns[0].numbers));
     std::ranges::copy(atom.velocity, std::back_inserter(frame.columns[1].numbers));
     frame.columns[2].numbers.push_back(atom.mass);
     frame.columns[3].numbers.push_back(atom.type);
     frame.columns[4].numbers.push_back(static_cast<double>(atom.id));
+    if (atoms.box) std::ranges::copy(atom.image, std::back_inserter(frame.columns[5].numbers));
   }
   for (const Atoms::Coefficients& pair : atoms.coefficients) {
     std::string& list = frame.notes[coefficients_key];

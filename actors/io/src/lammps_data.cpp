@@ -188,13 +188,17 @@ class DataReader {
          fields().size() > second + 3 ? positive(second + 3, "a cutoff") : 0});
   }
 
-  /// Image flags say how often it has crossed the box, which changes no force.
   void read_atom() {
-    for (std::size_t flag = 5; flag < fields().size(); ++flag) {
-      if (number(flag) != std::floor(number(flag))) fail("an image flag has to be a whole number");
+    if (whole(0) > Atoms::largest_id) fail("an id may be 2^53 at most");
+    Atoms::Atom atom{.id = whole(0), .type = type(1), .at = {number(2), number(3), number(4)}};
+    for (std::size_t axis = 0; 5 + axis < fields().size(); ++axis) {
+      const double flag = number(5 + axis);
+      if (flag != std::floor(flag) || std::abs(flag) > Atoms::most_crossings) {
+        fail("an image flag has to be a whole number, of up to 1e9");
+      }
+      atom.image[axis] = static_cast<int>(flag);
     }
-    result_.atoms.push_back(
-        {.id = whole(0), .type = type(1), .at = {number(2), number(3), number(4)}});
+    result_.atoms.push_back(atom);
     lines_.push_back(rows_.line());
   }
 

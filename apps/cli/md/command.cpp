@@ -99,6 +99,14 @@ Task<cli::Summary> simulate(const Settings& settings, const Sample& sample, orre
   if (settings.log) {
     loop.record(*settings.log, settings.log_every, "temperature", heat, "pair_energy", energy);
   }
+  const bool resumes = co_await loop.will_resume();
+  if (resumes) {
+    co_await loop.resume(settings.steps);
+    const auto saved = co_await gas.read<Atom>();
+    if (!sample.has_become(saved)) {
+      throw orrery::Exit(2, "the checkpoint holds other atoms than " + settings.file);
+    }
+  }
   // About a tenth of a second. By the clock, runs on the switch would not repeat.
   loop.set_portion(1 + static_cast<std::int64_t>(1e6 / (atoms + 100)));
   co_await loop.run(settings.steps, [&](std::int64_t steps) { return gas.step(verlet, steps); });

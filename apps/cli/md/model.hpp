@@ -2,8 +2,10 @@
 
 // Lennard-Jones atoms at constant energy, by velocity Verlet.
 
+#include <orrery/particles/agent.hpp>
 #include <orrery/particles/pair.hpp>
 
+#include <cmath>
 #include <vector>
 
 namespace md {
@@ -16,8 +18,21 @@ struct Atom {
   Vector force;
   double inverse_mass = 1;
   int type = 0;
+  orrery::Point image{};  ///< How often it has crossed the periodic faces.
 
   double kinetic_energy() const { return dot(velocity, velocity) / (2 * inverse_mass); }
+
+  /// Brings it back through the periodic faces, and counts them.
+  void wrap(const orrery::Space& space) {
+    if (space.holds(at)) return;
+    const orrery::Position inside = space.wrapped(at);
+    for (int axis = 0; axis < 3; ++axis) {
+      const double crossings =
+          image[axis] + std::round((at[axis] - inside[axis]) / space.size()[axis]);
+      image[axis] = static_cast<int>(std::fmax(-1e9, std::fmin(crossings, 1e9)));
+    }
+    at = inside;
+  }
 };
 
 /// U = repulsion / r^12 - attraction / r^6 - shift.
@@ -57,9 +72,10 @@ struct Kick {
 };
 
 struct KickAndDrift {
-  void operator()(Atom& atom) const {
+  void operator()(Atom& atom, orrery::Agent& me) const {
     Kick{dt}(atom);
     atom.at += atom.velocity * dt;
+    atom.wrap(me.space());
   }
 
   double dt = 0;

@@ -29,10 +29,12 @@ Sample::Sample(const std::filesystem::path& path, double cutoff)
   find_space(path.string());
   atoms_.reserve(file_.atoms.size());
   for (const Atoms::Atom& atom : file_.atoms) {
-    atoms_.push_back({.at = space_.wrapped(position_of(atom.at) - corner_),
+    atoms_.push_back({.at = position_of(atom.at) - corner_,
                       .velocity = position_of(atom.velocity),
                       .inverse_mass = 1 / atom.mass,
-                      .type = atom.type - 1});
+                      .type = atom.type - 1,
+                      .image = {atom.image[0], atom.image[1], atom.image[2]}});
+    atoms_.back().wrap(space_);
   }
   refuse_overlaps(path.string());
 }
@@ -114,10 +116,21 @@ std::string Sample::hash() const {
   orrery::io::StateHash hash;
   hash.add(std::as_bytes(std::span(mixture_.laws)));
   for (const Atom& atom : atoms_) {
-    const std::array fields{atom.at, atom.velocity, Position{atom.inverse_mass, 1.0 * atom.type}};
+    const std::array fields{atom.at, atom.velocity, Position{atom.inverse_mass, 1.0 * atom.type},
+                            Position{1.0 * atom.image.x, 1.0 * atom.image.y, 1.0 * atom.image.z}};
     hash.add(std::as_bytes(std::span(fields)));
   }
   return hash.text();
+}
+
+bool Sample::has_become(std::span<const std::pair<std::uint64_t, Atom>> atoms) const {
+  if (atoms.size() != atoms_.size()) return false;
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
+    const auto& [index, atom] = atoms[i];
+    if (index != i || atom.type != atoms_[i].type || atom.inverse_mass != atoms_[i].inverse_mass)
+      return false;
+  }
+  return true;
 }
 
 void Sample::write(const std::filesystem::path& path,
@@ -127,6 +140,7 @@ void Sample::write(const std::filesystem::path& path,
     const Position at = atom.at + corner_;
     now.atoms[index].at = {at.x, at.y, at.z};
     now.atoms[index].velocity = {atom.velocity.x, atom.velocity.y, atom.velocity.z};
+    now.atoms[index].image = {atom.image.x, atom.image.y, atom.image.z};
   }
   orrery::io::write_atoms(path, now);
 }

@@ -24,6 +24,8 @@ class Sample {
   /// Of all that a run depends on.
   std::string hash() const;
 
+  /// Whether these are the file's atoms, each once and in order, wherever they have moved.
+  bool has_become(std::span<const std::pair<std::uint64_t, Atom>> atoms) const;
   /// Writes these atoms with the file's own box, ids and species.
   void write(const std::filesystem::path& path,
              std::span<const std::pair<std::uint64_t, Atom>> atoms) const;

@@ -15,6 +15,8 @@ struct Atoms {
     double mass = 1;
     std::array<double, 3> at{};
     std::array<double, 3> velocity{};
+    /// How often it has crossed the box, so that its unwrapped place is `at` plus so many sides.
+    std::array<int, 3> image{};
   };
 
   /// Of Lennard-Jones forces between two types.
@@ -27,6 +29,8 @@ struct Atoms {
   };
 
   static constexpr int most_types = 1000;
+  static constexpr int most_crossings = 1'000'000'000;
+  static constexpr std::uint64_t largest_id = std::uint64_t{1} << 53U;
 
   std::optional<AtomBox> box;
   std::vector<Atom> atoms;           ///< In the order of their ids.

@@ -274,6 +274,28 @@ TEST_CASE("units outlive --G, and those that the columns do not carry ask for it
   CHECK(orrery_json("nbody --steps 0", {plain})["G"] == 1);
 }
 
+TEST_CASE("G is handed on through every format") {
+  const test::ScratchFolder folder;
+  std::string file = folder / "0.csv";
+  const std::string leg = "nbody --dt 0.001 --steps 10";
+  const auto whole = orrery_json("nbody --generate solar-system --steps 60");
+  nlohmann::json end = orrery_json("nbody --generate solar-system --steps 0", {"--out", file});
+  for (const char* const name : {"1.npy", "2.vtp", "3.hdf5", "4.csv", "5.vtp", "6.npy"}) {
+    const std::string earlier = std::exchange(file, folder / name);
+    end = orrery_json(leg, {earlier, "--out", file});
+    CHECK(end["G"] == whole["G"]);
+  }
+  CHECK(end["energy_final"].get<double>() == Approx(whole["energy_final"].get<double>()));
+  orrery_json("nbody --steps 0 --G 2", {file, "--out", file});
+  CHECK(orrery_json("nbody --steps 0", {file})["G"] == 2);
+
+  const std::string header = "m,x,y,vx,vy,gravitational_constant\n";
+  test::check_refusal(leg, {folder.write("two", header + "1,0,0,0,0,2\n1,1,0,0,0,3\n")}, 2,
+                      "the same in every row");
+  test::check_refusal(leg, {folder.write("none", header + "1,0,0,0,0,0\n")}, 2,
+                      "not a positive number");
+}
+
 TEST_CASE("a negative step retraces a run") {
   const Result there = integrate(gravity::figure_eight().bodies, "--dt 0.01 --steps 200");
   const Result back = integrate(there.bodies, "--dt -0.01 --until -2");

@@ -18,8 +18,8 @@ constexpr std::size_t most_axes = 64;
 constexpr std::size_t most_bytes = std::size_t{1} << 60U;
 constexpr std::size_t most_bytes_transposed = std::size_t{8} << 30U;
 
-/// The header, a Python dictionary, without its spaces.
-std::string read_dictionary(InputFile& file) {
+/// A Python dictionary, and perhaps a comment.
+std::string read_header(InputFile& file) {
   const std::string start = file.read_up_to(magic.size() + 2);
   if (start.starts_with("PK")) {
     file.refuse("this is a .npz or another zip archive: unzip it, and give one of its .npy files");
@@ -30,9 +30,21 @@ std::string read_dictionary(InputFile& file) {
   if (length[2] != 0 || length[3] != 0) file.refuse("the header has 64 KiB or more");
   std::string text(length[0] + (256 * length[1]), ' ');
   file.read(text.data(), text.size());
+  return text;
+}
+
+/// Without its spaces, and with one kind of quotes.
+std::string dictionary_in(const std::string& header) {
+  std::string text = header.substr(0, header.find('#'));
   std::erase(text, ' ');
   std::ranges::replace(text, '"', '\'');
   return text;
+}
+
+std::string comment_in(const std::string& header) {
+  const std::size_t first = header.find_first_not_of("# \n", header.find('#'));
+  if (first == std::string::npos) return {};
+  return header.substr(first, header.find_last_not_of(" \n") + 1 - first);
 }
 
 /// What follows `start`, up to any of `ends`.
@@ -99,7 +111,9 @@ class Transposer {
 
 struct NpyReader::Header {
   explicit Header(InputFile& file) : name(file.name()) {
-    const std::string text = read_dictionary(file);
+    const std::string header = read_header(file);
+    comment = comment_in(header);
+    const std::string text = dictionary_in(header);
     if (text.find("'descr':[") != std::string::npos) {
       file.refuse(
           "the array has named fields: save "
@@ -149,6 +163,7 @@ struct NpyReader::Header {
   }
 
   std::string name;
+  std::string comment;
   NumberType type;
   std::endian order = std::endian::little;
   bool in_fortran_order = false;
@@ -160,7 +175,8 @@ NpyReader::NpyReader(InputFile file) : NpyReader(Header(file), file) {}
 
 NpyReader::NpyReader(const Header& header, InputFile& file)
     : NumberReader(header.name, header.type, header.order, header.count, header.source(file)),
-      shape_(header.shape) {}
+      shape_(header.shape),
+      comment_(header.comment) {}
 
 bool NpyReader::recognises(InputFile& file) {
   return file.stream().peek() == static_cast<unsigned char>(magic.front());

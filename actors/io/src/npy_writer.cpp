@@ -9,7 +9,7 @@
 namespace orrery::io::detail {
 
 NpyFile::NpyFile(const std::filesystem::path& path, NumberType type,
-                 const std::vector<std::size_t>& shape)
+                 const std::vector<std::size_t>& shape, std::string_view comment)
     : file_(path), missing_bytes_(type.size) {
   std::string axes;
   for (const std::size_t length : shape) {
@@ -19,6 +19,11 @@ NpyFile::NpyFile(const std::filesystem::path& path, NumberType type,
   const char order = std::endian::native == std::endian::little ? '<' : '>';
   std::string header = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({})}}",
                                    order, type.kind, type.size, axes);
+  if (comment.size() > 1000 || comment.find_first_of("\r\n") != std::string_view::npos) {
+    throw std::invalid_argument(path.string() +
+                                ": a comment is one line of up to 1,000 characters");
+  }
+  if (!comment.empty()) header += fmt::format(" # {}", comment);
 
   // Version 1.0: the magic, the header's length in two bytes, and the header, padded so that the
   // data starts at a multiple of 64.

@@ -209,6 +209,15 @@ NumberReader VtkPointsReader::open(const std::string& name, std::size_t componen
                                    {.name = name, .components = components}, count_);
 }
 
+std::optional<double> VtkPointsReader::constant(const std::string& name) const {
+  const pugi::xml_node element = document_->root.first_element_by_path("PolyData/FieldData")
+                                     .find_child_by_attribute("DataArray", "Name", name.c_str());
+  if (element.empty()) return std::nullopt;
+  std::array<double, 1> value{};
+  document_->open_on_points(element, {.name = name}, 1).read(std::span<double>(value));
+  return value[0];
+}
+
 NumberReader detail::VtkDocument::open(pugi::xml_node element, const VtkArray& array,
                                        Size size) const {
   const std::string place = fmt::format("{}: the array '{}'", name, array.name);

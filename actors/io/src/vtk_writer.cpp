@@ -85,6 +85,14 @@ VtkWriter::VtkWriter(const std::filesystem::path& path, const VtkPoints& points)
   Layout layout("PolyData", points.count);
   detail::set_attributes(layout.piece,
                          {{"NumberOfPoints", points.count}, {"NumberOfVerts", points.count}});
+  if (!points.constants.empty()) {
+    const pugi::xml_node data = layout.data_set.prepend_child("FieldData");
+    for (const auto& [name, value] : points.constants) {
+      add_element(data, "DataArray",
+                  {{"type", "Float64"}, {"Name", name}, {"NumberOfTuples", 1}, {"format", "ascii"}},
+                  fmt::to_string(value));
+    }
+  }
   layout.add(add_element(layout.piece, "Points"), {"position", number_type<double>, 3});
   layout.add_point_data(points.arrays);
   // ParaView draws only the points that belong to a cell. `commit` gives each its own.

@@ -38,7 +38,7 @@ void declare_system(cli::Command& command, Settings& settings) {
   command.option("--bodies N", settings.bodies, cli::integer(1, 1'000'000'000),
                  "Bodies to generate (plummer 1024, galaxies 10000)");
   command.option("--G G", settings.gravity, cli::positive(),
-                 "The constant of gravity, in the table's units (default: by its header, or 1)");
+                 "The constant of gravity, in the table's units (default: the file's, or 1)");
   command.option("--softening EPS", settings.softening, cli::between(0, unbounded),
                  "Plummer softening length (default 0)");
 }

@@ -70,6 +70,10 @@ void check_bodies(const BodyFile& file, const Origins& origins, const Reading& r
                                   "with --columns",
                                   body.mass, file.columns));
   }
+  if (const double g = file.units.constant.value_or(1); !std::isfinite(g) || g <= 0) {
+    throw InputError(
+        fmt::format("{}: its {} is not a positive number", origins.file, constant_name));
+  }
   if (!reading.softened) refuse_coincident(file.bodies, origins);
 }
 
@@ -104,6 +108,7 @@ BodyFile read_table(orrery::io::InputFile& input, const Reading& reading, Origin
 
   const std::function<bool()> is_wanted = row_filter(table, reading.where);
   RepeatCheck repeats(table, places, reading);
+  const std::optional<std::size_t> constants = table.find(constant_name);
   std::vector<double> ids;
   std::size_t rows = 0;
   for (; table.next(); ++rows) {
@@ -112,6 +117,12 @@ BodyFile read_table(orrery::io::InputFile& input, const Reading& reading, Origin
     origins.lines.push_back(table.line());
     repeats.see(file.bodies.back().mass);
     if (places.id) ids.push_back(table.number(*places.id));
+    if (!constants) continue;
+    const double constant = table.number(*constants);
+    if (file.units.constant.value_or(constant) != constant) {
+      table.fail_at(*constants, "G has to be the same in every row");
+    }
+    file.units.constant = constant;
   }
   if (file.bodies.empty()) {
     input.refuse(rows == 0 ? "there are no rows below the header"
@@ -148,6 +159,10 @@ BodyFile read_npy(orrery::io::InputFile input, const Reading& reading) {
       headings.empty() ? usual_places(name, columns) : named_places(name, columns, reading);
 
   BodyFile file{.columns = places.text()};
+  const std::string start = fmt::format("{} = ", constant_name);
+  if (const std::string_view comment = array.comment(); comment.starts_with(start)) {
+    file.units.constant = orrery::io::parse_number(comment.substr(start.size())).value_or(NAN);
+  }
   std::vector<double> row(width);
   while (file.bodies.size() < shape[0]) {
     array.read(row);
@@ -161,7 +176,8 @@ BodyFile read_vtp(const std::filesystem::path& path) {
   orrery::io::NumberReader positions = points.positions();
   orrery::io::NumberReader masses = points.open("mass", 1);
   orrery::io::NumberReader velocities = points.open("velocity", 3);
-  BodyFile file{.columns = "m,x,y,z,vx,vy,vz"};
+  BodyFile file{.columns = "m,x,y,z,vx,vy,vz",
+                .units = {.constant = points.constant(constant_name)}};
   while (file.bodies.size() < points.count()) {
     std::array<double, quantities> row{};
     masses.read(std::span(row).subspan(mass, 1));

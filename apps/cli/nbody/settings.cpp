@@ -34,11 +34,11 @@ gravity::Scenario generate(const Settings& settings, std::uint64_t seed) {
 }
 
 void take_gravity_from(const Units& units, const Settings& settings, Job& job) {
-  const std::optional<double> implied = units.gravity();
+  const std::optional<double> implied = units.constant ? units.constant : units.gravity();
   if (settings.gravity) {
     if (implied && std::abs(*settings.gravity / *implied - 1) > 0.01) {
-      cli::warn(
-          fmt::format("--G is {}, but in the header's units G is {}", *settings.gravity, *implied));
+      cli::warn(fmt::format("--G is {}, but {} G is {}", *settings.gravity,
+                            units.constant ? "the file's own" : "in the header's units", *implied));
     }
     return;
   }
@@ -51,7 +51,7 @@ void take_gravity_from(const Units& units, const Settings& settings, Job& job) {
                   "which G does not follow; give --G, or units such as Msun, au and au/yr",
                   *settings.file, stated(units.mass), stated(units.length), stated(units.speed)));
   job.model.gravity = *implied;
-  job.time_unit = units.time();
+  if (units.gravity()) job.time_unit = units.time();
 }
 
 void take_gravity_from(orrery::io::SnapshotLabels labels, const Settings& settings, Job& job) {
@@ -80,8 +80,9 @@ Job read(const Settings& settings) {
   job.outputs.units = file.units;
   job.outputs.labels.units = file.units.in_cgs();
   if (file.labels) take_gravity_from(std::move(*file.labels), settings, job);
-  if (file.units.are_stated()) take_gravity_from(file.units, settings, job);
-  refuse_if(!file.units.are_stated() && !file.stray_unit.empty() && !settings.gravity,
+  const bool tells_of_g = file.units.are_stated() || file.units.constant;
+  if (tells_of_g) take_gravity_from(file.units, settings, job);
+  refuse_if(!tells_of_g && !file.stray_unit.empty() && !settings.gravity,
             fmt::format("{}: the text above the rows mentions '{}', so G may not be 1; give --G, "
                         "or a unit with each heading, as in x (au)",
                         *settings.file, file.stray_unit));
@@ -208,6 +209,9 @@ Job prepare(const Settings& settings, std::uint64_t seed) {
   if (settings.gravity || job.outputs.labels.counts.empty()) {
     job.outputs.labels.gravity = job.model.gravity;
   }
+  // A table that needed --G gives one like itself. Any other G would be lost on the way.
+  Units& units = job.outputs.units;
+  if (units.constant || !settings.gravity) units.constant = job.outputs.labels.gravity;
   mention_the_tree(settings, job);
   return job;
 }

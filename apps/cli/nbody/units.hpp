@@ -9,11 +9,16 @@
 
 namespace nbody {
 
+/// What a table's column, a `.vtp`'s field data and a `.npy`'s comment call G. A column named G
+/// would more often hold magnitudes.
+inline constexpr const char* constant_name = "gravitational_constant";
+
 /// As a table's header spells them. Each is empty if it is not stated.
 struct Units {
   std::string mass;
   std::string length;
   std::string speed;
+  std::optional<double> constant{};  ///< G, if the file states it outright.
 
   bool are_stated() const { return !mass.empty() || !length.empty() || !speed.empty(); }
   /// G in these units, if all three are known. Time is then in lengths over speeds.

@@ -31,23 +31,29 @@ void write_csv(const std::filesystem::path& path, std::span<const Body> bodies,
                             heading("y", units.length),  heading("z", units.length),
                             heading("vx", units.speed),  heading("vy", units.speed),
                             heading("vz", units.speed)};
-  file.write(fmt::format("{}\n", fmt::join(headings, ",")));
+  const bool states_g = units.constant && units.constant != units.gravity().value_or(1);
+  file.write(fmt::format("{}{}\n", fmt::join(headings, ","),
+                         states_g ? fmt::format(",{}", constant_name) : ""));
+  const std::string last_field = states_g ? fmt::format(",{}", *units.constant) : "";
   for (const Body& body : bodies) {
-    file.write(fmt::format("{}\n", fmt::join(std::bit_cast<Columns>(body), ",")));
+    file.write(fmt::format("{}{}\n", fmt::join(std::bit_cast<Columns>(body), ","), last_field));
   }
   file.commit();
 }
 
-void write_npy(const std::filesystem::path& path, std::span<const Body> bodies) {
-  orrery::io::NpyWriter<double> file(path, {bodies.size(), std::tuple_size_v<Columns>});
+void write_npy(const std::filesystem::path& path, std::span<const Body> bodies, double gravity) {
+  orrery::io::NpyWriter<double> file(
+      path, {bodies.size(), std::tuple_size_v<Columns>},
+      gravity == 1 ? "" : fmt::format("{} = {}", constant_name, gravity));
   for (const Body& body : bodies) file.write(std::bit_cast<Columns>(body));
   file.commit();
 }
 
-void write_vtp(const std::filesystem::path& path, std::span<const Body> bodies) {
-  using orrery::io::VtkPoints;
-  orrery::io::VtkWriter file(
-      path, VtkPoints{bodies.size(), {{.name = "mass"}, {.name = "velocity", .components = 3}}});
+void write_vtp(const std::filesystem::path& path, std::span<const Body> bodies, double gravity) {
+  orrery::io::VtkPoints points{bodies.size(),
+                               {{.name = "mass"}, {.name = "velocity", .components = 3}}};
+  if (gravity != 1) points.constants[constant_name] = gravity;
+  orrery::io::VtkWriter file(path, points);
   for (const Body& body : bodies) file.write(std::bit_cast<Triple>(body.position));
   for (const Body& body : bodies) file.write(std::array{body.mass});
   for (const Body& body : bodies) file.write(std::bit_cast<Triple>(body.velocity));
@@ -71,8 +77,8 @@ void write_hdf5(const std::filesystem::path& path, std::span<const Body> bodies,
 void write_bodies(const std::filesystem::path& path, std::span<const Body> bodies,
                   const Units& units, const orrery::io::SnapshotLabels& labels, double elapsed) {
   const std::string extension = cli::extension_of(path);
-  if (extension == ".npy") return write_npy(path, bodies);
-  if (extension == ".vtp") return write_vtp(path, bodies);
+  if (extension == ".npy") return write_npy(path, bodies, labels.gravity.value_or(1));
+  if (extension == ".vtp") return write_vtp(path, bodies, labels.gravity.value_or(1));
   if (extension == ".hdf5" || extension == ".h5") return write_hdf5(path, bodies, labels, elapsed);
   write_csv(path, bodies, units);
 }

@@ -11,7 +11,8 @@ namespace nbody {
 
 /// Writes the bodies exactly, in the format of the file's extension: `.npy` (a row of seven a
 /// body), ParaView's `.vtp`, an `.hdf5` or `.h5` snapshot with `labels`, and otherwise CSV, whose
-/// header states any `units`.
+/// header states any `units`. The first two state the labels' G unless it is 1, and CSV has a
+/// column for the units' constant unless it goes without saying.
 void write_bodies(const std::filesystem::path& path, std::span<const orrery::gravity::Body> bodies,
                   const Units& units = {}, const orrery::io::SnapshotLabels& labels = {},
                   double elapsed = 0);

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include <orrery/io/input_file.hpp>
@@ -28,12 +30,15 @@ class NpyReader : public NumberReader {
   static bool recognises(InputFile& file);
 
   const std::vector<std::size_t>& shape() const { return shape_; }
+  /// What follows a `#` in the header, which NumPy passes over.
+  const std::string& comment() const { return comment_; }
 
  private:
   struct Header;
   NpyReader(const Header& header, InputFile& file);
 
   std::vector<std::size_t> shape_;
+  std::string comment_;
 };
 
 namespace detail {
@@ -41,8 +46,8 @@ namespace detail {
 /// The part of `NpyWriter` that does not depend on the type of the elements.
 class NpyFile {
  public:
-  NpyFile(const std::filesystem::path& path, NumberType type,
-          const std::vector<std::size_t>& shape);
+  NpyFile(const std::filesystem::path& path, NumberType type, const std::vector<std::size_t>& shape,
+          std::string_view comment = {});
   void write(std::span<const std::byte> bytes);
   void commit();
 
@@ -57,9 +62,10 @@ class NpyFile {
 template <Number T>
 class NpyWriter {
  public:
-  /// The last axis of `shape` varies fastest.
-  NpyWriter(const std::filesystem::path& path, const std::vector<std::size_t>& shape)
-      : file_(path, number_type<T>, shape) {}
+  /// The last axis of `shape` varies fastest. A `comment` is one line of up to 1,000 characters.
+  NpyWriter(const std::filesystem::path& path, const std::vector<std::size_t>& shape,
+            std::string_view comment = {})
+      : file_(path, number_type<T>, shape, comment) {}
 
   void write(std::span<const T> elements) { file_.write(std::as_bytes(elements)); }
   /// Throws unless every element has been written.

@@ -5,7 +5,9 @@
 #include <array>
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
@@ -33,6 +35,7 @@ struct VtkImage {
 struct VtkPoints {
   std::size_t count = 0;
   std::vector<VtkArray> arrays;
+  std::map<std::string, double> constants{};  ///< Of the whole set: its field data.
 };
 
 /// Writes the numbers of one array after another, piece by piece, through an `OutputFile`.
@@ -119,6 +122,8 @@ class VtkPointsReader {
   NumberReader positions() const;
   /// An array that has to be there, with so many numbers a point.
   NumberReader open(const std::string& name, std::size_t components) const;
+  /// A single number among the field data, if there is one of that name.
+  std::optional<double> constant(const std::string& name) const;
 
  private:
   std::shared_ptr<detail::VtkDocument> document_;

@@ -175,12 +175,49 @@ TEST_CASE("a sweep that has been cut short resumes, and runs only what is missin
                                          Contains("the power has failed"));
   const std::filesystem::path journal = folder / "replications";
   std::filesystem::resize_file(journal, std::filesystem::file_size(journal) - 3);
-  CHECK(run(3, 4, 5, 2).values("value", 1) == std::vector<double>{10, 20, 30, 40, 50});
-  CHECK(trials_run == 4);
-  CHECK(run(2, 0, 4, 2).values("value", 0) == std::vector<double>{1, 2, 3, 4});
-  CHECK(run(5, 8, 6, 3).estimate("value", 2).mean == 35);
-  CHECK(trials_run == 8);
+  CHECK(run(3, 5, 5, 2).values("value", 1) == std::vector<double>{10, 20, 30, 40, 50});
+  CHECK(trials_run == 4 + 1);  // A saved one is checked.
+  CHECK(run(2, 1, 4, 2).values("value", 0) == std::vector<double>{1, 2, 3, 4});
+  CHECK(run(5, 9, 6, 3).estimate("value", 2).mean == 35);
+  CHECK(trials_run == 8 + 1);
   CHECK_THROWS_WITH(run(1, 0, 6, 3, 2), Contains("seed: it was 1 when saved, and is 2 now"));
+}
+
+/// What a later build of the model adds to its second setting, or a clock to each trial.
+std::atomic<double> edit;
+std::atomic<bool> is_clocked;
+
+Task<Measures> edited(Trial& trial) {
+  const double load = trial.parameter("load", 0.0);
+  Measures measures{
+      {"wait", load + (load == 2 ? edit.load() : 0) + (is_clocked ? ++trials_run : 0)}};
+  co_return measures;
+}
+
+TEST_CASE("an experiment does not mix the results of two models") {
+  const test::ScratchFolder folder;
+  const int nodes = GENERATE(1, 2, 3, 5);
+  const auto run = [&](int replications) {
+    const std::string saved = folder.path();
+    Sweep sweep;
+    sweep.vary("load", {1, 2, 3});
+    return Runtime({.nodes = nodes,
+                    .transport = Transport::threads,
+                    .arguments = {"--checkpoint", saved, "--resume", saved}})
+        .run([&] { return replicate(edited, replications, {}, sweep); });
+  };
+  edit = 0;
+  is_clocked = false;
+  run(10);
+  edit = 0.5;
+  for (const int replications : {10, 12}) {
+    CHECK_THROWS_WITH(run(replications),
+                      Contains("of load = 2, its wait was 2 when saved, and is 2.5 now"));
+  }
+  edit = 1e-15;
+  CHECK(run(12).estimate("wait", 1).mean == Approx(2));
+  is_clocked = true;
+  CHECK(run(13).values("wait", 1).front() == 2);
 }
 
 TEST_CASE("an experiment tells of a standstill, and refuses what makes no sense") {

@@ -80,14 +80,21 @@ def test_replications_agree_with_erlang_and_with_each_other(nodes, first={}):  #
     assert means.loc[(2, "a"), "stay"] == pytest.approx(summary.loc[(2, "a", "stay"), "mean"])
 
 
-def test_an_experiment_runs_only_what_is_missing(tmp_path):
+def test_an_experiment_runs_what_is_missing_and_refuses_a_changed_model(tmp_path):
     class Marked(Queue):
         def report(self):
+            with open(tmp_path / "runs", "a") as runs:
+                runs.write("x")
             return {"mark": mark}
 
-    for mark in (1, 2):
-        study = replicate(Marked, 2 * mark, until=5, checkpoint=tmp_path)
-    assert study["mark"] == [1, 1, 2, 2] and "<svg" in study.plot("mark")._repr_svg_()
+    mark = 1
+    for replications in (2, 4):
+        study = replicate(Marked, replications, until=5, checkpoint=tmp_path / "saved")
+    assert (tmp_path / "runs").read_text() == "xx" + "x" + "xx"  # A saved one is checked.
+    assert study["mark"] == [1] * 4 and "<svg" in study.plot("mark")._repr_svg_()
+    mark = 2
+    with pytest.raises(orrery.CheckpointError, match="its mark was 1 when saved, and is 2 now"):
+        replicate(Marked, 4, until=5, checkpoint=tmp_path / "saved")
 
 
 def test_priorities_patience_and_pre_emption():
@@ -302,7 +309,6 @@ def test_long_arrays_that_print_alike_are_different_settings(tmp_path):
 
 def test_a_later_script_knows_the_settings_of_a_checkpoint(output_of):
     text = """
-        import os
         from orrery.processes import replicate
 
         class Policy:
@@ -311,13 +317,13 @@ def test_a_later_script_knows_the_settings_of_a_checkpoint(output_of):
         class Model:
             def __init__(self, choice, names): pass
             async def run(self): pass
-            def report(self): return {"mark": int(os.environ["PYTHONHASHSEED"])}
+            def report(self): return {"mark": print("ran") or 1}
 
         names = {"a", "b", "c", "d"}
         vary = {"choice": [Policy(), lambda: 1, lambda: 2]}
-        print(replicate(lambda choice: Model(choice, names), 1, vary=vary, checkpoint="c")["mark"])
+        replicate(lambda choice: Model(choice, names), 1, vary=vary, checkpoint="c")
     """
-    assert {output_of(text, PYTHONHASHSEED=seed) for seed in "12"} == {"[1.0, 1.0, 1.0]\n"}
+    assert [output_of(text, PYTHONHASHSEED=seed).count("ran") for seed in "12"] == [3, 1]
 
 
 def test_each_replication_has_its_own_copy_of_what_a_function_holds(nodes):

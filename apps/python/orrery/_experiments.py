@@ -196,8 +196,9 @@ def replicate(
 
     `vary` has values for the model's keyword arguments, of which every combination is run.
     Statistics start afresh at `warm_up`. With a `checkpoint`, each replication is saved there as it
-    ends, and a later call runs only those that are missing. One that changes a global variable, or
-    draws from a global generator, raises `RuntimeError`.
+    ends, and a later call runs those that are missing, or raises `CheckpointError` if the model has
+    changed. One that changes a global variable, or draws from a global generator, raises
+    `RuntimeError`.
     """
     _check_model(model)
     experiment = _Experiment(model, vary or {})

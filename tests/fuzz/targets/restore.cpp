@@ -275,7 +275,7 @@ const std::vector<std::string>& sound_journals() {
   return one;
 }
 
-/// The input is the results without their hashes. It counts as refused if a trial has to run again.
+/// The input is the results without their hashes. It counts as refused if a trial is missing.
 bool journal(std::string_view input) {
   sound_journals();  // That saves the checkpoint beside which a journal lies.
   Encoder sealed;
@@ -295,9 +295,14 @@ bool journal(std::string_view input) {
   }
   replace_file(scratch() / "study/replications", sealed.bytes());
   trials_run = 0;
-  run_on(2, [] { return run_study({.resume = scratch() / "study"}); });
-  expect(done.size() + trials_run == replications * loads.size(), "just the missing trials run");
-  return trials_run == 0;
+  try {
+    run_on(2, [] { return run_study({.resume = scratch() / "study"}); });
+  } catch (const Exit& error) {
+    return refused(error, "the model has changed");
+  }
+  const std::size_t missing = (replications * loads.size()) - done.size();
+  expect(trials_run == missing + (done.empty() ? 0 : 1), "the missing trials run, and one check");
+  return missing == 0;
 }
 
 }  // namespace fuzz

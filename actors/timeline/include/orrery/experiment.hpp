@@ -47,8 +47,9 @@ Task<Measures> run_model(Trial& trial) {
 /// not depend on the nodes. They are what its statistics report, and whatever its member
 /// `void report(Measures&)` adds.
 ///
-/// With `--checkpoint DIR` each is saved as it ends, and `--resume DIR` runs only those that are
-/// missing. A trial that fails ends the experiment with a `std::runtime_error` that names it.
+/// With `--checkpoint DIR` each is saved as it ends, and `--resume DIR` runs those that are
+/// missing, once a few saved ones have shown that the model is the same. A trial that fails ends
+/// the experiment with a `std::runtime_error` that names it.
 template <class M>
 Task<Study> replicate(std::int64_t replications, ExperimentOptions options = {},
                       const Sweep& sweep = Sweep()) {

@@ -6,7 +6,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
+#include <cstdio>
 #include <map>
 #include <set>
 
@@ -67,6 +70,20 @@ void check(std::int64_t replications, const ExperimentOptions& options, const Sw
   }
 }
 
+/// How a trial's result differs from an earlier one. Empty if only by rounding, as on another kind
+/// of processor.
+std::string change_between(const TrialResult& earlier, const TrialResult& later) {
+  for (const Measure& now : later.measures) {
+    const auto then = std::ranges::find(earlier.measures, now.name, &Measure::name);
+    if (then == earlier.measures.end()) return fmt::format("it had no {} when saved", now.name);
+    const bool is_close = std::abs((now.value / then->value) - 1) <= 1e-9;
+    if (is_close || now.value == then->value || (std::isnan(now.value) && std::isnan(then->value)))
+      continue;
+    return fmt::format("its {} was {} when saved, and is {} now", now.name, then->value, now.value);
+  }
+  return earlier.measures.size() == later.measures.size() ? "" : "it had more measures when saved";
+}
+
 /// Hands out the trials, and collects their results.
 class Experiment {
  public:
@@ -94,10 +111,17 @@ class Experiment {
   }
 
  private:
+  /// A saved result, which is made again to tell whether the model is still the same.
+  struct Sample {
+    std::size_t trial = 0;
+    TrialResult result;
+  };
+
   const Sweep& sweep() const { return study_.sweep(); }
-  std::size_t left() const { return is_done_.size() - done_; }
+  std::size_t left() const { return is_done_.size() - done_ + unchecked_; }
   double share_done() const {
-    return static_cast<double>(done_) / static_cast<double>(is_done_.size());
+    return 1 -
+           (static_cast<double>(left()) / static_cast<double>(is_done_.size() + samples_.size()));
   }
 
   /// The checkpoint holds what the results depend on, and is saved once. They go in the journal.
@@ -122,14 +146,24 @@ class Experiment {
   std::string restore(const std::filesystem::path& directory) {
     std::map<std::vector<double>, std::size_t> settings;
     for (std::size_t i = 0; i < sweep().size(); ++i) settings[sweep().setting(i)] = i;
-    return Journal::read(directory, [&](TrialResult result) {
+    std::map<std::size_t, Sample> oldest;  // Of each setting.
+    std::string bytes = Journal::read(directory, [&](TrialResult result) {
       const auto setting = settings.find(result.setting);
       // A map takes a NaN for whichever key it meets first.
       if (setting == settings.end() || setting->first != result.setting) return;
       if (result.replication < 0 || result.replication >= replications_) return;
       const std::size_t trial = (result.replication * sweep().size()) + setting->second;
+      if (!oldest.contains(setting->second)) oldest[setting->second] = {trial, result};
       record(trial, std::move(result));
     });
+    // They add a tenth to the experiment at most, and are spread evenly over the settings.
+    const std::size_t wanted = std::clamp<std::size_t>(is_done_.size() / 10, 1, sweep().size());
+    const std::size_t stride = (oldest.size() + wanted - 1) / wanted;
+    for (std::size_t number = 0; auto& [setting, sample] : oldest) {
+      if (number++ % stride == 0) samples_.push_back(std::move(sample));
+    }
+    unchecked_ = samples_.size();
+    return bytes;
   }
 
   void record(std::size_t trial, TrialResult result) {
@@ -141,13 +175,7 @@ class Experiment {
   }
 
   Task<> run_trials(RunLoop& loop, Array<TrialRunner> runners) {
-    unassigned_ = left();
-    // A second trial waits on each node, which then need not wait for this one between two.
-    const int nodes = node_count();
-    std::vector<Task<>> lanes(2 * static_cast<std::size_t>(nodes));
-    for (int lane = 0; lane < 2 * nodes; ++lane) {
-      lanes[lane] = feed(runners[(lane + 1) % nodes], lane < nodes ? 0 : nodes);
-    }
+    const Task<> feeding = feed_all(runners);
     Task<> running = loop.run(Milestone{0, share_done()},
                               [&](Milestone /*goal*/) { return wait_a_while(loop.step() + 1); });
     co_await running;
@@ -168,27 +196,82 @@ class Experiment {
     waiter.wake();
   }
 
+  /// No result joins the saved ones until those have been checked.
+  Task<> feed_all(Array<TrialRunner> runners) {
+    const int nodes = node_count();
+    std::vector<Task<>> lanes(nodes);
+    for (int lane = 0; lane < nodes; ++lane) lanes[lane] = check_samples(runners[lane], lane);
+    for (Task<>& lane : lanes) co_await lane;
+
+    unassigned_ = left();
+    // A second trial waits on each node, which then need not wait for this one between two.
+    lanes.resize(2 * static_cast<std::size_t>(nodes));
+    for (int lane = 0; lane < 2 * nodes; ++lane) {
+      lanes[lane] = feed(runners[(lane + 1) % nodes], lane < nodes ? 0 : nodes);
+    }
+    for (Task<>& lane : lanes) co_await lane;
+  }
+
+  Task<> check_samples(Ref<TrialRunner> runner, std::size_t first) {
+    for (std::size_t i = first; i < samples_.size() && !error_; i += node_count()) {
+      try {
+        if (is_repeatable_) co_await check_sample(runner, samples_[i]);
+        --unchecked_;
+      } catch (...) {
+        fail(std::current_exception());
+      }
+    }
+  }
+
+  Task<> check_sample(Ref<TrialRunner> runner, const Sample& saved) {
+    const TrialResult fresh = co_await result_of(saved.trial, runner);
+    const std::string change = change_between(saved.result, fresh);
+    if (change.empty()) co_return;
+    const TrialResult again = co_await result_of(saved.trial, runner);
+    if (change_between(fresh, again).empty()) {
+      throw Exit(2,
+                 fmt::format("the model has changed since its checkpoint, and old results would "
+                             "be mixed with new. Of {}, {}; remove the directory, or name another",
+                             describe(saved.trial), change));
+    }
+    if (!std::exchange(is_repeatable_, false)) co_return;
+    std::fputs(
+        "orrery: warning: the model gives other results each time, from one seed, so the saved "
+        "ones are taken unchecked\n",
+        stderr);
+  }
+
   /// Gives a runner one trial after another, while more than `spared` are left for other lanes.
   Task<> feed(Ref<TrialRunner> runner, std::size_t spared) {
     while (unassigned_ > spared && !error_) {
       while (is_done_[next_]) ++next_;
       const std::size_t trial = next_++;
       --unassigned_;
-      const RunTrial order{CodePointer(function_), trial_of(trial)};
       try {
-        TrialResult result = co_await runner.ask(order);
+        TrialResult result = co_await result_of(trial, runner);
         if (journal_) journal_->add(result);
         record(trial, std::move(result));
-      } catch (const ActorError& error) {
-        const std::string setting = sweep().describe(trial % sweep().size());
-        fail(std::make_exception_ptr(std::runtime_error(
-            fmt::format("replication {}{}{}, whose seed is {}: {}", order.trial.replication,
-                        setting.empty() ? "" : " of ", setting, order.trial.seed, error.text()))));
       } catch (...) {
         fail(std::current_exception());
       }
     }
     if (news_ && (left() == 0 || error_)) news_->wake();
+  }
+
+  Task<TrialResult> result_of(std::size_t trial, Ref<TrialRunner> runner) const {
+    const RunTrial order{CodePointer(function_), trial_of(trial)};
+    try {
+      co_return co_await runner.ask(order);
+    } catch (const ActorError& error) {
+      throw std::runtime_error(
+          fmt::format("{}, whose seed is {}: {}", describe(trial), order.trial.seed, error.text()));
+    }
+  }
+
+  std::string describe(std::size_t trial) const {
+    const std::string setting = sweep().describe(trial % sweep().size());
+    return fmt::format("replication {}{}{}", trial / sweep().size(), setting.empty() ? "" : " of ",
+                       setting);
   }
 
   void fail(const std::exception_ptr& error) {
@@ -220,6 +303,9 @@ class Experiment {
   std::size_t done_ = 0;
   std::size_t unassigned_ = 0;
   std::size_t next_ = 0;
+  std::vector<Sample> samples_;
+  std::size_t unchecked_ = 0;
+  bool is_repeatable_ = true;
   std::exception_ptr error_;
   std::optional<Waiter> news_;
 };

@@ -290,6 +290,39 @@ TEST_CASE("time levels, sources and boundaries resume from a checkpoint, on othe
   CHECK(Runtime({.nodes = 5}).run([&] { return run(shape, folder / "saved", true); }) == unbroken);
 }
 
+/// Warms one cell's worth of a face for some steps.
+struct Inlet {
+  double operator()(Point at, std::uint64_t step, double mirrored) const {
+    return (at.y == place && step < steps ? 2 * warmth : 0) - mirrored;
+  }
+
+  int place = 3;
+  std::uint64_t steps = 100;
+  double warmth = 1;
+};
+
+Task<> pass_checkpoint(Inlet inlet, std::filesystem::path directory, bool resumes) {
+  const Boundaries<double> faces{.right = prescribed(inlet)};
+  const auto plate = co_await spawn_lattice<double>({8, 500}, Neighbourhood::star(), faces);
+  Checkpoint checkpoint("inlet");
+  checkpoint.add("plate", plate);
+  if (resumes) co_return co_await checkpoint.restore(directory);
+  co_await plate.step([](const View<double>& u) { return (u() + u(1, 0)) / 2; }, 20);
+  co_await checkpoint.save(directory);
+}
+
+TEST_CASE("a checkpoint refuses a boundary that would have given other values so far") {
+  const test::ScratchFolder folder;
+  const auto run = [&](int nodes, Inlet inlet, bool resumes = true) {
+    Runtime({.nodes = nodes}).run([&] { return pass_checkpoint(inlet, folder.path(), resumes); });
+  };
+  run(2, {}, false);
+  CHECK_NOTHROW(run(3, {.steps = 20, .warmth = 1 + 0x1p-52}));
+  CHECK_THROWS_WITH(run(1, {.place = 4}), Contains("the right boundary's function of plate"));
+  CHECK_THROWS_WITH(run(5, {.warmth = 1.000001}), Contains("other values for step 0"));
+  CHECK_THROWS_WITH(run(2, {.steps = 19}), Contains("other values for step 19"));
+}
+
 TEST_CASE("a stage that a lattice cannot take is refused, and leaves it whole") {
   Runtime({.nodes = 2}).run([]() -> Task<> {
     const auto sweep = red_black(writing<&Cell::now>(Digest{}));

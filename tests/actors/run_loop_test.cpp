@@ -149,6 +149,13 @@ TEST_CASE("a loop's flags are read among a program's own") {
                     "--every 2x: expected a whole number");
 }
 
+TEST_CASE("a hash table with more buckets than memory holds is refused") {
+  detail::checkpoint::Encoder encoder;
+  encoder(std::tuple(std::uint64_t{1} << 50U, 1.0F, std::vector{5, 6}));
+  CHECK_THROWS_WITH(detail::checkpoint::Decoder(encoder.bytes()).read<std::unordered_set<int>>(),
+                    Catch::Contains("a hash table has 1125899906842624 buckets"));
+}
+
 TEST_CASE("a restore replaces what a hash table held") {
   const test::ScratchFolder folder;
   const auto root = [](fs::path directory) -> Task<std::unordered_set<int>> {

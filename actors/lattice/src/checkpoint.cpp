@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "face_part.hpp"
 #include "numbers.hpp"
 #include "tile.hpp"
 
@@ -164,6 +165,9 @@ void add_to(Checkpoint& checkpoint, const std::string& name, const Handle& latti
   constexpr std::array faces{"left", "right", "top", "bottom", "front", "back"};
   for (int face = 0; face < 2 * lattice.extent.dimensions(); ++face) {
     require(fmt::format("{} boundary", faces[face]), boundary_of(plan, face));
+    if (plan.faces[face] != BoundaryKind::prescribed) continue;
+    checkpoint.add_part(fmt::format("the {} boundary's function of {}", faces[face], name),
+                        face_part(lattice, face));
   }
 }
 

@@ -1,5 +1,7 @@
 #include <orrery/detail/checkpoint/archive.hpp>
 
+#include <orrery/net/detail/memory.hpp>
+
 #include <fmt/format.h>
 #include <boost/container/small_vector.hpp>
 
@@ -242,6 +244,12 @@ std::optional<Decoder::Buckets> Decoder::begin_hash_table() {
   begin_record();
   (*this)(buckets.count, buckets.max_load);
   if (!(buckets.max_load > 0)) throw std::runtime_error("a hash table has no positive load factor");
+  // Empty buckets take no bytes of a file, so its size cannot vouch for them.
+  static const std::size_t most = net::detail::usable_memory() / sizeof(void*);
+  if (buckets.count > most) {
+    throw std::runtime_error(fmt::format(
+        "a hash table has {} buckets, and this host's memory holds {}", buckets.count, most));
+  }
   return buckets;
 }
 

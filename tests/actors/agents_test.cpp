@@ -85,6 +85,39 @@ Task<> check_sightings(test::Shape shape, bool take_turns) {
   CHECK(faults == 0);
 }
 
+/// It counts the others in its cell, and then jumps between two distant ones.
+struct Commuter {
+  Point at;
+  int seen = -1;
+
+  void travel(Agent& me) {
+    // Some have left before anybody looks.
+    if (me.id() % 2 == 0) seen = static_cast<int>(me.nearby<Commuter>(0).size());
+    if (me.id() != 0) at.x = (at.x + 20) % 40;
+  }
+};
+
+Task<> check_jumps(Extent tiles, std::uint64_t seed) {
+  const auto world = co_await spawn_world<Commuter>(Space::grid({40, 10}, Edge::periodic),
+                                                    {.seed = seed, .tiles = tiles});
+  co_await world.add(20, [](Index number, Agent&) { return Commuter{{number < 10 ? 5 : 25, 2}}; });
+  co_await world.step(in_turn(&Commuter::travel));
+  const auto all = co_await world.read<Commuter>();
+  REQUIRE(all.size() == 20);
+  for (const auto& [id, one] : all) {
+    CHECK(one.at == Point{id == 0 || id >= 10 ? 5 : 25, 2});
+    CHECK(one.seen == (id % 2 == 0 ? 9 : -1));
+  }
+}
+
+TEST_CASE("an agent that jumps to a distant tile is seen where it was until the phase ends") {
+  for (const int nodes : {1, 2, 3, 5}) {
+    for (const Extent tiles : {Extent(2, 1), Extent(4, 2), Extent(5, 1)}) {
+      test::run_on(nodes, [&] { return check_jumps(tiles, nodes); });
+    }
+  }
+}
+
 TEST_CASE("agents see just those within reach, in any space and tiling") {
   const bool take_turns = GENERATE(false, true);
   const bool on_grid = GENERATE(false, true);

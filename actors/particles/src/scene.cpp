@@ -6,6 +6,7 @@
 
 #include "bins.hpp"
 #include "ground_window.hpp"
+#include "jumps.hpp"
 
 namespace orrery::detail::particles {
 namespace {
@@ -75,7 +76,9 @@ Position Scene::admit_actor(Position at) const {
 
 void Scene::follow_up(Position at) {
   const bool is_binned = setting_.manner == Manner::in_turn && !bins_.empty() && bins_[acting_];
-  if (is_binned && at != start()) bins_[acting_]->move(row_, at);
+  if (is_binned && at != start() && (setting_.jumps == nullptr || !setting_.jumps->put_off(row_))) {
+    bins_[acting_]->move(row_, at);
+  }
   needs_follow_up_ = is_binned;
   other_ways_used_ = 0;
   for (const Changed& other : changed_) {
@@ -93,6 +96,7 @@ Bins& Scene::make_bins(std::size_t kind) {
   }
   bins_.resize(kind_count());
   const bool in_turn = setting_.manner == Manner::in_turn;
+  if (kind == acting_ && setting_.jumps != nullptr) setting_.jumps->put_off_all(row_);
   bins_[kind] = std::make_unique<Bins>(setting_.plan, setting_.bounds, population(kind), in_turn);
   if (kind == acting_ && in_turn) {
     // The acting agent may have moved already. Like all others, it is binned where it began.

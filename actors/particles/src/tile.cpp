@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "claims.hpp"
+#include "jumps.hpp"
 
 namespace orrery::detail::particles {
 namespace {
@@ -127,8 +128,8 @@ std::uint64_t Tile::next_key() {
                    phases_++);
 }
 
-Scene::Setting Tile::setting(std::uint64_t key, Manner manner, GroundWindow* ground) {
-  return {plan_, bounds_, kinds_, ids_, step_, key, manner, ground};
+Scene::Setting Tile::setting(std::uint64_t key, Manner manner, GroundWindow* ground, Jumps* jumps) {
+  return {plan_, bounds_, kinds_, ids_, step_, key, manner, ground, jumps};
 }
 
 Task<std::uint64_t> Tile::reserve_ids(const Subdomain& here, Index count) {
@@ -213,6 +214,7 @@ Task<> Tile::take_turns(const Subdomain& here, const Crossing& crossing, const O
   std::vector<Point> colours = crossing.all_colours();
   shuffle(colours, AgentRandom(key_for(Use::colours, key), 0));
   Population& actors = *kinds_[phase.kind];
+  Jumps jumps(plan_, index_, actors);
   for (const Point colour : colours) {
     const Row own = actors.size();
     co_await crossing.lend_to(colour, kinds_);
@@ -221,14 +223,18 @@ Task<> Tile::take_turns(const Subdomain& here, const Crossing& crossing, const O
       rows = enlist(std::span(actors.marks).first(own));
       shuffle(rows, AgentRandom(key_for(Use::turns, key), index_));
     }
-    Task<> performance = perform(here, phase, key, std::move(rows));
+    const bool may_jump = !rows.empty() && !plan_.is_one_tile();
+    if (may_jump) jumps.note_starts(own);
+    Task<> performance = perform(here, phase, key, std::move(rows), may_jump ? &jumps : nullptr);
     co_await performance;
+    if (may_jump) jumps.put_off_all();
     co_await crossing.give_back(colour, kinds_);
   }
+  jumps.land();
 }
 
 Task<> Tile::perform(const Subdomain& here, const OpenPhase& phase, std::uint64_t key,
-                     std::vector<Row> rows) {
+                     std::vector<Row> rows, Jumps* jumps) {
   const std::optional<Ground>& ground = phase.acts->ground;
   if (ground && !rows.empty() && !(window_ && window_->shows(*ground))) {
     co_await close_window();
@@ -238,7 +244,7 @@ Task<> Tile::perform(const Subdomain& here, const OpenPhase& phase, std::uint64_
   if (ground && node_count() > 1 && !plan_.is_one_tile()) co_await here.member().barrier();
   if (rows.empty()) co_return;
   {
-    Scene scene(setting(key, phase.acts->manner, ground ? &*window_ : nullptr), phase.kind);
+    Scene scene(setting(key, phase.acts->manner, ground ? &*window_ : nullptr, jumps), phase.kind);
     scene.guard([&] { phase.kernel(scene, rows); });
   }
   // The only tile has no neighbour to share cells with, and keeps them until its last step.

@@ -89,13 +89,14 @@ class Tile {
 
   /// Names the random numbers of the next phase.
   std::uint64_t next_key();
-  Scene::Setting setting(std::uint64_t key, Manner manner, GroundWindow* ground = nullptr);
+  Scene::Setting setting(std::uint64_t key, Manner manner, GroundWindow* ground = nullptr,
+                         Jumps* jumps = nullptr);
 
   Task<> act(const Subdomain& here, const Crossing& crossing, const OpenPhase& phase);
   Task<> take_turns(const Subdomain& here, const Crossing& crossing, const OpenPhase& phase,
                     std::uint64_t key);
   Task<> perform(const Subdomain& here, const OpenPhase& phase, std::uint64_t key,
-                 std::vector<Row> rows);
+                 std::vector<Row> rows, Jumps* jumps = nullptr);
   Task<> close_window();
   Task<> end_phase(const Subdomain& here, const Crossing& crossing, std::uint64_t key);
   Task<> settle(const Crossing& crossing);

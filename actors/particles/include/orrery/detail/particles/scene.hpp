@@ -6,6 +6,7 @@ namespace orrery::detail::particles {
 
 class Bins;
 class GroundWindow;
+class Jumps;
 struct Plan;
 
 /// What the agents of a phase may do to each other.
@@ -61,6 +62,7 @@ class Scene {
     std::uint64_t key = 0;  ///< Of the phase's random numbers.
     Manner manner = Manner::alone;
     GroundWindow* ground = nullptr;
+    Jumps* jumps = nullptr;  ///< In turn, if there are several tiles.
   };
 
   Scene(const Setting& setting, std::size_t acting);

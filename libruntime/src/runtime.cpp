@@ -102,7 +102,7 @@ class Runtime::Job {
     const Node::Visit visit(node_.get());
     std::exception_ptr exit;
     try {
-      exit = node_->lead(root);
+      exit = node_->lead([&] { return checked(root); });
     } catch (...) {
       abandon(detail::caught_text());
       earlier_outputs_.refused = earlier_outputs_.is_refusal(std::current_exception());
@@ -122,6 +122,17 @@ class Runtime::Job {
   }
 
  private:
+  /// Where the nodes are is known only once they run, so the refusal is the root task's.
+  Task<> checked(const std::function<Task<>()>& root) const {
+    std::string objection = tracing_.objection_to_hosts(*node_);
+    return objection.empty() ? root() : refuse(std::move(objection));
+  }
+
+  static Task<> refuse(std::string cause) {
+    throw Exit(2, cause);
+    co_return;
+  }
+
   void abandon(const std::string& cause) {
     const std::jthread watchdog = options_.exit_when_stuck ? exit_if_stuck(cause) : std::jthread();
     last_report_ = network_->report();

@@ -196,6 +196,17 @@ TEST_CASE("a run saved across three hosts resumes on threads, and the other way 
               test::run(orrery({"heat", "--size", "200x200", "--json", "--steps", "35"}))));
 }
 
+TEST_CASE("several hosts are refused a trace on NFS, and one host is not") {
+  const test::ScratchFolder folder;
+  const std::string trace = folder.write("run.nfs", "an earlier one");
+  const Outcome refused = on_hosts(mpis().front(), 2, 1, ranks({"where", "--trace", trace}));
+  CHECK((refused.status == 2 && refused.out.empty()));
+  CHECK(count("run.nfs is on NFS", refused.err) == 1);
+  CHECK(test::read_file(trace) == "an earlier one");
+  check_success(on_hosts(mpis().front(), 1, 2, ranks({"where", "--trace", trace})));
+  check_success(on_hosts(mpis().front(), 2, 1, ranks({"where", "--trace", folder / "local"})));
+}
+
 TEST_CASE("a node is a rank, one runtime follows another, and node 0 alone prints") {
   const Outcome outcome = on_hosts(GENERATE(from_range(mpis())), 3, 2, ranks({"again"}));
   INFO(outcome.err);

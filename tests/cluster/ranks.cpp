@@ -5,6 +5,8 @@
 #include <orrery/node.hpp>
 #include <orrery/runtime.hpp>
 
+#include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -97,6 +99,13 @@ Task<> outlast_signal() {
 }
 
 }  // namespace
+
+/// Takes the place of the C library's, so that a file named `*.nfs` seems to be on NFS.
+extern "C" int statfs(const char* file, struct statfs* buf) noexcept {
+  const auto result = static_cast<int>(syscall(SYS_statfs, file, buf));
+  if (std::string_view(file).ends_with(".nfs")) buf->f_type = 0x6969;
+  return result;
+}
 
 int main(int argc, char** argv) {
   const std::string deed = argv[1];

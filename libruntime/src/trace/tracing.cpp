@@ -38,6 +38,19 @@ void Tracing::attach(Node& node) const {
   if (!file_.empty() || script_) node.tracer = std::make_unique<Tracer>(node, file_, script_.get());
 }
 
+std::string Tracing::objection_to_hosts(const Node& first) const {
+  if (file_.empty() || first.endpoint.has_virtual_time()) return {};
+  const std::string_view system = incoherent_file_system(file_);
+  for (int node = 1; node < first.count && !system.empty(); ++node) {
+    if (first.endpoint.shares_memory_with(node)) continue;
+    return fmt::format(
+        "--trace: {} is on {}, where hosts would overwrite each other's "
+        "records; put it on Lustre or GPFS, or trace a run on one host",
+        file_.string(), system);
+  }
+  return {};
+}
+
 const graph::Fabric* planned_fabric() {
   const Node& node = Node::current();
   const Script* const script = node.tracer ? node.tracer->script() : nullptr;

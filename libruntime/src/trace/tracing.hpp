@@ -24,6 +24,9 @@ class Tracing {
   /// Gives a new node its tracer, if it is to have one.
   void attach(Node& node) const;
 
+  /// Why the hosts of node 0's job cannot share the file. Empty if they can.
+  std::string objection_to_hosts(const Node& first) const;
+
  private:
   std::filesystem::path file_;
   std::string fabric_;  ///< Empty for a real network.

@@ -7,9 +7,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdint>
 #include <cstring>
 #include <system_error>
 #include <utility>
@@ -30,6 +32,19 @@ void create_trace(const std::filesystem::path& file, std::string_view fabric) tr
   io::write_file(file, head_of_trace(fabric));
 } catch (const std::system_error& error) {
   throw UsageError(fmt::format("--trace: {}", error.what()));
+}
+
+std::string_view incoherent_file_system(const std::filesystem::path& file) {
+  constexpr std::pair<std::uint32_t, std::string_view> known[] = {
+      {0x6969, "NFS"},      {0xff534d42, "SMB"},    {0xfe534d42, "SMB"},
+      {0x65735546, "FUSE"}, {0x01021997, "9P"},     {0x5346414f, "AFS"},
+      {0x6b414653, "AFS"},  {0x00c36400, "CephFS"}, {0x19830326, "BeeGFS"}};
+  struct statfs system{};
+  if (statfs(file.c_str(), &system) != 0) return {};
+  for (const auto& [magic, name] : known) {
+    if (magic == static_cast<std::uint32_t>(system.f_type)) return name;
+  }
+  return {};
 }
 
 TraceWriter::TraceWriter(std::filesystem::path file, int node, int nodes)

@@ -11,6 +11,10 @@ namespace orrery::detail {
 /// Puts an empty trace in the place of `file`, before any node starts. Throws `UsageError`.
 void create_trace(const std::filesystem::path& file, std::string_view fabric);
 
+/// The name of the file system that holds `file`, if it is one on which hosts overwrite each
+/// other's appends and mapped pages. Otherwise empty.
+std::string_view incoherent_file_system(const std::filesystem::path& file);
+
 /// Appends one node's records to a trace that other nodes are appending to as well.
 ///
 /// The node claims a block at the end of the file and writes through a shared mapping, so a record

@@ -11,12 +11,23 @@ add_dependencies(test_programs_outputs writer_program)
 add_dependencies(test_programs_ending troubled_program)
 
 set(includes "$<JOIN:$<TARGET_PROPERTY:orrery_actors,INTERFACE_INCLUDE_DIRECTORIES>, -I>")
+set(compiler "${CMAKE_CXX_COMPILER} -std=c++20 -I${includes}")
+
+# Nearly all of a refusal's time would go into these headers, so one test precompiles them for all.
+set(prelude ${CMAKE_CURRENT_BINARY_DIR}/prelude.hpp)
+file(CONFIGURE OUTPUT ${prelude}
+     CONTENT "#include <orrery/timeline.hpp>\n#include <orrery/work_pool.hpp>\n")
+set(name "programs/the headers of the refused programs compile")
+add_test(NAME ${name} COMMAND sh -c "${compiler} -x c++-header \"$0\" -o \"$0.gch\"" ${prelude})
+set_tests_properties(${name} PROPERTIES TIMEOUT 180 FIXTURES_SETUP prelude)
+
 function(add_refusal name advice)
   add_test(NAME "programs/the compiler refuses ${name}"
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.sh ${advice}
-                   "${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${includes}"
+                   "${compiler} -fsyntax-only" -include ${prelude}
                    -D${name} ${CMAKE_CURRENT_SOURCE_DIR}/${refused})
-  set_tests_properties("programs/the compiler refuses ${name}" PROPERTIES TIMEOUT 180)
+  set_tests_properties("programs/the compiler refuses ${name}"
+                       PROPERTIES TIMEOUT 180 FIXTURES_REQUIRED prelude)
 endfunction()
 
 set(refused refused.cpp)
@@ -49,8 +60,8 @@ add_refusal(PROCESS_BY_REFERENCE "must take its message by value")
 add_refusal(SAVED_PROCESSES "cannot be saved or moved")
 add_refusal(MOVED_PROCESSES "cannot be saved or moved")
 
-# Every public header compiles alone.
-add_library(lone_headers OBJECT)
+# Every public header compiles alone. .ci/run builds this, with the other checks of the code's form.
+add_library(lone_headers OBJECT EXCLUDE_FROM_ALL)
 target_link_libraries(lone_headers PRIVATE orrery::orrery)
 set_target_properties(lone_headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}

@@ -50,17 +50,27 @@ void direct_mpich(Launch& launch) {
   launch.environment["MPIR_CVAR_NOLOCAL"] = "1";  // Or its own shared memory takes everything.
 }
 
-// Messages take the provider whatever `btl` says. Without `pt2pt`, windows need atomics, which only
-// Open MPI's own shared memory then has.
+// Without `pt2pt`, windows need atomics, which only shared memory then has. Up to 5.0.8, Open MPI
+// cannot use its own for them beside `cm`, so UCX's stands by.
+void direct_windows(const Installation& mpi, Launch& launch) {
+  if (mpi.has_message_windows) {
+    launch.environment["OMPI_MCA_osc"] = "pt2pt";
+  } else if (mpi.has_ucx_windows) {
+    launch.environment.insert({{"OMPI_MCA_osc", "sm,rdma,ucx"},
+                               {"OMPI_MCA_osc_ucx_priority", "1"},
+                               {"OMPI_MCA_opal_common_ucx_devices", "any"},
+                               {"OMPI_MCA_opal_common_ucx_tls", "any"},
+                               {"UCX_TLS", "self,sm"}});
+  }
+}
+
+// Messages take the provider whatever `btl` says.
 void direct_open_mpi(const Installation& mpi, Launch& launch) {
   launch.environment.insert({{"OMPI_MCA_pml", "cm"},
                              {"OMPI_MCA_mtl", "ofi"},
                              {"OMPI_MCA_mtl_ofi_provider_include", "orrery"},
                              {"OMPI_MCA_btl", mpi.has_message_windows ? "self" : "self,sm"}});
-  if (std::getenv("OMPI_MCA_osc") == nullptr) {
-    // UCX's windows are of no use on these terms, and say so at length.
-    launch.environment["OMPI_MCA_osc"] = mpi.has_message_windows ? "pt2pt" : "^ucx";
-  }
+  if (std::getenv("OMPI_MCA_osc") == nullptr) direct_windows(mpi, launch);
   // As MPICH's launcher does without being asked.
   launch.command.insert(launch.command.end(), {"--oversubscribe", "--allow-run-as-root"});
 }

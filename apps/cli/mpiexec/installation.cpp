@@ -123,6 +123,7 @@ void check_support(Installation& mpi, const fs::path& folder) {
     refuse("ompi_info lists no mtl ofi", "Debian's openmpi-bin, or a build with --with-ofi");
   }
   mpi.has_message_windows = mentions(parts, "mca:osc:pt2pt:");
+  mpi.has_ucx_windows = mentions(parts, "mca:osc:ucx:");
 }
 
 }  // namespace

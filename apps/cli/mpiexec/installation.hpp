@@ -17,6 +17,7 @@ struct Installation {
   /// Its library, if the program would otherwise load another of the same binary interface.
   std::optional<std::filesystem::path> substitute;
   bool has_message_windows = false;  ///< Open MPI's `pt2pt`, which version 5 has dropped.
+  bool has_ucx_windows = false;
 };
 
 /// `program` as a path. A bare name is looked for in the PATH, and then in the current folder.

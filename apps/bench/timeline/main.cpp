@@ -28,6 +28,7 @@ struct Phold {
   int work = 0;  ///< Further rounds of hashing for each event.
   double end = 0;
   bool settled = false;  ///< Only what follows the last pause is timed.
+  bool gathers = true;
 };
 
 /// The model itself, which both sides share.
@@ -88,9 +89,10 @@ Result on_heap(const Phold& model) {
 struct Start {};
 struct Hop {};
 
+template <bool Gathers>
 class Element {
  public:
-  static constexpr bool gathers = true;
+  static constexpr bool gathers = Gathers;
 
   explicit Element(const Phold& model) : model_(model) {}
 
@@ -115,6 +117,7 @@ class Element {
 };
 
 /// The run pauses a few times, early on, where it may be balanced.
+template <class Element>
 orrery::Task<Result> on_timeline(Phold model, bool balance) {
   const auto elements = co_await orrery::spawn_array<Element>(model.active + model.idle, model);
   orrery::Timeline timeline(elements, {.lookahead = model.lookahead, .seed = seed});
@@ -147,8 +150,8 @@ class Contest {
   }
   bench::Round timeline(int nodes, bool balance = false) const {
     return [this, nodes, balance] {
-      return checked(
-          orrery::Runtime({.nodes = nodes}).run([&] { return on_timeline(model_, balance); }));
+      const auto run = model_.gathers ? on_timeline<Element<true>> : on_timeline<Element<false>>;
+      return checked(orrery::Runtime({.nodes = nodes}).run([&] { return run(model_, balance); }));
     };
   }
   /// Two runs of one node at once, which is the most that two cores can give.
@@ -235,7 +238,10 @@ int main(int argc, char** argv) {
   add_ceiling(report, "PHOLD 1,024 x 16, two separate runs", {.active = 1024, .end = 60});
   add_phold(report, "PHOLD 16,384 x 16", {.active = 16384, .end = 6}, 1.6);
   add_ceiling(report, "PHOLD 16,384 x 16, two separate runs", {.active = 16384, .end = 6});
-  add_phold(report, "PHOLD 64 x 1", {.active = 64, .events_each = 1, .end = 3000}, 1 / 1.3);
+  Phold small{.active = 64, .events_each = 1, .end = 3000};
+  add_phold(report, "PHOLD 64 x 1", small, 1 / 1.3);
+  small.gathers = false;
+  add_phold(report, "PHOLD 64 x 1 that cannot be gathered", small, 1 / 1.3);
   Phold lopsided{.active = 4096, .idle = 4096, .events_each = 4, .work = 200, .end = 40};
   add_balanced(report, "lopsided, with the balancing", lopsided, 1.6);
   add_ceiling(report, "lopsided, two separate runs", lopsided);

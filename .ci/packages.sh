@@ -6,11 +6,13 @@ if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
   boost=libboost1.81-dev boost_context=libboost-context1.81-dev
 fi
 
+header_packages=("$boost" libcli11-dev nlohmann-json3-dev)
+library_packages=(
+  "$boost_context" libcaf-dev libcereal-dev libfmt-dev libgif-dev libhdf5-dev libhwy-dev libpng-dev
+  libpugixml-dev libtbb-dev libxxhash-dev zlib1g-dev
+)
 build_packages=(
-  g++ cmake ninja-build ccache pkg-config
-  "$boost" "$boost_context" libcaf-dev libcereal-dev libcli11-dev libfmt-dev
-  libgif-dev libhwy-dev libpng-dev libtbb-dev libxxhash-dev nlohmann-json3-dev
-  libhdf5-dev libpugixml-dev zlib1g-dev
+  g++ cmake ninja-build ccache pkg-config "${header_packages[@]}" "${library_packages[@]}"
   catch2 librapidcheck-dev libfabric-dev openmpi-bin libopenmpi-dev
 )
 test_packages=(

@@ -26,6 +26,15 @@ BufferForm form_for(const net::RawBuffer& buffer, int destination) {
 
 }  // namespace
 
+Writer::Writer(std::byte* out, int buffers_go_to, Heading heading)
+    : OutputArchive(this), out_(out), buffers_go_to_(buffers_go_to), heading_(heading) {}
+
+Writer::~Writer() = default;
+
+Reader::Reader(Bytes bytes) : InputArchive(this), rest_(bytes) {}
+
+Reader::~Reader() = default;
+
 void Writer::write(const net::RawBuffer& buffer) {
   // A destination is named only for a message that its sender has given up.
   const auto take = [&] { return std::move(const_cast<net::RawBuffer&>(buffer)); };

@@ -69,6 +69,22 @@ std::string AnswerWaiter::awaited() const {
   return fmt::format("the answer to {} from {}", name_of(*handlers[handler_].message), asked);
 }
 
+UntypedAnswer::UntypedAnswer(const Address& asked, HandlerId handler, Accept accept_answer)
+    : AnswerWaiter(asked, handler, forever), accept_(std::move(accept_answer)) {}
+
+void UntypedAnswer::accept(Bytes answer) { accept_(answer); }
+
+Task<> request_now(Address to, HandlerId handler, Bytes message, UntypedAnswer::Accept accept) {
+  UntypedAnswer answer(to, handler, std::move(accept));
+  {
+    std::vector<std::byte> payload(sizeof(Request) + message.size());
+    encode(answer.request(), payload.data());
+    std::ranges::copy(message, payload.data() + sizeof(Request));
+    deliver_now({to, handler, current_context().handler, to.node, payload});
+  }
+  co_await answer;
+}
+
 Address asker_of(Request request) {
   return {.node = static_cast<int>(static_cast<std::uint64_t>(request) % (1U << node_bits))};
 }

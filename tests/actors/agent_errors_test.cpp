@@ -41,7 +41,8 @@ struct Blunder {
     if (mistake == Mistake::no_choice) me.rng().pick(me.nearby<Snail>(0));
     if (mistake == Mistake::child) me.give_birth(Snail{{-1, 0}});
     if (mistake == Mistake::wall || mistake == Mistake::nan) return;
-    const Snail& other = me.nearby<Snail>().front();
+    const auto others = me.nearby<Snail>();
+    const Snail& other = others.front();
     if (mistake == Mistake::copy) me.kill(Snail(other));
     me.change(other).at.x += 0.1;
   }

@@ -57,7 +57,7 @@ bool is_in_sight(const Space& space, At from, At to) {
 /// Together, each sees the others where they were. In turn, of any two the later sees the earlier
 /// where it has gone.
 template <class At>
-Task<> check_sightings(test::Shape shape, bool take_turns) {
+Task<> check_sightings(test::WorldShape shape, bool take_turns) {
   using T = Watcher<At>;
   constexpr Index count = 150;
   const auto world = co_await spawn_world<T>(shape.space, {.reach = sight, .tiles = shape.tiles});
@@ -121,13 +121,13 @@ TEST_CASE("an agent that jumps to a distant tile is seen where it was until the 
 TEST_CASE("agents see just those within reach, in any space and tiling") {
   const bool take_turns = GENERATE(false, true);
   const bool on_grid = GENERATE(false, true);
-  std::vector<test::Shape> shapes = test::some_shapes(on_grid, 5, 36);
+  std::vector<test::WorldShape> shapes = test::some_shapes(on_grid, 5, 36);
   for (const Edge edge : {Edge::periodic, Edge::walled, Edge::open}) {
     shapes.push_back(
         {on_grid ? Space::grid({9001, 7000}, edge) : Space::box({9001, 7000}, edge), {1, 2}});
   }
   int number = 0;
-  for (const test::Shape& shape : shapes) {
+  for (const test::WorldShape& shape : shapes) {
     INFO(shape.text() << (take_turns ? ", in turn" : ", together"));
     test::run_on(std::array{1, 2, 3, 5}[number++ % 4], [&] {
       return on_grid ? check_sightings<Point>(shape, take_turns)

@@ -91,7 +91,7 @@ Task<> check_forces(World<Ball> world, Law law) {
 }
 
 template <class Law>
-Task<> check_run(test::Shape shape, Law law, Scatter scatter) {
+Task<> check_run(test::WorldShape shape, Law law, Scatter scatter) {
   constexpr std::size_t count = 120;
   const auto world =
       co_await spawn_world<Ball>(shape.space, {.reach = reach, .skin = 0.6, .tiles = shape.tiles});
@@ -105,11 +105,11 @@ Task<> check_run(test::Shape shape, Law law, Scatter scatter) {
 }
 
 TEST_CASE("pair forces are those of a sum over all pairs, in any space and tiling") {
-  std::vector<test::Shape> shapes = test::some_shapes(false, 5, 36);
+  std::vector<test::WorldShape> shapes = test::some_shapes(false, 5, 36);
   shapes.push_back({Space::box({2.1, 3, 2}, Edge::periodic), {1, 1, 1}});
   shapes.push_back({Space::box({8.2, 8.2}, Edge::periodic), {2, 2}});
   int number = 0;
-  for (const test::Shape& shape : shapes) {
+  for (const test::WorldShape& shape : shapes) {
     INFO(shape.text());
     // The first of some is so fast that it passes several tiles in a step.
     const Scatter scatter{number % 2 == 1, number % 5 == 0 ? 900.0 : 1.0};

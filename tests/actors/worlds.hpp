@@ -10,7 +10,7 @@
 namespace test {
 
 /// A space, and how it is cut.
-struct Shape {
+struct WorldShape {
   orrery::Space space;
   orrery::Extent tiles;
 
@@ -18,8 +18,8 @@ struct Shape {
 };
 
 /// Seeded shapes of every dimension and edge, whose tiles are at least `side` wide.
-inline std::vector<Shape> some_shapes(bool on_grid, int side, int count) {
-  std::vector<Shape> shapes;
+inline std::vector<WorldShape> some_shapes(bool on_grid, int side, int count) {
+  std::vector<WorldShape> shapes;
   for (int number = 0; number < count; ++number) {
     orrery::Random random(7, number, on_grid ? 1 : 0);
     const int dimensions = 1 + (number % 3);

@@ -17,7 +17,8 @@ const HandlerId turn_handler = register_handler(
 
 Task<> wait_for_turn(Address element) {
   try {
-    co_await request_now<void>(element, turn_handler, Turn{});
+    Task<> turn = request_now(element, turn_handler, {}, [](Bytes /*nothing*/) {});
+    co_await turn;
   } catch (const ActorError&) {  // NOLINT(bugprone-empty-catch): its end is as good as its answer.
   }
 }

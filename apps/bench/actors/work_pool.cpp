@@ -13,7 +13,7 @@
 
 namespace {
 
-constexpr int pool_rounds = 5;
+constexpr int pool_rounds = 9;
 
 uts::Count count_below(const uts::Vertex& vertex, const uts::Tree& tree) {
   const int children = tree.children_of(vertex);

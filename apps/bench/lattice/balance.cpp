@@ -10,14 +10,14 @@
 namespace bench::lattice {
 namespace {
 
-constexpr int side = 512;
+constexpr int reactor_side = 512;
 constexpr int steps = 200;
 
 /// Diffusion, with a reaction in the top half that takes some steps of Newton's method.
 struct Reacting {
   double operator()(const orrery::View<double>& u) const {
     const double spread = u() + (0.2 * (u(-1, 0) + u(1, 0) + u(0, -1) + u(0, 1) - (4 * u())));
-    if (u.position().y >= side / 2) return spread;
+    if (u.position().y >= reactor_side / 2) return spread;
     double left = spread;
     for (int i = 0; i < 4; ++i) {
       const double burnt = 1e-3 * std::exp(left);
@@ -29,7 +29,7 @@ struct Reacting {
 
 orrery::Task<std::string> react(bool balance) {
   const auto field = co_await orrery::spawn_lattice<double>(
-      {side, side}, orrery::Neighbourhood::von_neumann(), {}, {.balance = balance});
+      {reactor_side, reactor_side}, orrery::Neighbourhood::von_neumann(), {}, {.balance = balance});
   co_await field.fill([](orrery::Point at) { return orrery::Random(1, at.x, at.y).uniform(); });
   co_await field.step(Reacting{}, steps);
   co_return co_await field.state_hash();

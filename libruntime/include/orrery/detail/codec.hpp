@@ -91,8 +91,9 @@ struct CodedByUs {
 /// when its long vectors go ahead.
 class Writer : public cereal::OutputArchive<Writer, cereal::AllowEmptyClassElision> {
  public:
-  Writer(std::byte* out, int buffers_go_to, Heading heading = {})
-      : OutputArchive(this), out_(out), buffers_go_to_(buffers_go_to), heading_(heading) {}
+  // Neither is inline, here or in `Reader`: cereal's tables are much to compile for each message.
+  Writer(std::byte* out, int buffers_go_to, Heading heading = {});
+  ~Writer() override;
 
   void write(const void* data, std::size_t size) {
     if (out_ != nullptr && size != 0) std::memcpy(out_ + size_, data, size);
@@ -115,7 +116,8 @@ class Writer : public cereal::OutputArchive<Writer, cereal::AllowEmptyClassElisi
 
 class Reader : public cereal::InputArchive<Reader, cereal::AllowEmptyClassElision> {
  public:
-  explicit Reader(Bytes bytes) : InputArchive(this), rest_(bytes) {}
+  explicit Reader(Bytes bytes);
+  ~Reader() override;
 
   void read(void* data, std::size_t size) {
     if (size > rest_.size()) overrun();

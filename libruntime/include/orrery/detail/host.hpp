@@ -108,19 +108,8 @@ bool is_busy(const Address& actor);
 /// Delivers a message to an actor of this node, ahead of all that has yet to be delivered.
 void deliver_now(const Envelope& envelope);
 
-/// Like `request`, by `deliver_now`.
-template <class R, class M>
-Task<R> request_now(Address to, HandlerId handler, const M& message) {
-  Answer<R> answer(to, handler, forever);
-  {
-    std::vector<std::byte> payload(sizeof(Request) + encode(message, nullptr));
-    encode(answer.request(), payload.data());
-    encode(message, payload.data() + sizeof(Request));
-    deliver_now({to, handler, current_context().handler, to.node, payload});
-  }
-  co_await answer;
-  if constexpr (!std::is_void_v<R>) co_return std::move(*answer.value);
-}
+/// Asks by `deliver_now`, with a message that is encoded already.
+Task<> request_now(Address to, HandlerId handler, Bytes message, UntypedAnswer::Accept accept);
 
 /// Makes an actor the running one until the end of the scope.
 class Acting {

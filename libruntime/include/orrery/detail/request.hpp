@@ -6,6 +6,7 @@
 #include <orrery/error.hpp>
 #include <orrery/task.hpp>
 
+#include <functional>
 #include <optional>
 
 namespace orrery::detail {
@@ -54,6 +55,19 @@ struct Answer final : AnswerWaiter {
   void accept(Bytes answer) override { value.emplace(decode<AnswerFor<R>>(answer)); }
 
   std::optional<AnswerFor<R>> value;
+};
+
+/// Hands the answer to a function, which has to decode it if it may own buffers.
+class UntypedAnswer final : public AnswerWaiter {
+ public:
+  using Accept = std::function<void(Bytes)>;
+
+  UntypedAnswer(const Address& asked, HandlerId handler, Accept accept_answer);
+
+ private:
+  void accept(Bytes answer) override;
+
+  Accept accept_;
 };
 
 /// A reference to the message is safe, as it is sent before the first suspension.

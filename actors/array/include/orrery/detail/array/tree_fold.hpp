@@ -1,10 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace orrery::detail {
@@ -16,6 +16,12 @@ struct Subtree {
   std::uint64_t level = 0;
   R value{};
 };
+
+/// The first index of a subtree, and its place in a list.
+using SubtreePlace = std::pair<std::uint64_t, std::size_t>;
+
+/// Not inline, since a sort is much to compile for each type of value.
+void sort_places(std::span<SubtreePlace> places);
 
 /// Combines values along one binary tree over their indices, which is the same wherever they are:
 /// so floating-point results have the same bits on any node count. Nodes combine what subtrees they
@@ -51,8 +57,10 @@ class TreeFold {
 
   /// The total of all subtrees, which may be in any order. None give `R{}`.
   R finish(Trees trees) {
-    std::ranges::sort(trees, {}, &Subtree<R>::first);
-    for (Subtree<R>& tree : trees) add(std::move(tree));
+    std::vector<SubtreePlace> places(trees.size());
+    for (std::size_t i = 0; i < trees.size(); ++i) places[i] = {trees[i].first, i};
+    sort_places(places);
+    for (const SubtreePlace& place : places) add(std::move(trees[place.second]));
     if (trees_.empty()) return R{};
     R total = std::move(trees_.front().value);
     for (std::size_t i = 1; i < trees_.size(); ++i) total = combine(total, trees_[i].value);

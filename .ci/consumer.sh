@@ -1,16 +1,9 @@
 #!/usr/bin/env bash
-# Builds a user's project whose warnings are stricter than ours, and are errors: against what
-# ./run test has built, then by FetchContent of the last commit, then against that copy's shared
-# libraries once they have been installed and moved.
+# Builds a user's project whose warnings are stricter than ours, and are errors: by FetchContent of
+# the last commit, and then against that copy's shared libraries once they have been installed and
+# moved. tests/packaging/check.sh does the same against the static ones.
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/../tests/packaging/steps.sh"
-
-strict='-Werror -Wall -Wextra -Wsign-conversion -Wold-style-cast -Wcast-qual -Wfloat-equal -Wundef'
-strict+=' -Wswitch-default -Wnon-virtual-dtor -Wmissing-field-initializers -Wdouble-promotion'
-
-cmake --install "$checkout/build" --prefix static >/dev/null
-build_consumer strict -DCMAKE_PREFIX_PATH="$scratch/static" -DCMAKE_CXX_FLAGS="$strict -Wuseless-cast"
-try strict/build/hello static/bin/orrery
 
 # These are built by clang and not optimised, so that both of those stay supported.
 clang=(-DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_FLAGS="$strict")

@@ -1,8 +1,13 @@
-orrery_add_tests(actors orrery::orrery)
+# All of orrery::orrery but gravity, which has its own tests and is slow to build with sanitizers.
+add_library(actors_under_test INTERFACE)
+target_include_directories(actors_under_test INTERFACE ${PROJECT_SOURCE_DIR}/actors/include)
+target_link_libraries(actors_under_test INTERFACE
+  orrery::timeline orrery::lattice orrery::particles orrery::grammar)
+orrery_add_tests(actors actors_under_test)
 
 add_library(checkpoint_world STATIC checkpoint_world.cpp)
 target_include_directories(checkpoint_world PUBLIC .. ${PROJECT_SOURCE_DIR}/actors/run/src)
-target_link_libraries(checkpoint_world PUBLIC orrery::orrery fmt::fmt)
+target_link_libraries(checkpoint_world PUBLIC actors_under_test fmt::fmt)
 target_link_libraries(test_actors_checkpoint PRIVATE checkpoint_world)
 target_link_libraries(test_actors_checkpoint_refusal PRIVATE checkpoint_world)
 

@@ -15,7 +15,7 @@ if grep -rlF "$checkout" prefix --include='*.cmake' ||
   exit 1
 fi
 
-build_consumer installed -DCMAKE_PREFIX_PATH="$scratch/prefix"
+build_consumer installed -DCMAKE_PREFIX_PATH="$scratch/prefix" -DCMAKE_CXX_FLAGS="$strict -Wuseless-cast"
 try installed/build/hello prefix/bin/orrery
 ORRERY_FI_STATS=1 timeout 60 prefix/bin/orrery mpiexec -n 2 NPopenmpi -i -n 1 -u 8 2>&1 |
   grep 'orrery-fi: sent'

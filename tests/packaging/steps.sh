@@ -5,6 +5,10 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache
 
+# A user's warnings, which are stricter than ours.
+strict='-Werror -Wall -Wextra -Wsign-conversion -Wold-style-cast -Wcast-qual -Wfloat-equal -Wundef'
+strict+=' -Wswitch-default -Wnon-virtual-dtor -Wmissing-field-initializers -Wdouble-promotion'
+
 # usage: [targets=...] build_consumer NAME [CMAKE ARGUMENTS...]
 build_consumer() {
   echo "packaging: $1"

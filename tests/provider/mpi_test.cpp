@@ -168,8 +168,8 @@ run 100
 TEST_CASE("The MPI that a program was built with is found wherever it is") {
   const test::ScratchFolder folder;
   const std::string source = folder.write("barrier.c", R"(
-#include <mpi.h>
-int main(void) { return MPI_Init(0, 0) + MPI_Barrier(MPI_COMM_WORLD) + MPI_Finalize(); }
+  #include <mpi.h>
+  int main(void) { return MPI_Init(0, 0) + MPI_Barrier(MPI_COMM_WORLD) + MPI_Finalize(); }
 )");
   const std::string program = "it's a $program";
   const std::string prefix = needed(test::in_build_tree("mpich"));

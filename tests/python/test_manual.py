@@ -9,6 +9,13 @@ import pytest
 CHECKOUT = Path(__file__).parents[2]
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 PROGRAM = Path(os.environ["ORRERY_PROGRAM"])
+# What Open MPI needs to run as root, on loopback.
+FOR_MPIRUN = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_btl": "self,vader",
+}
 
 
 def blocks(page, language):
@@ -31,7 +38,9 @@ def test_the_pages_python_prints_what_the_page_says(output_of, page):
 def test_the_pages_commands_print_what_the_page_says(page, tmp_path):
     for file in [CHECKOUT / "apps", *(PROGRAM.parent / "examples").iterdir()]:
         (tmp_path / file.name).symlink_to(file)
-    variables = os.environ | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+    variables = os.environ | FOR_MPIRUN | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+    if "$ mpirun" in page.read_text() and not os.environ["ORRERY_MPIS"]:
+        pytest.skip("this build has no MPI")
     for entry in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.MULTILINE)[1:]:
         command, *shown = entry.splitlines()
         run = subprocess.run(

@@ -60,7 +60,9 @@ ScheduleExecution::~ScheduleExecution() {
   workspace_->departures.clear();
   if (lends_) {
     workspace_->loans.clear();
-    workspace_->seal = 0;  // Sequentially consistent, so that no later store to a block is ahead.
+    workspace_->seal = 0;
+    // A borrower that sees a later store to a block has to see that the seal is broken.
+    std::atomic_thread_fence(std::memory_order_release);
   }
   workspace_->next_spare.swap(membership_->spare_workspaces());
   workspace_.swap(membership_->spare_workspaces());

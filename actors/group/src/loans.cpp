@@ -5,6 +5,7 @@
 #include <orrery/actor.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <optional>
@@ -35,6 +36,11 @@ int read_sealed(const Loan& loan, std::size_t offset, std::span<std::byte> into)
                        there.size(), 0) < 0) {
     return errno;
   }
+#ifndef __x86_64__
+  // Other processors may have loaded the seal first.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (!into.empty()) return read_sealed(loan, 0, {});
+#endif
   return seal == loan.seal ? 0 : EFAULT;
 }
 

@@ -80,7 +80,7 @@ cli::Summary run(const Settings& settings, const cli::Invocation& /*invocation*/
   const std::vector<Verdict> verdicts = verdicts_in(dump_of(compilation));
   if (verdicts.empty()) {
     throw std::runtime_error(
-        fmt::format("{} steps no stencil for x86, or is compiled without optimisation, and then "
+        fmt::format("{} steps no stencil, or is compiled without optimisation, and then "
                     "nothing is vectorised: configure with -DCMAKE_BUILD_TYPE=Release",
                     settings.source));
   }

@@ -16,13 +16,15 @@
 
 namespace orrery::detail {
 
-/// The widest vectors of this CPU that there is a loop for.
+/// The widest vectors of this CPU that there is a loop for. Off x86 all loops have the same
+/// vectors, and that for 256 bits serves the most rules.
 inline int vector_bits() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) return 512;
-  if (__builtin_cpu_supports("avx2")) return 256;
+  return __builtin_cpu_supports("avx2") ? 256 : 128;
+#else
+  return 256;
 #endif
-  return 128;
 }
 
 }  // namespace orrery::detail

@@ -190,6 +190,8 @@ constexpr Field field_of() {
     return field_of<std::underlying_type_t<T>>();
   } else if constexpr (std::same_as<T, bool>) {
     return {'b', 1};
+  } else if constexpr (std::same_as<T, char>) {
+    return {'i', 1};  // Also where it is unsigned, so that a checkpoint opens on any processor.
   } else {
     return {std::floating_point<T> ? 'f' : (std::is_signed_v<T> ? 'i' : 'u'), sizeof(T)};
   }

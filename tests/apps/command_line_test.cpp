@@ -36,7 +36,8 @@ std::vector<std::string> commands_from(const std::string& command) {
 
 TEST_CASE("every command tells its version and examples and names an unknown option") {
   const std::vector<std::string> commands = commands_from("");
-  CHECK_THAT(commands, Catch::Contains(std::vector<std::string>{"nbody ", "grammar explore "}));
+  for (const char* one : {"nbody ", "grammar explore "})
+    CHECK(std::ranges::count(commands, one) == 1);
   for (const std::string& command : commands) {
     INFO(command);
     CHECK_THAT(test::orrery(command + "--version").out,

@@ -31,7 +31,8 @@ void write_csv(const std::filesystem::path& path, std::span<const Body> bodies,
                             heading("y", units.length),  heading("z", units.length),
                             heading("vx", units.speed),  heading("vy", units.speed),
                             heading("vz", units.speed)};
-  const bool states_g = units.constant && units.constant != units.gravity().value_or(1);
+  const std::optional<double> implied = units.are_stated() ? units.gravity() : 1;
+  const bool states_g = units.constant && units.constant != implied;
   file.write(fmt::format("{}{}\n", fmt::join(headings, ","),
                          states_g ? fmt::format(",{}", constant_name) : ""));
   const std::string last_field = states_g ? fmt::format(",{}", *units.constant) : "";

@@ -70,13 +70,15 @@ void check(std::int64_t replications, const ExperimentOptions& options, const Sw
   }
 }
 
-/// How a trial's result differs from an earlier one. Empty if only by rounding, as on another kind
-/// of processor.
-std::string change_between(const TrialResult& earlier, const TrialResult& later) {
+/// Results may differ by this share on another kind of processor.
+constexpr double rounding_elsewhere = 1e-9;
+
+/// How a trial's result differs from an earlier one. Empty if no measure does by more than `share`.
+std::string change_between(const TrialResult& earlier, const TrialResult& later, double share) {
   for (const Measure& now : later.measures) {
     const auto then = std::ranges::find(earlier.measures, now.name, &Measure::name);
     if (then == earlier.measures.end()) return fmt::format("it had no {} when saved", now.name);
-    const bool is_close = std::abs((now.value / then->value) - 1) <= 1e-9;
+    const bool is_close = std::abs((now.value / then->value) - 1) <= share;
     if (is_close || now.value == then->value || (std::isnan(now.value) && std::isnan(then->value)))
       continue;
     return fmt::format("its {} was {} when saved, and is {} now", now.name, then->value, now.value);
@@ -225,10 +227,10 @@ class Experiment {
 
   Task<> check_sample(Ref<TrialRunner> runner, const Sample& saved) {
     const TrialResult fresh = co_await result_of(saved.trial, runner);
-    const std::string change = change_between(saved.result, fresh);
+    const std::string change = change_between(saved.result, fresh, rounding_elsewhere);
     if (change.empty()) co_return;
     const TrialResult again = co_await result_of(saved.trial, runner);
-    if (change_between(fresh, again).empty()) {
+    if (change_between(fresh, again, 0).empty()) {
       throw Exit(2,
                  fmt::format("the model has changed since its checkpoint, and old results would "
                              "be mixed with new. Of {}, {}; remove the directory, or name another",

@@ -218,8 +218,17 @@ TEST_CASE("SIGTERM and Ctrl-C checkpoint and stop a job under mpirun") {
   for (const std::vector<std::string>& launcher : launchers(3)) {
     INFO(launcher.front());
     // The status is the launcher's, and MPICH's is at times 0 after a signal, whatever its ranks'.
-    CHECK_THAT(interrupt("", launcher, SIGTERM, false).err, Contains("carry on with --resume"));
-    CHECK_THAT(interrupt("", launcher, SIGINT, true).err, Contains("carry on with --resume"));
+    const auto check_stop = [&](int signal, bool whole_group) {
+      CHECK_THAT(interrupt("", launcher, signal, whole_group).err,
+                 Contains("carry on with --resume"));
+    };
+    // Open MPI 5 passes this one on, and answers the other two with SIGKILL.
+    if (test::run({launcher.front(), "--version"}).out.find("(Open MPI) 5") != std::string::npos) {
+      check_stop(SIGUSR1, false);
+    } else {
+      check_stop(SIGTERM, false);
+      check_stop(SIGINT, true);
+    }
   }
 }
 

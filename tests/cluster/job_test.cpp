@@ -58,6 +58,15 @@ Outcome on_hosts(const std::string& mpi, int hosts, int each, const Words& comma
   return outcome;
 }
 
+/// Has one rank run another command. Debian 13's launcher of Open MPI crashes at the usual `:`.
+Words but_on_rank(int rank, const Words& other, const Words& usual) {
+  const std::string script =
+      R"(if [ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = $0 ]; then exec "${@:2:$1}"; fi; )"
+      R"(exec "${@:$1+2}")";
+  return Words{"bash", "-c", script, std::to_string(rank), std::to_string(other.size())} + other +
+         usual;
+}
+
 Words ranks(const Words& arguments) {
   return Words{in_build_tree("tests/cluster_ranks")} + arguments;
 }
@@ -228,8 +237,8 @@ TEST_CASE("help and bad usage are printed once under mpirun") {
 }
 
 TEST_CASE("different binaries in one job refuse to start") {
-  const Words both = ranks({"where", ":", "-n", "1"}) + orrery({"heat"});
-  const Outcome outcome = on_this_host(GENERATE(from_range(mpis())), 1, both);
+  const Words both = but_on_rank(1, orrery({"heat"}), ranks({"where"}));
+  const Outcome outcome = on_this_host(GENERATE(from_range(mpis())), 2, both);
   check_failure(outcome, 2, "rank 1 runs a different binary");
   CHECK(outcome.out.empty());
 }
@@ -237,9 +246,8 @@ TEST_CASE("different binaries in one job refuse to start") {
 TEST_CASE("ranks that are given different arguments refuse to start") {
   const std::string mpi = GENERATE(from_range(mpis()));
   const auto job = [&](const char* steps) {
-    return on_this_host(mpi, 2,
-                        orrery({"heat", "--size", "9x9", "--steps", "1", ":", "-n", "1"}) +
-                            orrery({"heat", "--size", "9x9", "--steps", steps}));
+    const Words heat = orrery({"heat", "--size", "9x9", "--steps"});
+    return on_this_host(mpi, 3, but_on_rank(2, heat + Words{steps}, heat + Words{"1"}));
   };
   check_success(job("1"));
   const Outcome outcome = job("2");

@@ -63,7 +63,7 @@ else
     -genv UCX_TLS self,tcp -genv UCX_NET_DEVICES eth0)
 fi
 
-export HOSTS_STAGE=running OMPI_MCA_orte_tmpdir_base=/run
+export HOSTS_STAGE=running OMPI_MCA_orte_tmpdir_base=/run PRTE_MCA_prte_tmpdir_base=/run
 status=0
 "$self" host1 "$(printf '%q ' exec "${launch[@]}" -n $((hosts * each)) "$@")" || status=$?
 

@@ -102,7 +102,7 @@ void abort_launcher() {
   const pid_t parent = getppid();
   std::error_code error;
   const auto program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", parent), error);
-  if (program.filename() != "orterun") return;
+  if (program.filename() != "orterun" && program.filename() != "prte") return;
   for (int tries = 0; tries < 20 && getppid() == parent; ++tries) {
     kill(parent, SIGTERM);
     std::this_thread::sleep_for(std::chrono::milliseconds(100));

@@ -180,7 +180,10 @@ concept LeftToUs =
 /// What a `serialize` member hands over is seen here for the first time, and so may yet be refused.
 template <Archive A, LeftToUs T>
 void serialize(A& archive, T& value) {
-  if constexpr (Bitwise<T>) {
+  if constexpr (Bitwise<T> && std::is_empty_v<T>) {
+    std::byte unset[sizeof value]{};
+    transfer(archive, unset, sizeof unset);
+  } else if constexpr (Bitwise<T>) {
     transfer(archive, &value, sizeof value);
   } else if constexpr (std::is_aggregate_v<T> && travel_of<T>() <= Travel::opaque) {
     serialize_fields(archive, value, std::make_index_sequence<initialiser_count<T>()>{});

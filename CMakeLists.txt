@@ -44,7 +44,8 @@ endif()
 set(ORRERY_UNFUSED)
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(ORRERY_UNFUSED $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
-  add_compile_options(${ORRERY_UNFUSED})
+  # The second hides notes on how compilers before g++ 10 passed arguments there.
+  add_compile_options(${ORRERY_UNFUSED} -Wno-psabi)
 endif()
 if(ORRERY_SANITIZE)
   # CAF binds a reference to a null pointer when it spawns a function that takes no arguments.

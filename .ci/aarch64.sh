@@ -19,7 +19,7 @@ check() {
   cmake -B build -G Ninja -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
     -DPKG_CONFIG_EXECUTABLE=aarch64-linux-gnu-pkg-config -DORRERY_WERROR=ON --log-level=NOTICE
-  cmake --build build --parallel "$(nproc)"
+  cmake --build build --parallel "$(nproc)" -- -k 0
   ctest --test-dir build --parallel "$(nproc)" --output-on-failure "$@"
 }
 export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=pch_defines,time_macros

@@ -44,7 +44,7 @@ class Calendar {
   double earliest() const {
     if (levels_in_use_ == 0) return never;
     const int level = std::countr_zero(levels_in_use_);
-    return buckets_[level][std::countr_zero(digits_in_use_[level])].earliest;
+    return buckets_[level][first_digit(level)].earliest;
   }
 
   /// Up to rounding. To take the events before such a time is cheapest.
@@ -134,10 +134,15 @@ class Calendar {
     return static_cast<std::int64_t>(ticks < last_tick ? ticks : last_tick);
   }
 
+  /// Of a level that is in use. The remainder tells g++ that it has one.
+  unsigned first_digit(unsigned level) const {
+    return static_cast<unsigned>(std::countr_zero(digits_in_use_[level])) % radix;
+  }
+
   /// Empties the first bucket, and moves the cursor to its start.
   EventChunkPool::Pile take_first() {
     const unsigned level = std::countr_zero(levels_in_use_);
-    const unsigned digit = std::countr_zero(digits_in_use_[level]);
+    const unsigned digit = first_digit(level);
     digits_in_use_[level] &= digits_in_use_[level] - 1;
     if (digits_in_use_[level] == 0) levels_in_use_ &= levels_in_use_ - 1;
     const unsigned shift = level * digit_bits;

@@ -98,11 +98,16 @@ void abort_launcher() {
     tell(connection, "cmd=abort exitcode=1\n");
     return;
   }
-  // Open MPI's mpirun goes on waiting even after MPI_Abort. Only a repeated signal makes it stop.
+  // Open MPI's mpirun goes on waiting even after MPI_Abort. Only a repeated signal stops that of
+  // version 4, and only SIGKILL that of version 5, whose daemons then end by themselves.
   const pid_t parent = getppid();
   std::error_code error;
   const auto program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", parent), error);
-  if (program.filename() != "orterun" && program.filename() != "prte") return;
+  if (program.filename() == "prte") {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));  // It has the cause to print.
+    kill(parent, SIGKILL);
+  }
+  if (program.filename() != "orterun") return;
   for (int tries = 0; tries < 20 && getppid() == parent; ++tries) {
     kill(parent, SIGTERM);
     std::this_thread::sleep_for(std::chrono::milliseconds(100));

@@ -144,6 +144,11 @@ TEST_CASE("a loop's flags are read among a program's own") {
                                        "--resume", "b"};
   const RunOptions options = RunOptions::parse(words);
   CHECK((options.checkpoint == "a" && options.every == 20 && options.resume == "b"));
+  for (const char* slip : {"--checkpont", "--chekcpoint=x", "--check-point", "--resum"}) {
+    CHECK_THROWS_WITH(RunOptions::parse(std::vector<std::string>{slip}), Contains("did you mean"));
+  }
+  CHECK_NOTHROW(
+      RunOptions::parse(std::vector<std::string>{"--result", "--checkpoints", "--check"}));
   CHECK_THROWS_WITH(RunOptions::parse(std::span(words).first(4)), "--every needs a value");
   CHECK_THROWS_WITH(RunOptions::parse(std::vector<std::string>{"--every", "2x"}),
                     "--every 2x: expected a whole number");

@@ -47,7 +47,8 @@ TEST_CASE("the ants are stopped, killed, resume on other node counts, and end in
   const test::Outcome stopped =
       interrupt(ants(saved, "2", "shm"), saved / "orrery-checkpoint-1", SIGUSR1);
   CHECK(stopped.status == 128 + SIGUSR1);
-  CHECK_THAT(stopped.err, Catch::Contains("stopped by SIGUSR1; carry on with --resume"));
+  CHECK_THAT(stopped.err, Catch::Contains("stopped by SIGUSR1 at step ") &&
+                              Catch::Contains("; carry on with --resume"));
   CHECK(interrupt(ants(saved, "5", "threads"), saved / "orrery-checkpoint-4", SIGKILL).status ==
         128 + SIGKILL);
 

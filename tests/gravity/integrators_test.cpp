@@ -225,6 +225,40 @@ TEST_CASE("added forces of velocity and of time move the centre of mass as they 
   CHECK_THROWS_WITH(end_of(bodies, model), Contains("jerk of the added force"));
 }
 
+TEST_CASE("the map chooses no step beside a strong added force") {
+  const Bodies bodies{{.mass = 1}, body_on({}, 0, {.mass = 1})};
+  Model model{.integrator = Integrator::wisdom_holman, .end = at_time(1), .added_force = Drag{0.1}};
+  CHECK_THROWS_WITH(settled(bodies, model), Contains("over 1% of the star's pull"));
+  model.added_force = Drag{0.001};
+  CHECK(settled(bodies, model).dt > 0);
+}
+
+// Vallado, Fundamentals of Astrodynamics and Applications, example 2-5.
+TEST_CASE("a satellite has its published elements, and elements give their body back") {
+  constexpr double degree = std::numbers::pi / 180;
+  const Body earth{398600.4418, {1, 2, 3}, {4, 5, 6}};
+  const Body satellite{0, earth.position + Vector{6524.834, 6862.875, 6448.296},
+                       earth.velocity + Vector{4.901327, 5.533756, -1.976341}};
+  const Orbit found = orbit_of(satellite, earth);
+  CHECK(found.axis == Approx(36127.343).epsilon(1e-6));
+  CHECK(found.eccentricity == Approx(0.832853).margin(1e-6));
+  CHECK(found.inclination / degree == Approx(87.870).margin(1e-3));
+  CHECK(found.node / degree == Approx(227.898 - 360).margin(1e-3));
+  CHECK(found.pericentre / degree == Approx(53.38).margin(1e-2));
+  CHECK(found.anomaly / degree == Approx(92.335).margin(1e-3));
+
+  const Orbit flat_circle{.anomaly = 2};
+  const Orbit backwards{2, 0.3, std::numbers::pi, 0, 1, -3};
+  const Orbit hyperbola{-1, 2, 1, -2, 3, 1};
+  for (const Orbit& orbit : {found, flat_circle, backwards, hyperbola}) {
+    const Body body = body_on(orbit, 1e3, earth, 2);
+    const Body again = body_on(orbit_of(body, earth, 2), 1e3, earth, 2);
+    CHECK(length(again.position - body.position) < 1e-12 * length(body.position));
+    CHECK(length(again.velocity - body.velocity) < 1e-12 * length(body.velocity));
+  }
+  CHECK_THROWS_WITH(body_on({.eccentricity = 1.5}, 0, earth), Contains("no orbit has the axis 1"));
+}
+
 TEST_CASE("a close pass ruins the map, and is not left to it") {
   Bodies bodies = with_massless(3);
   bodies[4] = {0, bodies[1].position + Vector{0.3, 0.01, 0}, bodies[1].velocity - Vector{1, 0, 0}};

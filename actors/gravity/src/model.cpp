@@ -67,6 +67,20 @@ Survey survey(std::span<const Body> bodies, double gravity) {
   return found;
 }
 
+/// Whether the added force is at first as slight as a planet's pull, for which steps are chosen.
+bool adds_little(std::span<const Body> bodies, const Model& model) {
+  constexpr double slight = 0.01;
+  const Body& star = heaviest(bodies);
+  for (std::size_t index = 0; model.added_force && index < bodies.size(); ++index) {
+    const Body& body = bodies[index];
+    const Vector offset = body.position - star.position;
+    if (&body == &star) continue;
+    const double added = length(model.added_force({.body = body, .index = index, .primary = star}));
+    if (added > slight * model.gravity * star.mass / dot(offset, offset)) return false;
+  }
+  return true;
+}
+
 /// Rounded down to a few bits, so that a step does not hang on the last bit of a library's cbrt.
 double rounded(double step) {
   int exponent = 0;
@@ -100,8 +114,9 @@ void check_method(const Model& model) {
           "a softening of 0, for the Kepler orbits of wisdom-holman");
   const bool can_choose = !kicks || (model.method == Method::tree && model.softening > 0);
   require(model.dt != 0 || can_choose || Clock().has_passed(model.end),
-          model.method == Method::tree ? "a dt, or a softening from which the tree can choose one"
-                                       : "a dt, or an integrator that can choose it");
+          model.method == Method::tree
+              ? "a dt, or a softening from which the tree can choose one"
+              : "a dt, or an integrator that can choose it, as that of with_best_integrator can");
 }
 
 }  // namespace
@@ -188,6 +203,9 @@ Model settled(std::span<const Body> bodies, Model model) {
 
   if (model.integrator == Integrator::wisdom_holman) {
     require(massive_count(bodies) > 0, "a body with mass, for wisdom-holman to orbit");
+    require(model.dt != 0 || adds_little(bodies, model),
+            "gauss_legendre, or a dt for wisdom-holman, if the added force is over 1% of the "
+            "star's pull");
     if (model.dt == 0) model.dt = rounded(survey(bodies, model.gravity).step);
     require(std::isnormal(model.dt), "a dt for wisdom-holman, since these orbits suggest none");
   }

@@ -5,7 +5,10 @@
 #include <cmath>
 #include <numbers>
 
+#include <orrery/gravity/orbit.hpp>
 #include <orrery/random.hpp>
+
+#include "orientation.hpp"
 
 namespace orrery::gravity {
 namespace {
@@ -19,27 +22,6 @@ Vector random_direction(Random& random) {
   return {across * std::cos(angle), across * std::sin(angle), z};
 }
 
-Vector about_z(Vector v, double angle) {
-  return {v.x * std::cos(angle) - v.y * std::sin(angle),
-          v.x * std::sin(angle) + v.y * std::cos(angle), v.z};
-}
-
-Vector about_x(Vector v, double angle) {
-  const Vector turned = about_z({v.y, v.z, v.x}, angle);
-  return {turned.z, turned.x, turned.y};
-}
-
-/// How a plane lies in space, in radians.
-struct Orientation {
-  double node = 0;
-  double inclination = 0;
-
-  Body place(const Body& body) const {
-    const auto turn = [&](Vector v) { return about_z(about_x(v, inclination), node); };
-    return {body.mass, turn(body.position), turn(body.velocity)};
-  }
-};
-
 /// Puts the centre of mass at rest at the origin.
 void centre(std::vector<Body>& bodies) {
   const Body middle = centre_of_mass(bodies);
@@ -47,15 +29,6 @@ void centre(std::vector<Body>& bodies) {
     body.position -= middle.position;
     body.velocity -= middle.velocity;
   }
-}
-
-/// The body's place and motion on a conic with its pericentre at `apse`, at true `anomaly`.
-Body on_conic(double mass, double attraction, double semilatus, double eccentricity, double apse,
-              double anomaly) {
-  const double radius = semilatus / (1 + eccentricity * std::cos(anomaly));
-  const Vector heading{-std::sin(anomaly), eccentricity + std::cos(anomaly), 0};
-  return {mass, about_z({radius, 0, 0}, apse + anomaly),
-          about_z(heading * std::sqrt(attraction / semilatus), apse)};
 }
 
 constexpr double galaxy_softening = 0.15;
@@ -155,11 +128,13 @@ Scenario solar_system() {
     for (int round = 0; round < 30; ++round) eccentric = mean + e * std::sin(eccentric);
     const double anomaly =
         std::atan2(std::sqrt(1 - e * e) * std::sin(eccentric), std::cos(eccentric) - e);
-    const double mass = 1 / planet.sun_to_mass;
-    const Orientation plane{planet.node * degree, planet.inclination * degree};
-    scenario.bodies.push_back(
-        plane.place(on_conic(mass, gravity * (1 + mass), planet.axis * (1 - e * e), e,
-                             (planet.perihelion - planet.node) * degree, anomaly)));
+    const Orbit orbit{.axis = planet.axis,
+                      .eccentricity = e,
+                      .inclination = planet.inclination * degree,
+                      .node = planet.node * degree,
+                      .pericentre = (planet.perihelion - planet.node) * degree,
+                      .anomaly = anomaly};
+    scenario.bodies.push_back(body_on(orbit, 1 / planet.sun_to_mass, {.mass = 1}, gravity));
   }
   centre(scenario.bodies);
   return scenario;

@@ -1,5 +1,7 @@
 #include "bins.hpp"
 
+#include <numeric>
+
 namespace orrery::detail::particles {
 namespace {
 
@@ -30,7 +32,7 @@ inline int Bins::Axis::bin_at(double measured) const {
   return rest < 0 ? rest + count : rest;
 }
 
-Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool without_dead)
+Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool in_turn)
     : places_(population.places()),
       dimensions_(plan.space.dimensions()),
       margin_(plan.margin()),
@@ -46,7 +48,8 @@ Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool wi
   bins_are_cells_ = lay_out_cells(plan, tile, std::max(32768.0, most));
   if (!bins_are_cells_) lay_out_rounds(plan, tile, std::max(1024.0, most));
   heads_.assign(std::size_t{1} * axes_[0].count * axes_[1].count * axes_[2].count, no_row);
-  insert_all(population.marks, without_dead ? is_dead : 0);
+  insert_all(population.marks, in_turn ? is_dead : 0);
+  if (!in_turn && !is_grid_) line_up();
 }
 
 /// False if that would not do, or take more than `most` bins.
@@ -128,6 +131,16 @@ void Bins::insert_all(std::span<const std::uint8_t> marks, std::uint8_t left_out
   any_bin_shared_ = earlier != no_row;
 }
 
+void Bins::line_up() {
+  starts_.assign(heads_.size() + 1, 0);
+  for (const std::uint32_t bin : bins_) ++starts_[bin];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  entries_.resize(bins_.size());
+  for (Row row = 0; row < bins_.size(); ++row) {
+    entries_[--starts_[bins_[row]]] = {places_.as<Position>(row), row};
+  }
+}
+
 void Bins::move(Row row, Position to) {
   const std::uint32_t bin = bin_of(to);
   if (bin == bins_[row] || bins_[row] == no_bin) return;
@@ -183,23 +196,43 @@ void Bins::for_each_line(const Block& block, Visit visit) const {
 }
 
 template <Place At>
+auto Bins::nearness_to(Position centre, double radius) const {
+  const Vector period{axes_[0].period, axes_[1].period, axes_[2].period};
+  return [=, is_flat = dimensions_ < 3](const At& at) {
+    const Vector way = position_of(at) - centre;
+    const auto gap = [&](int axis) {
+      return std::min(std::abs(way[axis]), period[axis] - std::abs(way[axis]));
+    };
+    const Vector gaps{gap(0), gap(1), is_flat ? 0 : gap(2)};
+    return std::same_as<At, Point> ? std::max({gaps.x, gaps.y, gaps.z}) <= radius
+                                   : dot(gaps, gaps) <= radius * radius;
+  };
+}
+
+Row* Bins::collect_lined_up(const Block& block, Position centre, double radius, Row but,
+                            Row* out) const {
+  const auto is_near = nearness_to<Position>(centre, radius);
+  for_each_line(block, [&](Rows heads) {
+    const Row* const start = starts_.data() + (heads.data() - heads_.data());
+    for (const Entry& entry :
+         std::span(entries_.data() + start[0], start[heads.size()] - start[0])) {
+      *out = entry.row;
+      out += static_cast<int>(is_near(entry.at)) & static_cast<int>(entry.row != but);
+    }
+  });
+  return out;
+}
+
+template <Place At>
 Row* Bins::collect_within(const Block& block, Position centre, double radius, Row but,
                           Row* out) const {
-  const Vector period{axes_[0].period, axes_[1].period, axes_[2].period};
+  const auto is_near = nearness_to<At>(centre, radius);
   const Places places = places_;
   const Row* const next = next_.data();
-  const bool is_flat = dimensions_ < 3;
   const auto look_in = [&](Row head) {
     for (Row row = head; row != no_row; row = next[row]) {
-      const Vector way = position_of(places.as<At>(row)) - centre;
-      const auto gap = [&](int axis) {
-        return std::min(std::abs(way[axis]), period[axis] - std::abs(way[axis]));
-      };
-      const Vector gaps{gap(0), gap(1), is_flat ? 0 : gap(2)};
-      const bool is_near = std::same_as<At, Point> ? std::max({gaps.x, gaps.y, gaps.z}) <= radius
-                                                   : dot(gaps, gaps) <= radius * radius;
       *out = row;
-      out += static_cast<int>(is_near) & static_cast<int>(row != but);
+      out += static_cast<int>(is_near(places.as<At>(row))) & static_cast<int>(row != but);
     }
   };
   for_each_line(block, [&](Rows heads) { std::ranges::for_each(heads, look_in); });
@@ -209,6 +242,7 @@ Row* Bins::collect_within(const Block& block, Position centre, double radius, Ro
 Row* Bins::collect(Position centre, double radius, Row but, Row* out) const {
   if (is_grid_ && radius < INT32_MAX) radius = static_cast<int>(radius);
   const Block block = block_around(centre, radius);
+  if (!starts_.empty()) return collect_lined_up(block, centre, radius, but, out);
   if (!is_grid_) return collect_within<Position>(block, centre, radius, but, out);
   if (!bins_are_cells_) return collect_within<Point>(block, centre, radius, but, out);
   for_each_line(block, [&](Rows heads) { out = collect_line<true>(heads, but, out); });

@@ -10,7 +10,8 @@ namespace orrery::detail::particles {
 /// bin is a linked list, so that agents can move between questions.
 class Bins {
  public:
-  Bins(const Plan& plan, const Bounds& tile, Population& population, bool without_dead);
+  /// Unless it is `in_turn`, nobody moves, and those that die are still found.
+  Bins(const Plan& plan, const Bounds& tile, Population& population, bool in_turn);
 
   /// Of no cells, unless those are the bins.
   CellLists lists() const { return {cells_, heads_.data(), next_.data()}; }
@@ -60,13 +61,23 @@ class Bins {
     Point size;
   };
 
+  struct Entry {
+    Position at;
+    Row row = no_row;
+  };
+
   bool lay_out_cells(const Plan& plan, const Bounds& tile, double most);
   void lay_out_rounds(const Plan& plan, const Bounds& tile, double most);
   std::uint32_t bin_of(Position at) const;
   void insert_all(std::span<const std::uint8_t> marks, std::uint8_t left_out);
+  void line_up();
   Block block_around(Position centre, double radius) const;
   template <class Visit>
   void for_each_line(const Block& block, Visit visit) const;
+  template <Place At>
+  auto nearness_to(Position centre, double radius) const;
+  Row* collect_lined_up(const Block& block, Position centre, double radius, Row but,
+                        Row* out) const;
   template <Place At>
   Row* collect_within(const Block& block, Position centre, double radius, Row but, Row* out) const;
 
@@ -95,6 +106,10 @@ class Bins {
   std::vector<Row> heads_;
   std::vector<Row> next_;
   std::vector<std::uint32_t> bins_;  // By row.
+  // In a box where nobody moves: the lists one after another, and where each starts. A line of bins
+  // is then one loop, whose end is the only branch to guess.
+  std::vector<Entry> entries_;
+  std::vector<Row> starts_;
 };
 
 }  // namespace orrery::detail::particles

@@ -1,5 +1,6 @@
 #include "crossing.hpp"
 
+#include <array>
 #include <functional>
 
 namespace orrery::detail::particles {
@@ -21,14 +22,21 @@ std::vector<Point> offsets_along_cuts(const Plan& plan, const Subdomain& here) {
 std::vector<Row> rows_outside(const Bounds& bounds, const Plan& plan, Population& population) {
   const Places places = population.places();
   const auto collect = [&]<Place At>(At low, At high) {
+    // Every row is written, and only some are kept: a branch would be a guess.
+    constexpr Row batch = 256;
+    std::array<Row, batch> found;
     std::vector<Row> rows;
-    for (Row row = 0, count = population.size(); row < count; ++row) {
-      const At at = places.as<At>(row);
-      if (at.x >= low.x && at.x < high.x && at.y >= low.y && at.y < high.y && at.z >= low.z &&
-          at.z < high.z) {
-        continue;
+    for (Row first = 0, count = population.size(); first < count; first += batch) {
+      Row* out = found.data();
+      for (Row row = first; row < std::min(count, first + batch); ++row) {
+        const At at = places.as<At>(row);
+        const auto within = [&](int axis) {
+          return static_cast<int>(at[axis] >= low[axis]) & static_cast<int>(at[axis] < high[axis]);
+        };
+        *out = row;
+        out += 1 - (within(0) & within(1) & within(2));
       }
-      rows.push_back(row);
+      rows.insert(rows.end(), found.data(), out);
     }
     return rows;
   };

@@ -12,8 +12,9 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double most_tiles = 4096;
 
 /// Tiles that are worth their borders. Past 64, their number grows as the root of the volume, which
-/// leaves a large world few ghosts. Even counts need the fewest colours, and with multiples of four
-/// each half of a plane has as many tiles of each.
+/// leaves a large world few ghosts. A flat box often has few agents within a reach, so there that
+/// is past 16. Even counts need the fewest colours, and with multiples of four each half of a plane
+/// has as many tiles of each.
 Point default_counts(const Space& space, double width) {
   const int dimensions = space.dimensions();
   const double least_cells = space.is_grid() ? (dimensions == 3 ? 24 : 112) : 0;
@@ -28,7 +29,9 @@ Point default_counts(const Space& space, double width) {
     return counts;
   };
   const auto product = [](Position counts) { return counts.x * counts.y * counts.z; };
-  const double wanted = std::min(1024.0, 8 * std::sqrt(product(counts_for(side))));
+  const double root = std::sqrt(product(counts_for(side)));
+  const bool is_flat_box = dimensions < 3 && !space.is_grid();
+  const double wanted = std::min(1024.0, is_flat_box ? std::max(16.0, 2 * root) : 8 * root);
   while (product(counts_for(side)) > wanted) side *= 1.03;
   return place_from<Point>(counts_for(side));
 }

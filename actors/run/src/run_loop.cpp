@@ -89,8 +89,8 @@ Task<Milestone> reach(Task<> advancing, Milestone milestone) {
 }  // namespace
 
 RunStopped::RunStopped(int signal, std::int64_t step, const std::filesystem::path& directory)
-    : Exit(128 + signal, fmt::format("stopped by {}; carry on with --resume {}",
-                                     detail::name_of_signal(signal), directory.string())),
+    : Exit(128 + signal, fmt::format("stopped by {} at step {}; carry on with --resume {}",
+                                     detail::name_of_signal(signal), step, directory.string())),
       step_(step) {}
 
 class RunLoop::State {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
+#include <string_view>
 
 namespace orrery {
 namespace {
@@ -22,9 +24,25 @@ std::optional<std::string> value_of(const std::string& flag, std::span<const std
   return value;
 }
 
+/// Other options are the program's own, so a slip in one of ours would lose a run unnoticed. That
+/// is a word which differs from `flag` in one stretch, of so many letters at most.
+void refuse_slips(std::string_view flag, std::size_t letters, std::span<const std::string> words) {
+  for (const std::string_view word : std::span(words.begin(), std::ranges::find(words, "--"))) {
+    const std::string_view name = word.substr(0, word.find('='));
+    if (!name.starts_with("--") || name.starts_with(flag)) continue;
+    const auto head = std::ranges::mismatch(name, flag).in1 - name.begin();
+    const auto tail =
+        std::mismatch(name.rbegin(), name.rend(), flag.rbegin(), flag.rend()).first - name.rbegin();
+    if (head + tail + letters < std::max(name.size(), flag.size())) continue;
+    throw Exit(2, fmt::format("there is no option {}; did you mean {}?", name, flag));
+  }
+}
+
 }  // namespace
 
 RunOptions RunOptions::parse(std::span<const std::string> words) {
+  refuse_slips("--checkpoint", 2, words);
+  refuse_slips("--resume", 1, words);
   RunOptions options{.checkpoint = value_of("--checkpoint", words),
                      .resume = value_of("--resume", words)};
   if (const std::optional<std::string> every = value_of("--every", words)) {

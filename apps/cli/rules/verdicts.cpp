@@ -66,9 +66,10 @@ Text rule_in(Text heading) {
   return up_to_second.substr(0, up_to_second.rfind(", "));
 }
 
-/// The first line of the user's own that the loop's statements come from.
+/// The last line of the user's own that the loop's statements come from. Earlier ones may be of a
+/// function that several rules call.
 std::string place_in(const Lines& lines) {
-  std::map<Text, int> first_lines;
+  std::map<Text, int> last_lines;
   for (const Text line : lines) {
     if (!line.starts_with("  [")) continue;
     const Text file = before(line.substr(3), ":");
@@ -76,11 +77,10 @@ std::string place_in(const Lines& lines) {
     const Text digits = after(line, ":");
     int number = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    int& first = first_lines.try_emplace(file, number).first->second;
-    first = std::min(first, number);
+    last_lines[file] = std::max(last_lines[file], number);
   }
-  if (first_lines.empty()) return {};
-  const auto& [file, number] = *first_lines.begin();
+  if (last_lines.empty()) return {};
+  const auto& [file, number] = *last_lines.begin();
   return fmt::format("{}:{}", std::filesystem::path(file).filename().string(), number);
 }
 

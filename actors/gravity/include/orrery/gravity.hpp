@@ -6,6 +6,7 @@
 #include <orrery/gravity/body.hpp>
 #include <orrery/gravity/forces.hpp>
 #include <orrery/gravity/model.hpp>
+#include <orrery/gravity/orbit.hpp>
 #include <orrery/gravity/pull.hpp>
 #include <orrery/gravity/ruined_run.hpp>
 #include <orrery/gravity/simulation.hpp>

@@ -50,6 +50,7 @@ class LatticeLayer {
   Task<std::vector<T>> read(const Box& box) const {
     return detail::lattice::unpack_all<T>(detail::lattice::read(handle_, layer_, box));
   }
+  Task<std::vector<T>> read() const { return read(handle_.whole()); }
   /// The values whose coordinate along `axis`, from 0 for x, is `place`. No others travel.
   Task<std::vector<T>> read_slice(int axis, int place) const {
     return read(detail::lattice::slice_of(handle_, axis, place));

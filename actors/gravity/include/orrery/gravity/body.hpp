@@ -34,6 +34,11 @@ struct BasicVector {
   friend BasicVector operator*(BasicVector a, Real factor) {
     return {a.x * factor, a.y * factor, a.z * factor};
   }
+  friend BasicVector operator*(Real factor, BasicVector a) { return a * factor; }
+  friend BasicVector operator/(BasicVector a, Real divisor) {
+    return {a.x / divisor, a.y / divisor, a.z / divisor};
+  }
+  friend BasicVector operator-(BasicVector a) { return {-a.x, -a.y, -a.z}; }
 };
 
 using Vector = BasicVector<double>;

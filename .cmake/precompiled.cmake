@@ -1,11 +1,13 @@
 # Other people's headers take most of a small file's time to compile, so they are compiled once.
 
 # The options for a source that is optimised less than the headers were. From version 13 on, g++
-# takes them only if it has the same settings of two options that -O2 turns on.
-set(ORRERY_LESS_OPTIMISED -O1)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13
-   AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  list(APPEND ORRERY_LESS_OPTIMISED -munroll-only-small-loops -mvzeroupper)
+# takes them only if it has the same settings of the processor's options that -O2 turns on.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  set(ORRERY_LESS_OPTIMISED -O1)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(ORRERY_LESS_OPTIMISED -O1 -munroll-only-small-loops -mvzeroupper)
+else()
+  set(ORRERY_LESS_OPTIMISED -O2)
 endif()
 
 # Makes a set of precompiled headers, with the current folder's flags: these, and the other arguments.

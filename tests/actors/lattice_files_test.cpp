@@ -78,7 +78,7 @@ Task<std::string> load_two(path file, std::string names) {
   } catch (const std::runtime_error& error) {
     co_return error.what();
   }
-  const std::vector<Mixed> cells = co_await lattice.read(Box::at({}, 2));
+  const std::vector<Mixed> cells = co_await lattice.read();
   co_return fmt::format("{} {} {} {}", cells[0].count, cells[0].level, cells[1].count,
                         cells[1].level);
 }

@@ -3,7 +3,9 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <ext/atomicity.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
@@ -30,12 +32,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
+std::ptrdiff_t listed_threads() {
+  std::error_code unknown;
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task", unknown), {});
+}
+
+/// The first, and those that the C library has not made: an emulator's, which sees to its own.
+const std::ptrdiff_t harmless_threads = __gnu_cxx::__is_single_threaded() ? listed_threads() : 1;
+
 /// A child would inherit the locks of other threads, but not the threads to open them.
 void require_single_thread() {
   const auto others = [] {
-    std::error_code unknown;
-    const std::filesystem::directory_iterator threads("/proc/self/task", unknown);
-    return std::distance(threads, {}) - 1 - (ORRERY_SANITIZER_THREADS ? 1 : 0);
+    return listed_threads() - std::max<std::ptrdiff_t>(harmless_threads, 1) -
+           (ORRERY_SANITIZER_THREADS ? 1 : 0);
   };
   // The kernel still lists a thread for a moment after it has been joined.
   const auto patience = HostClock::now() + 1s;

@@ -20,7 +20,9 @@ check() {
     -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
     -DPKG_CONFIG_EXECUTABLE=aarch64-linux-gnu-pkg-config -DORRERY_WERROR=ON --log-level=NOTICE
   cmake --build build --parallel "$(nproc)" -- -k 0
-  ctest --test-dir build --parallel "$(nproc)" --output-on-failure "$@"
+  # qemu has no seccomp filters, and a limit on memory is its own and not the program's.
+  ctest --test-dir build --parallel "$(nproc)" --output-on-failure \
+    --exclude-regex "may not read each other's memory|and takes no memory|limit of address space" "$@"
 }
 export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=pch_defines,time_macros
 exec unshare --map-root-user --mount bash -ec "$(declare -f check); check \"\$@\"" check "${@:2}"

@@ -6,14 +6,14 @@
 #include <iostream>
 #include <vector>
 
-constexpr int order = 12;
+constexpr int side = 12;
 
 /// Some neighbouring rows of the matrix.
 class Slab {
  public:
-  Slab(orrery::Index rank, int members) : height_(order / members), cells_(height_ * order) {
-    for (int i = 0; i < height_ * order; ++i) {
-      cells_[i] = 100 * (static_cast<int>(rank) * height_ + i / order) + i % order;
+  Slab(orrery::Index rank, int members) : height_(side / members), cells_(height_ * side) {
+    for (int i = 0; i < height_ * side; ++i) {
+      cells_[i] = 100 * (static_cast<int>(rank) * height_ + i / side) + i % side;
     }
   }
 
@@ -22,17 +22,17 @@ class Slab {
     std::vector<int> out(cells_.size());
     std::vector<int> in(cells_.size());
     for (int row = 0; row < height_; ++row) {
-      for (int column = 0; column < order; ++column) {
-        in[column * height_ + row] = cells_[row * order + column];
+      for (int column = 0; column < side; ++column) {
+        in[column * height_ + row] = cells_[row * side + column];
       }
     }
 
     co_await me.complete_exchange(in, out);
 
     for (int row = 0; row < height_; ++row) {
-      for (int column = 0; column < order; ++column) {
+      for (int column = 0; column < side; ++column) {
         const int block = column / height_;
-        cells_[row * order + column] = out[(block * height_ + row) * height_ + column % height_];
+        cells_[row * side + column] = out[(block * height_ + row) * height_ + column % height_];
       }
     }
     co_return cells_;
@@ -50,7 +50,7 @@ orrery::Task<> transpose_matrix() {
 
   for (const std::vector<int>& slab : slabs) {
     for (std::size_t i = 0; i < slab.size(); ++i) {
-      std::cout << std::setw(5) << slab[i] << ((i + 1) % order == 0 ? "\n" : "");
+      std::cout << std::setw(5) << slab[i] << ((i + 1) % side == 0 ? "\n" : "");
     }
   }
 }

@@ -18,11 +18,13 @@ Process::Process(std::vector<std::string> command) {
   // Input that never ends. MPICH's launcher passes an end on, and dies of SIGPIPE if the job has
   // been quicker.
   mkfifo((streams_ / "in").c_str(), 0600);
+  // Under an emulator, the spawn may return before the program has opened these.
+  for (const char* name : {"out", "err"}) streams_.write(name, "");
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, (streams_ / "in").c_str(), O_RDWR, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, (streams_ / "out").c_str(),
-                                   O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (streams_ / "err").c_str(),
-                                   O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, (streams_ / "out").c_str(), O_WRONLY,
+                                   0);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (streams_ / "err").c_str(), O_WRONLY,
+                                   0);
   // A test that runs in the background inherits an ignored SIGINT, which the program must not.
   sigset_t defaults;
   sigemptyset(&defaults);

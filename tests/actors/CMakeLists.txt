@@ -11,6 +11,9 @@ target_link_libraries(checkpoint_world PUBLIC actors_under_test fmt::fmt)
 target_link_libraries(test_actors_checkpoint PRIVATE checkpoint_world)
 target_link_libraries(test_actors_checkpoint_refusal PRIVATE checkpoint_world)
 
+# g++ 15 takes a flag that it has made for the temporaries of a `co_await` to be unset.
+target_compile_options(test_actors_work_pool PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+
 target_include_directories(test_actors_switch PRIVATE ${PROJECT_SOURCE_DIR}/apps)
 
 # These run the loops of their own rules, which take minutes unless they are optimised.

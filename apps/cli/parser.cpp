@@ -16,6 +16,7 @@
 #include <orrery/io/restore_point.hpp>
 
 #include "cli/file_check.hpp"
+#include "cli/help_layout.hpp"
 #include "cli/job.hpp"
 
 namespace cli {
@@ -166,7 +167,7 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   shared.flag("--json", invocation.json, "Print the result as one JSON object");
 
   CLI::App app(program.purpose, program.name);
-  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.formatter(std::make_shared<HelpLayout>());
   Parsed parsed;
   declare(app, program, shared, parsed);
 

@@ -20,7 +20,9 @@ TEST_CASE("natural rules are vectorised, and the others are told why not") {
   const std::map<std::string, std::string> reasons{
       {"Pendulum", "it calls sin"},
       {"Blur", "a loop that cannot be unrolled"},
+#if __GNUC__ < 15  // Which vectorises a loop with several exits.
       {"Wary", "it may throw"},
+#endif
       {"Share", "divides by an integer"},
       {"double (*)(const orrery::View<double>&)", "a pointer to a function"}};
   for (const auto& [rule, reason] : reasons) {

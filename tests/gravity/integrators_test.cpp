@@ -193,7 +193,7 @@ TEST_CASE("every method gives the same bits on any node count, and after a check
               .blocks = 5,
               .method = method};
   if (GENERATE(false, true) && integrator != Integrator::block_hermite)
-    model.added_force = Drag{0.001};
+    model.added_force = Drag{1e-4};
   const Bodies bodies = with_massless(90);
   INFO(name_of(integrator));
   const Bodies expected = end_of(bodies, model);

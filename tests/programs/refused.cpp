@@ -5,8 +5,10 @@
 #include <orrery/event.hpp>
 #include <orrery/work_pool.hpp>
 
-#include <boost/unordered_map.hpp>
-
+struct HashTable {
+  using hasher = std::hash<int>;
+  std::vector<int> slots;
+};
 struct Greet {
   std::string name;
 };
@@ -63,7 +65,7 @@ orrery::Task<> mistake(orrery::Ref<Actor> actor, orrery::Array<Actor> actors, in
 #elif defined(HIDDEN_VIEW)
   actor.send(Hiding<std::string_view>{});
 #elif defined(HIDDEN_HASH_TABLE)
-  actor.send(Hiding<boost::unordered_map<int, int>>{});
+  actor.send(Hiding<HashTable>{});
 #elif defined(C_ARRAY)
   actor.send(Mixed{});
 #elif defined(OPAQUE_CLASS)

@@ -73,11 +73,13 @@ std::string place_in(const Lines& lines) {
   for (const Text line : lines) {
     if (!line.starts_with("  [")) continue;
     const Text file = before(line.substr(3), ":");
-    if (file.starts_with("/usr/") || has(file, "include/orrery/")) continue;
+    if (file.starts_with("/usr/") || has(file, "include/c++/") || has(file, "include/orrery/")) {
+      continue;
+    }
     const Text digits = after(line, ":");
     int number = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    last_lines[file] = std::max(last_lines[file], number);
+    if (number > 0) last_lines[file] = std::max(last_lines[file], number);
   }
   if (last_lines.empty()) return {};
   const auto& [file, number] = *last_lines.begin();

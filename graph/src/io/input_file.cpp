@@ -41,15 +41,16 @@ class InputFile::Source final : public std::streambuf {
  private:
   int_type underflow() override {
     const int count = gzread(file_.get(), chunk_.data(), chunk_bytes);
+    // From 1.3.2 on, zlib forgets at the next read that the file was cut short.
+    if (error_ == Z_OK) gzerror(file_.get(), &error_);
     if (count > 0) {
       setg(chunk_.data(), chunk_.data(), chunk_.data() + count);
       return traits_type::to_int_type(chunk_.front());
     }
-    int error = Z_OK;
-    gzerror(file_.get(), &error);
-    if (error == Z_OK) return traits_type::eof();
-    if (error == Z_ERRNO) refuse(std::generic_category().message(errno));
-    refuse(error == Z_BUF_ERROR ? "the gzipped file ends too soon" : "the gzipped file is damaged");
+    if (error_ == Z_OK) return traits_type::eof();
+    if (error_ == Z_ERRNO) refuse(std::generic_category().message(errno));
+    refuse(error_ == Z_BUF_ERROR ? "the gzipped file ends too soon"
+                                 : "the gzipped file is damaged");
   }
 
   pos_type seekoff(off_type offset, std::ios::seekdir from, std::ios::openmode mode) override {
@@ -64,6 +65,7 @@ class InputFile::Source final : public std::streambuf {
   }
 
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  int error_ = Z_OK;
   std::array<char, chunk_bytes> chunk_;
 };
 

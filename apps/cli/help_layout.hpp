@@ -43,7 +43,10 @@ class HelpLayout final : public CLI::Formatter {
   }
 
   static std::string entry(const std::string& name, const std::string& purpose) {
-    return fmt::format("  {:<26}  {}\n", name, purpose);
+    constexpr std::size_t width = 28;
+    const std::string gap = name.size() < width ? std::string(width - name.size(), ' ')
+                                                : '\n' + std::string(2 + width, ' ');
+    return fmt::format("  {}{}{}\n", name, gap, purpose);
   }
 
   std::string entry_of(const CLI::Option* option) const {

@@ -85,6 +85,14 @@ void declare(CLI::App& app, const Command& command, const Command& shared, Parse
   if (command.action) app.callback([&] { parsed.command = &command; });
 }
 
+/// A bad value is named before what is missing, which newer versions of CLI11 look for first.
+void assign_given(CLI::App& app) {
+  for (CLI::Option* const option : app.get_options()) {
+    if (option->count() > 0 && !option->get_callback_run()) option->run_callback();
+  }
+  for (CLI::App* const below : app.get_subcommands()) assign_given(*below);
+}
+
 /// A word that was not understood is named first, since it may be why something else is missing.
 std::string complaint(const CLI::App& program, const CLI::ParseError& error) {
   const CLI::App* app = &program;
@@ -177,6 +185,7 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
+    if (error.get_name() == "RequiredError") assign_given(app);
     throw orrery::io::InputError(complaint(app, error));
   }
   if (parsed.command == nullptr) {

@@ -14,7 +14,9 @@ Body body_on(const Orbit& orbit, double mass, const Body& primary, double gravit
   const double e = orbit.eccentricity;
   const double semilatus = orbit.axis * (1 - e * e);
   const double attraction = gravity * (primary.mass + mass);
-  if (!(e >= 0 && semilatus > 0 && 1 + e * std::cos(orbit.anomaly) > 0 && attraction > 0)) {
+  const bool exists =
+      e >= 0 && semilatus > 0 && 1 + e * std::cos(orbit.anomaly) > 0 && attraction > 0;
+  if (!exists) {
     throw std::invalid_argument(fmt::format(
         "no orbit has the axis {}, the eccentricity {} and the anomaly {}, where G times the "
         "masses is {}. That has to be positive, and so has the axis, unless the eccentricity is "

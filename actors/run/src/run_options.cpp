@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 #include <string_view>
 
 namespace orrery {
@@ -31,8 +32,9 @@ void refuse_slips(std::string_view flag, std::size_t letters, std::span<const st
     const std::string_view name = word.substr(0, word.find('='));
     if (!name.starts_with("--") || name.starts_with(flag)) continue;
     const auto head = std::ranges::mismatch(name, flag).in1 - name.begin();
+    const auto backwards = name | std::views::reverse;
     const auto tail =
-        std::mismatch(name.rbegin(), name.rend(), flag.rbegin(), flag.rend()).first - name.rbegin();
+        std::ranges::mismatch(backwards, flag | std::views::reverse).in1 - backwards.begin();
     if (head + tail + letters < std::max(name.size(), flag.size())) continue;
     throw Exit(2, fmt::format("there is no option {}; did you mean {}?", name, flag));
   }

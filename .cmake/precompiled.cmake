@@ -1,8 +1,11 @@
 # Other people's headers take most of a small file's time to compile, so they are compiled once.
 
 # The options for a source that is optimised less than the headers were. From version 13 on, g++
-# takes them only if it has the same settings of the processor's options that -O2 turns on.
-if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+# takes them only if it has the same settings of the processor's options that -O2 turns on. Clang
+# takes them only at their own level.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set(ORRERY_LESS_OPTIMISED)
+elseif(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   set(ORRERY_LESS_OPTIMISED -O1)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(ORRERY_LESS_OPTIMISED -O1 -munroll-only-small-loops -mvzeroupper)

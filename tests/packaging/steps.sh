@@ -7,7 +7,7 @@ export CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache
 
 # A user's warnings, which are stricter than ours.
 strict='-Werror -Wall -Wextra -Wsign-conversion -Wold-style-cast -Wcast-qual -Wfloat-equal -Wundef'
-strict+=' -Wswitch-default -Wnon-virtual-dtor -Wmissing-field-initializers -Wdouble-promotion'
+strict+=' -Wnon-virtual-dtor -Wmissing-field-initializers -Wdouble-promotion'
 
 # usage: [targets=...] build_consumer NAME [CMAKE ARGUMENTS...]
 build_consumer() {

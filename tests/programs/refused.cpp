@@ -5,10 +5,18 @@
 #include <orrery/event.hpp>
 #include <orrery/work_pool.hpp>
 
+#include <boost/unordered_map.hpp>
+#include <boost/version.hpp>
+
+#if BOOST_VERSION < 108400
+using HashTable = boost::unordered_map<int, int>;
+#else  // Boost's now brings a `serialize` of its own, which cereal takes.
 struct HashTable {
   using hasher = std::hash<int>;
   std::vector<int> slots;
 };
+#endif
+
 struct Greet {
   std::string name;
 };

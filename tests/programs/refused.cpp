@@ -6,16 +6,6 @@
 #include <orrery/work_pool.hpp>
 
 #include <boost/unordered_map.hpp>
-#include <boost/version.hpp>
-
-#if BOOST_VERSION < 108400
-using HashTable = boost::unordered_map<int, int>;
-#else  // Boost's now brings a `serialize` of its own, which cereal takes.
-struct HashTable {
-  using hasher = std::hash<int>;
-  std::vector<int> slots;
-};
-#endif
 
 struct Greet {
   std::string name;
@@ -73,7 +63,7 @@ orrery::Task<> mistake(orrery::Ref<Actor> actor, orrery::Array<Actor> actors, in
 #elif defined(HIDDEN_VIEW)
   actor.send(Hiding<std::string_view>{});
 #elif defined(HIDDEN_HASH_TABLE)
-  actor.send(Hiding<HashTable>{});
+  actor.send(Hiding<boost::unordered_map<int, int>>{});
 #elif defined(C_ARRAY)
   actor.send(Mixed{});
 #elif defined(OPAQUE_CLASS)

@@ -173,9 +173,8 @@ void serialize_fields(A& archive, T& value, std::index_sequence<I...> /*fields*/
 }
 
 template <class T>
-concept LeftToUs =
-    (std::is_class_v<T> || std::is_union_v<T>) && !has_own_codec<T> && !Adaptor<T> &&
-    !HashTable<T> && (!KnownToCereal<T> || (ForeignHashTable<T> && !HasSerializeMember<T>));
+concept LeftToUs = (std::is_class_v<T> || std::is_union_v<T>) && !has_own_codec<T> && !Adaptor<T> &&
+                   !HashTable<T> && !KnownToCereal<T>;
 
 /// What a `serialize` member hands over is seen here for the first time, and so may yet be refused.
 template <Archive A, LeftToUs T>
@@ -190,6 +189,13 @@ void serialize(A& archive, T& value) {
   } else {
     must_travel<T>();
   }
+}
+
+/// cereal calls this before it takes a value, even one that brings a function of its own.
+template <Archive A, ForeignHashTable T>
+  requires(!HasSerializeMember<T>)
+void prologue(A& /*archive*/, const T& /*table*/) {
+  must_travel<T>();
 }
 
 template <Archive A, class T>
@@ -362,8 +368,7 @@ T decode(Bytes bytes) {
 
 /// Ours go before cereal's own, which lose the order.
 template <orrery::detail::Archive A, class T>
-  requires orrery::detail::Adaptor<T> || orrery::detail::HashTable<T> ||
-           (orrery::detail::ForeignHashTable<T> && orrery::detail::LeftToUs<T>)
+  requires orrery::detail::Adaptor<T> || orrery::detail::HashTable<T>
 struct cereal::specialize<A, T, cereal::specialization::non_member_serialize> {};
 
 CEREAL_SETUP_ARCHIVE_TRAITS(orrery::detail::Reader, orrery::detail::Writer)

@@ -44,7 +44,11 @@ struct BasicVector {
 using Vector = BasicVector<double>;
 
 inline double dot(Vector a, Vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-inline double length(Vector a) { return std::hypot(a.x, a.y, a.z); }
+/// Also where its square is too large or too small for a double.
+inline double length(Vector a) {
+  const double square = dot(a, a);
+  return std::isnormal(square) ? std::sqrt(square) : std::hypot(a.x, a.y, a.z);
+}
 inline Vector cross(Vector a, Vector b) {
   return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }

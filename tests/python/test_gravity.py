@@ -121,3 +121,8 @@ def test_changed_bodies_are_integrated_as_new_ones_would_be():
     changed.run(until=0.5)
     new.run(until=0.5)
     np.testing.assert_array_equal(changed.positions, new.positions)
+
+
+def test_a_generated_crowd_takes_the_tree_and_so_the_leapfrog():
+    assert gravity.Simulation.plummer(500).integrator == "block-hermite"
+    assert gravity.Simulation.plummer(50_001).integrator == "leapfrog"

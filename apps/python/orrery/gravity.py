@@ -66,6 +66,12 @@ def potentials(
     return _field(_bodies(positions, None, masses, model), model)[:, 3].copy()
 
 
+def _for_crowd(bodies: int, options: dict[str, Any]) -> dict[str, Any]:
+    """A large generated system takes the tree, as under `orrery nbody`."""
+    suits_tree = options.get("integrator") in (None, "leapfrog", "euler")
+    return {"method": "tree", **options} if bodies > 50_000 and suits_tree else options
+
+
 class Simulation:
     """Bodies that move. Between runs they are NumPy's arrays, which can be changed and pickled.
 
@@ -119,13 +125,13 @@ class Simulation:
     def plummer(cls, bodies: int, seed: int = 1, **options: Any) -> Self:
         """Equal masses drawn from Plummer's model, in Hénon's units."""
         count = _checks.whole_number("bodies", bodies, 1, 2**32 - 1)
-        return cls._of(_core.plummer(count, _checks.seed_number(seed)), options)
+        return cls._of(_core.plummer(count, _checks.seed_number(seed)), _for_crowd(count, options))
 
     @classmethod
     def galaxies(cls, bodies: int, seed: int = 1, **options: Any) -> Self:
         """Two discs around heavy cores, on an orbit that draws out tidal tails."""
         count = _checks.whole_number("bodies", bodies, 2, 2**32 - 1)
-        return cls._of(_core.galaxies(count, _checks.seed_number(seed)), options)
+        return cls._of(_core.galaxies(count, _checks.seed_number(seed)), _for_crowd(count, options))
 
     @classmethod
     def solar_system(cls, **options: Any) -> Self:

@@ -22,8 +22,10 @@ struct Watcher {
   At before;
   int turns = 0;
   std::vector<std::uint64_t> seen;
+  bool is_rare = false;
+  bool is_common = false;
 
-  static Watcher anywhere(Index /*number*/, Agent& me) {
+  static Watcher anywhere(Index number, Agent& me) {
     Position at = me.random_position();
     for (int axis = 0; axis < 3; ++axis) {
       // In a large space they crowd in the corners.
@@ -31,10 +33,27 @@ struct Watcher {
       if (size > 1000) at[axis] = at[axis] < size / 2 ? at[axis] / 500 : size - (at[axis] / 1000);
       if (me.space().edge(axis) == Edge::open) at[axis] = (1.5 * at[axis]) - 3;
     }
-    return {place_from<At>(at)};
+    return {.at = place_from<At>(at), .is_rare = number % 20 == 0, .is_common = number % 3 != 0};
+  }
+
+  /// A test has to pick just those that a loop over all would, in the same order.
+  void check_tests(Agent& me) const {
+    const auto check = [&](const auto& test, double radius) {
+      auto wanted = me.nearby<Watcher>(radius) | std::views::filter(test);
+      const auto address = [](const Watcher& other) { return &other; };
+      if (std::ranges::equal(me.nearby<Watcher>(radius, test), wanted, {}, address, address))
+        return;
+      throw std::logic_error("a test has picked others");
+    };
+    check(&Watcher::is_rare, sight);
+    check(&Watcher::is_rare, sight / 2);
+    check(&Watcher::is_common, sight);
+    check([](const Watcher& other) { return other.turns % 2 == 1; }, sight);
+    check([this](const Watcher& other) { return other.is_common == is_common; }, sight);
   }
 
   void look(Agent& me) {
+    check_tests(me);
     seen.clear();
     for (const Watcher& other : me.nearby<Watcher>()) seen.push_back(me.id_of(other));
     ++turns;

@@ -32,7 +32,8 @@ inline int Bins::Axis::bin_at(double measured) const {
   return rest < 0 ? rest + count : rest;
 }
 
-Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool in_turn)
+Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool in_turn,
+           std::span<const std::uint8_t> is_left_out)
     : places_(population.places()),
       dimensions_(plan.space.dimensions()),
       margin_(plan.margin()),
@@ -48,8 +49,15 @@ Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool in
   bins_are_cells_ = lay_out_cells(plan, tile, std::max(32768.0, most));
   if (!bins_are_cells_) lay_out_rounds(plan, tile, std::max(1024.0, most));
   heads_.assign(std::size_t{1} * axes_[0].count * axes_[1].count * axes_[2].count, no_row);
-  insert_all(population.marks, in_turn ? is_dead : 0);
-  if (!in_turn && !is_grid_) line_up();
+  if (is_left_out.empty()) {
+    insert_all(population.marks, in_turn ? is_dead : 0);
+  } else {
+    insert_all(is_left_out, 1);
+  }
+  if (in_turn || is_grid_) return;
+  line_up();
+  const bool are_few = 8 * entries_.size() < std::min(heads_.size(), bins_.size());
+  if (are_few) mark_surroundings(plan.border());
 }
 
 /// False if that would not do, or take more than `most` bins.
@@ -133,11 +141,13 @@ void Bins::insert_all(std::span<const std::uint8_t> marks, std::uint8_t left_out
 
 void Bins::line_up() {
   starts_.assign(heads_.size() + 1, 0);
-  for (const std::uint32_t bin : bins_) ++starts_[bin];
+  for (const std::uint32_t bin : bins_) {
+    if (bin != no_bin) ++starts_[bin];
+  }
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  entries_.resize(bins_.size());
+  entries_.resize(starts_.back());
   for (Row row = 0; row < bins_.size(); ++row) {
-    entries_[--starts_[bins_[row]]] = {places_.as<Position>(row), row};
+    if (bins_[row] != no_bin) entries_[--starts_[bins_[row]]] = {places_.as<Position>(row), row};
   }
 }
 
@@ -195,6 +205,15 @@ void Bins::for_each_line(const Block& block, Visit visit) const {
   }
 }
 
+void Bins::mark_surroundings(double reach) {
+  has_company_.resize(heads_.size());
+  for (const Entry& entry : entries_) {
+    for_each_line(block_around(entry.at, reach), [&](Rows heads) {
+      std::fill_n(has_company_.begin() + (heads.data() - heads_.data()), heads.size(), 1);
+    });
+  }
+}
+
 template <Place At>
 auto Bins::nearness_to(Position centre, double radius) const {
   const Vector period{axes_[0].period, axes_[1].period, axes_[2].period};
@@ -240,6 +259,7 @@ Row* Bins::collect_within(const Block& block, Position centre, double radius, Ro
 }
 
 Row* Bins::collect(Position centre, double radius, Row but, Row* out) const {
+  if (!has_company_.empty() && has_company_[bin_of(centre)] == 0) return out;
   if (is_grid_ && radius < INT32_MAX) radius = static_cast<int>(radius);
   const Block block = block_around(centre, radius);
   if (!starts_.empty()) return collect_lined_up(block, centre, radius, but, out);

@@ -10,8 +10,10 @@ namespace orrery::detail::particles {
 /// bin is a linked list, so that agents can move between questions.
 class Bins {
  public:
-  /// Unless it is `in_turn`, nobody moves, and those that die are still found.
-  Bins(const Plan& plan, const Bounds& tile, Population& population, bool in_turn);
+  /// Unless it is `in_turn`, nobody moves, and those that die are still found. Then
+  /// some may also be left out, by a 1 in their row.
+  Bins(const Plan& plan, const Bounds& tile, Population& population, bool in_turn,
+       std::span<const std::uint8_t> is_left_out = {});
 
   /// Of no cells, unless those are the bins.
   CellLists lists() const { return {cells_, heads_.data(), next_.data()}; }
@@ -71,6 +73,7 @@ class Bins {
   std::uint32_t bin_of(Position at) const;
   void insert_all(std::span<const std::uint8_t> marks, std::uint8_t left_out);
   void line_up();
+  void mark_surroundings(double reach);
   Block block_around(Position centre, double radius) const;
   template <class Visit>
   void for_each_line(const Block& block, Visit visit) const;
@@ -110,6 +113,8 @@ class Bins {
   // is then one loop, whose end is the only branch to guess.
   std::vector<Entry> entries_;
   std::vector<Row> starts_;
+  // Where most are left out: whether any entry is within reach of a bin. Most questions end there.
+  std::vector<std::uint8_t> has_company_;
 };
 
 }  // namespace orrery::detail::particles

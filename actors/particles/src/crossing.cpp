@@ -29,7 +29,7 @@ std::vector<Row> rows_outside(const Bounds& bounds, const Plan& plan, Population
     for (Row first = 0, count = population.size(); first < count; first += batch) {
       Row* out = found.data();
       for (Row row = first; row < std::min(count, first + batch); ++row) {
-        const At at = places.as<At>(row);
+        const At& at = places.as<At>(row);
         const auto within = [&](int axis) {
           return static_cast<int>(at[axis] >= low[axis]) & static_cast<int>(at[axis] < high[axis]);
         };

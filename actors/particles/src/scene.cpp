@@ -103,6 +103,7 @@ Bins& Scene::make_bins(std::size_t kind) {
     bins_[kind]->move(row_, start());
     needs_follow_up_ = true;
   }
+  if (block_end_ - found_end_ <= population(kind).size()) make_room(population(kind).size() + 1);
   if (sought_kind_ == SIZE_MAX) {
     sought_kind_ = kind;
     sought_ = bins_[kind]->lists();
@@ -117,9 +118,15 @@ void Scene::make_room(std::ptrdiff_t rows) {
   block_end_ = found_begin_ + size;
 }
 
-Rows Scene::near(std::size_t kind, const Position& centre, double radius) {
+std::vector<Scene::Selection>::iterator Scene::select(const TestName& test,
+                                                      std::span<const std::uint8_t> is_left_out) {
+  auto bins = std::make_unique<Bins>(setting_.plan, setting_.bounds, population(test.kind), false,
+                                     is_left_out);
+  return selections_.insert(selections_.end(), {test, std::move(bins)});
+}
+
+Rows Scene::near_among(const Bins& bins, std::size_t kind, const Position& centre, double radius) {
   check_reach(centre, radius);
-  const Bins& bins = bins_.empty() || !bins_[kind] ? make_bins(kind) : *bins_[kind];
   if (block_end_ - found_end_ <= population(kind).size()) make_room(population(kind).size() + 1);
   Row* const first = found_end_;
   found_end_ = bins.collect(space_.holds(centre) ? centre : space_.wrapped(centre), radius,
@@ -127,18 +134,23 @@ Rows Scene::near(std::size_t kind, const Position& centre, double radius) {
   return {first, found_end_};
 }
 
-Rows Scene::near_cells(std::size_t kind, const Point& centre, double radius) {
-  const bool is_ready =
-      !bins_.empty() && bins_[kind] && block_end_ - found_end_ > population(kind).size();
-  if (is_ready && radius >= 0 && radius <= reach_in_cells_ &&
-      is_within_reach(centre, static_cast<int>(radius))) {
+Rows Scene::near_among(const Bins& bins, std::size_t kind, const Point& centre, double radius) {
+  if (block_end_ - found_end_ > population(kind).size() && radius >= 0 &&
+      radius <= reach_in_cells_ && is_within_reach(centre, static_cast<int>(radius))) {
     const Row but = kind == acting_ ? row_ : no_row;
-    if (Row* const end =
-            bins_[kind]->collect_cells(centre, static_cast<int>(radius), but, found_end_)) {
+    if (Row* const end = bins.collect_cells(centre, static_cast<int>(radius), but, found_end_)) {
       return {std::exchange(found_end_, end), end};
     }
   }
-  return near(kind, position_of(centre), radius);
+  return near_among(bins, kind, position_of(centre), radius);
+}
+
+Rows Scene::near(std::size_t kind, const Position& centre, double radius) {
+  return near_among(bins_of(kind), kind, centre, radius);
+}
+
+Rows Scene::near_cells(std::size_t kind, const Point& centre, double radius) {
+  return near_among(bins_of(kind), kind, centre, radius);
 }
 
 std::span<const Point> Scene::list_ways_around(const Point& cell, int radius) {

@@ -3,6 +3,7 @@
 #include <orrery/detail/particles/scene.hpp>
 #include <orrery/particles/agent_random.hpp>
 
+#include <concepts>
 #include <ranges>
 
 namespace orrery {
@@ -18,6 +19,12 @@ struct AgentAccess;
 class Agent {
   using Scene = detail::particles::Scene;
   using Row = detail::particles::Row;
+
+  template <class T>
+  auto agents_in(std::size_t kind, detail::particles::Rows rows) const {
+    const T* const all = detail::particles::agents_of<T>(scene_.population(kind)).data();
+    return rows | std::views::transform([all](Row row) -> const T& { return all[row]; });
+  }
 
  public:
   explicit Agent(Scene& scene) : scene_(scene), is_grid_(scene.space().is_grid()) {}
@@ -52,9 +59,14 @@ class Agent {
   template <AgentKind T>
   auto nearby(const decltype(T::at)& centre, double radius) {
     const std::size_t kind = scene_.kind_of<T>();
-    const T* const all = detail::particles::agents_of<T>(scene_.population(kind)).data();
-    return scene_.near(kind, centre, radius) |
-           std::views::transform([all](Row row) -> const T& { return all[row]; });
+    return agents_in<T>(kind, scene_.near(kind, centre, radius));
+  }
+  /// Only those that pass a test. In a phase `together`, a member or a lambda that captures nothing
+  /// is asked once about each agent, and those that fail cost nobody any more time.
+  template <AgentKind T, std::predicate<const T&> Test>
+  auto nearby(const decltype(T::at)& centre, double radius, const Test& test) {
+    const std::size_t kind = scene_.kind_of<T>();
+    return agents_in<T>(kind, scene_.near_if<T>(kind, centre, radius, test));
   }
   /// The same around itself, and by default within the world's reach.
   template <AgentKind T>
@@ -64,6 +76,14 @@ class Agent {
   template <AgentKind T>
   auto nearby() {
     return nearby<T>(scene_.reach());
+  }
+  template <AgentKind T, std::predicate<const T&> Test>
+  auto nearby(double radius, const Test& test) {
+    return nearby<T>(place<decltype(T::at)>(), radius, test);
+  }
+  template <AgentKind T, std::predicate<const T&> Test>
+  auto nearby(const Test& test) {
+    return nearby<T>(scene_.reach(), test);
   }
   /// Whether there is such a cell, with no other agent of any kind in it.
   bool is_empty(Point cell);

@@ -2,6 +2,11 @@
 
 #include <orrery/detail/particles/population.hpp>
 
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
+
 namespace orrery::detail::particles {
 
 class Bins;
@@ -44,6 +49,30 @@ struct CellLists {
   CellBox cells;
   const Row* heads = nullptr;
   const Row* next = nullptr;
+};
+
+/// A test of agents that means the same whoever makes it.
+template <class Test>
+concept FixedTest = std::is_empty_v<Test> || std::is_member_pointer_v<Test>;
+
+/// Tells such tests apart.
+struct TestName {
+  template <FixedTest Test>
+  static TestName of(std::size_t kind, const Test& test) {
+    TestName name{kind, &tag_of<Test>};
+    if constexpr (!std::is_empty_v<Test>) std::memcpy(name.member.data(), &test, sizeof test);
+    return name;
+  }
+
+  std::size_t kind = 0;
+  const void* type = nullptr;
+  std::array<std::uintptr_t, 2> member{};
+
+  /// The default would call `memcmp`.
+  friend bool operator==(const TestName& a, const TestName& b) {
+    return a.kind == b.kind && a.type == b.type && a.member[0] == b.member[0] &&
+           a.member[1] == b.member[1];
+  }
 };
 
 /// What the agents of one tile see while they act. No population changes its size meanwhile.
@@ -133,6 +162,29 @@ class Scene {
     return {found_begin_, found_end_};
   }
 
+  /// Those of them that pass a test.
+  template <AgentKind T, class Test>
+  Rows near_if(std::size_t kind, const decltype(T::at)& centre, double radius, const Test& test) {
+    const std::vector<T>& all = agents_of<T>(population(kind));
+    const auto fails = [&](const T& agent) { return !std::invoke(test, agent); };
+    if constexpr (FixedTest<Test>) {
+      if (setting_.manner == Manner::together) {
+        const TestName name = TestName::of(kind, test);
+        auto known = selections_.begin();
+        while (known != selections_.end() && known->test != name) ++known;
+        if (known == selections_.end()) [[unlikely]] {
+          std::vector<std::uint8_t> is_left_out(all.size());
+          std::ranges::transform(all, is_left_out.begin(), fails);
+          known = select(name, is_left_out);
+        }
+        return near_among(*known->bins, kind, centre, radius);
+      }
+    }
+    const Rows found = near(kind, centre, radius);
+    Row* const first = found_end_ - found.size();
+    return {first, std::remove_if(first, found_end_, [&](Row row) { return fails(all[row]); })};
+  }
+
   /// The ways from a cell to those around it, until the next `begin`.
   std::span<const Point> ways_around(const Point& cell, int radius) {
     if (radius == usual_radius_ && usual_ways_hold_.holds(cell)) return usual_ways_;
@@ -178,6 +230,12 @@ class Scene {
     Position at;
   };
 
+  /// The bins of those that pass a test.
+  struct Selection {
+    TestName test;
+    std::unique_ptr<Bins> bins;
+  };
+
   [[noreturn]] void refuse_kind(const std::type_info& type) const;
   [[noreturn]] void refuse_reach(Position centre, double radius) const;
   void check_reach(Position centre, double radius) const;
@@ -193,6 +251,13 @@ class Scene {
   std::span<const Point> list_ways_around(const Point& cell, int radius);
   void* find_cell(const void* tag, Position at, bool to_change);
   Rows near_cells(std::size_t kind, const Point& centre, double radius);
+  Rows near_among(const Bins& bins, std::size_t kind, const Position& centre, double radius);
+  Rows near_among(const Bins& bins, std::size_t kind, const Point& centre, double radius);
+  std::vector<Selection>::iterator select(const TestName& test,
+                                          std::span<const std::uint8_t> is_left_out);
+  Bins& bins_of(std::size_t kind) {
+    return bins_.empty() || !bins_[kind] ? make_bins(kind) : *bins_[kind];
+  }
   void make_room(std::ptrdiff_t rows);
   Bins& make_bins(std::size_t kind);
 
@@ -206,6 +271,7 @@ class Scene {
   Position start_;
   Point start_cell_;
   std::vector<std::unique_ptr<Bins>> bins_;  // By kind, made when first asked.
+  std::vector<Selection> selections_;
   std::vector<Changed> changed_;
   bool needs_follow_up_ = false;
 

@@ -32,6 +32,7 @@ void charge(Duration duration) {
 
 namespace detail {
 
+bool is_on_a_node() { return Node::current_if_any() != nullptr; }
 net::Endpoint& current_endpoint() { return Node::current().endpoint; }
 const Options& current_options() { return Node::current().options; }
 const Context& current_context() { return Node::current().running; }

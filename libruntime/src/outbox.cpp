@@ -165,6 +165,9 @@ std::byte* begin_message(const Address& to, HandlerId handler, std::size_t size,
 void end_message() { Node::current().outbox.end(); }
 
 std::vector<int> nodes_sent_to() {
+  if (const auto& tracer = Node::current().tracer) {
+    return {tracer->destinations().begin(), tracer->destinations().end()};
+  }
   const Outbox& outbox = Node::current().outbox;
   std::vector<int> nodes{outbox.own_.node};
   nodes.reserve(1 + outbox.streams_.size());

@@ -1,6 +1,9 @@
 // Every collective against a serial reference.
 
 #include <orrery/graph/repertoire.hpp>
+#include <orrery/random.hpp>
+
+#include <malloc.h>
 
 #include <bit>
 #include <cmath>
@@ -271,6 +274,37 @@ Task<> many_parts(Player& /*player*/, Member me) {
   }
 }
 
+int scrambled_key(int rank) { return static_cast<int>(Random(5, rank, 0).below(1000)); }
+
+/// A group whose ranks follow no pattern, and are too many for each member to be given them.
+Task<> in_disorder(Player& /*player*/, Member whole) {
+  const Member me = co_await whole.split(0, scrambled_key(whole.rank()));
+  std::vector<int> ranks(me.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::ranges::stable_sort(ranks, {}, scrambled_key);
+  Task<std::vector<int>> all = me.all_gather(whole.rank());
+  co_await check_sparse(me);
+  EXPECT(co_await all == ranks);
+
+  const std::array own{me.rank()};
+  std::array sums{0};
+  const auto meet = [](const Meeting<int, int>& meeting) {
+    if (meeting.at_home) return;
+    meeting.own_sums[0] += meeting.visitors[0];
+    meeting.visitor_sums[0] += meeting.own[0];
+  };
+  co_await me.symmetric_visit(own, sums, meet);
+  EXPECT(sums[0] == (me.size() * (me.size() - 1) / 2) - me.rank());
+
+  const Data some(me, 3);
+  for (const int root : {0, 0, 17}) co_await check_schedules(me, root, some);
+  co_await check_split(me);
+}
+
+Task<> split_and_leave(Player& /*player*/, Member me) {
+  for (int time = 0; time < 50; ++time) co_await me.split(0, scrambled_key(me.rank()));
+}
+
 void check_all_sizes(const Options& options) {
   Runtime runtime(options);
   for (int members = 1; members <= 17; ++members) {
@@ -289,6 +323,31 @@ TEST_CASE("every collective equals its serial reference on every real transport"
     INFO(kind.name);
     check_all_sizes(test::runtime_options(kind, node_counts.at(turn++ % node_counts.size())));
   }
+}
+
+TEST_CASE("a large group that is split in no order finds its members") {
+  for (const Options& options : {Options{.nodes = 1}, Options{.nodes = 2}, Options{.nodes = 3},
+                                 test::on_switch(5, 1), test::on_switch(70, 2)}) {
+    Runtime runtime(options);
+    CHECK_NOTHROW(test::play(runtime, 75, in_disorder));
+    CHECK(runtime.dead_letters() == 0);
+  }
+}
+
+TEST_CASE("such a group leaves nothing behind") {
+  Runtime runtime;
+  const auto group = runtime.run([] { return spawn_group<Player>(200); });
+  const auto heap_after_splits = [&] {
+    runtime.run([&] { return group.run(split_and_leave); });
+    return mallinfo2().uordblks;
+  };
+  const std::size_t before = heap_after_splits();
+  CHECK(heap_after_splits() < before + 30'000);  // Fifty lists of ranks would be 60,000 or more.
+}
+
+TEST_CASE("more nodes than are priced in full agree on their schedules") {
+  Runtime runtime({.nodes = 67, .transport = Transport::shm});
+  CHECK_NOTHROW(test::play(runtime, 67, +[](Player&, Member me) { return check_values(me); }));
 }
 
 Task<std::string> short_pick(test::Player& /*player*/, Member me) {

@@ -62,7 +62,46 @@ Task<> assume_order() {
   if (co_await last.ask<Where>() != 2) throw std::runtime_error("overtaken");
 }
 
+Index questions_asked = 0;
+
+int backwards(Index index, int nodes) {
+  ++questions_asked;
+  return nodes - 1 - static_cast<int>(index / 3 % nodes);
+}
+
+struct Settler {
+  void on(jobs::Breed breed, Event<Settler>& event) { event.spawn<Settler>(1, breed); }
+  bool is_at_home() const { return this_node() == backwards(this_index(), node_count()); }
+};
+
+/// Gives how often the layout's function was called for each element.
+Task<Index> settle_by_function() {
+  questions_asked = 0;
+  const Index first = Index{2} * node_count();
+  const auto settlers = co_await spawn_array<Settler>(Layout::by(first, backwards));
+  co_await settlers.grow(first);
+  Timeline timeline(settlers, {.lookahead = 1});
+  timeline.schedule_all(0, jobs::Breed{});
+  co_await timeline.run_until(2.5);
+  const Index asked = questions_asked;
+  const Index at_home = co_await settlers.count(&Settler::is_at_home);
+  CHECK(settlers.size() == 6 * first);
+  CHECK(at_home == 6 * first);
+  co_return asked / at_home;
+}
+
 }  // namespace
+
+TEST_CASE("a layout's function is not called by every node for every element") {
+  for (const auto shuffle : {std::optional<std::uint64_t>(), std::optional<std::uint64_t>(3)}) {
+    Runtime runtime({.nodes = 200, .transport = Transport::emulated_switch, .shuffle = shuffle});
+    CHECK(runtime.run(settle_by_function) < 20);
+    const auto outside = [] {
+      return spawn_array<Tally>(Layout::by(9, [](Index, int nodes) { return nodes; }));
+    };
+    CHECK_THROWS_WITH(runtime.run(outside), Contains("a layout put element 0 on node 200"));
+  }
+}
 
 TEST_CASE("4,096 nodes of actors run in under 1 GB") {
   for (const char* fabric : {"crossbar", "hypercube:12"}) {
@@ -85,6 +124,20 @@ TEST_CASE("four times the nodes cost each node little more") {
     CHECK(many.bytes < 1.5 * few.bytes);
     CHECK(many.heap_bytes <= 1.25 * few.heap_bytes);
   }
+}
+
+TEST_CASE("a traced migration costs as few messages, and can be replayed") {
+  const test::ScratchFolder folder;
+  const auto messages = [](const Options& options) {
+    Runtime runtime(options);
+    runtime.run(jobs::balance_and_destroy);
+    return runtime.switch_report()->messages;
+  };
+  Options options{.nodes = 128, .transport = Transport::emulated_switch, .shuffle = 5};
+  const auto untraced = messages(options);
+  options.trace = folder / "t";
+  CHECK(messages(options) < 2 * untraced);
+  CHECK_NOTHROW(messages({.replay = options.trace}));
 }
 
 TEST_CASE("many seeds find a race that the plain run misses, and the flags repeat it") {

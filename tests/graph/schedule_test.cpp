@@ -154,6 +154,25 @@ TEST_CASE("the cheapest exchange moves from few start-ups to few bytes as blocks
   CHECK(pick(512) == "cells-2");
 }
 
+TEST_CASE("an estimate from two nodes is near the count of all, on a crossbar") {
+  const int members = GENERATE(65, 96, 100, 128, 129);
+  const int crowd = members % 4 == 0 ? GENERATE(1, 4) : 1;
+  std::vector<int> nodes(members);
+  for (int member = 0; member < members; ++member) nodes[member] = member / crowd;
+  const Speed speed{.startup = 1e-6, .per_byte = 1e-9};
+  for (int collective = 0; collective <= static_cast<int>(Collective::scan); ++collective) {
+    for (const auto& [schedule, counts] : survey(static_cast<Collective>(collective), {1, members},
+                                                 Topology::crossbar(members / crowd), nodes)) {
+      for (const std::size_t bytes : {8, 1'000'000}) {
+        CAPTURE(members, crowd, collective, schedule.name(), bytes);
+        const double share = predict_seconds(detail::estimate(schedule, crowd), speed, bytes) /
+                             predict_seconds(counts, speed, bytes);
+        CHECK((share > 0.8 && share <= 1));
+      }
+    }
+  }
+}
+
 TEST_CASE("members that share a node share its port") {
   const std::array nodes{0, 0, 1, 1};
   const Counts counts = count(direct_exchange(4), Topology::crossbar(2), nodes);

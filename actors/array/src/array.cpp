@@ -66,7 +66,47 @@ struct FlushFromThere {
   HostId array = 0;
 };
 
-Task<> grow_shards(HostId array, Index size) { return ask_shards(array, ShardActor::Grow{size}); }
+struct Homes {
+  using Kind = Call;
+  void apply_to(ShardActor& home) const { home.shard.learn_homes(first, last, own); }
+
+  Index first = 0;
+  Index last = 0;
+  std::vector<std::uint32_t> own;
+};
+
+/// Has one node ask a layout's function about some indices, on behalf of all.
+struct FindHomes {
+  using Kind = Call;
+  Task<> apply_to(ShardActor& here) const {
+    std::vector<Homes> by_node(node_count(), {first, last});
+    for (Index index = first; index < last; ++index) {
+      by_node[here.shard.placement().node_of(index)].own.push_back(
+          static_cast<std::uint32_t>(index));
+    }
+    std::vector<Task<>> answers;
+    answers.reserve(by_node.size());
+    for (int node = 0; node < node_count(); ++node) {
+      answers.push_back(shard_on(array, node).ask(by_node[node]));
+    }
+    return when_all(std::move(answers));
+  }
+
+  HostId array = 0;
+  Index first = 0;
+  Index last = 0;
+};
+
+Task<> grow_shards(HostId array, Placement placement, Index first, Index last) {
+  if (placement.function.get() != nullptr && node_count() > few_nodes) {
+    constexpr Index slice = Index{1} << 18U;
+    for (; first < last; first += slice) {
+      co_await shard_on(array, this_node())
+          .ask(FindHomes{array, first, std::min(first + slice, last)});
+    }
+  }
+  co_await ask_shards(array, ShardActor::Grow{last});
+}
 
 struct Extend {
   using Kind = Call;
@@ -79,7 +119,7 @@ struct Extend {
     if (count > Layout::max_size - first) {
       throw std::length_error(fmt::format("an array holds at most {} elements", Layout::max_size));
     }
-    co_await grow_shards(array, first + count);
+    co_await grow_shards(array, shard_of(array).placement(), first, first + count);
     co_return first;
   }
 
@@ -122,10 +162,10 @@ ArrayShard& shard_of(HostId array) {
   return *static_cast<ArrayShard*>(shard);
 }
 
-Task<> fill_shards(HostId array, Index size) {
+Task<> fill_shards(HostId array, Placement placement, Index size) {
   std::exception_ptr error;
   try {
-    co_await grow_shards(array, size);
+    co_await grow_shards(array, placement, 0, size);
     co_return;
   } catch (const ActorError&) {
     error = std::current_exception();
@@ -142,8 +182,6 @@ Task<Index> extend_shards(HostId array, Index count) {
 bool is_worth_handing_over(std::size_t bytes) { return bytes >= (1U << 20U) && !is_traced(); }
 
 Task<> flush_to_shards(HostId array) {
-  // A replay has to send what the recorded run did, whatever the runtime's own messages were.
-  if (is_traced()) return ask_shards(array, Flush{});
   std::vector<Task<>> answers;
   for (const int node : nodes_sent_to()) answers.push_back(shard_on(array, node).ask(Flush{}));
   return when_all(std::move(answers));

@@ -74,6 +74,13 @@ std::size_t ArrayShard::slots_below(Index size) {
   return slot_of(size);
 }
 
+void ArrayShard::learn_homes(Index first, Index last, std::span<const std::uint32_t> own) {
+  if (placement_.function.get() == nullptr) return;
+  slots_below(first);
+  indices_.insert(indices_.end(), std::ranges::lower_bound(own, indices_known_below_), own.end());
+  indices_known_below_ = std::max(indices_known_below_, last);
+}
+
 inline std::size_t ArrayShard::chunk_of(std::size_t slot) const {
   return slot < first_slots_ ? 0 : 1 + ((slot - first_slots_) / chunk_slots);
 }

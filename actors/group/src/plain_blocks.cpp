@@ -178,6 +178,7 @@ Task<> run_part(Membership& membership, std::uint64_t operation, Verb verb, cons
   ShortCall::remember(membership, intent, blocks, role, signature);
   ScheduleExecution execution(membership, operation, signature);
   PlainMemory memory(blocks, block_bytes, role->part, execution.workspace());
+  co_await membership.roster().meet_peers_in(role->part);
   execution.begin(role->part, memory);
   if (lends) execution.allow_loans();
   while (Arrival* arrival = execution.advance()) co_await *arrival;

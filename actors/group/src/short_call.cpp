@@ -64,6 +64,7 @@ void ShortCall::remember(Membership& membership, const Intent& intent, const Pla
   // On the switch the time that is saved counts for nothing, and the memory of thousands does.
   if (membership.is_emulated() || intent.schedule != nullptr || part.pieces != 1 ||
       part.actions.size() > most_short_actions || with_form(membership, form) != nullptr ||
+      !membership.roster().knows_peers_in(part) ||
       std::ranges::any_of(part.actions, [&](const Action& action) {
         return size_of(action) > ScheduleExecution::least_chunk;
       })) {

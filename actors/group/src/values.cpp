@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <functional>
+#include <iterator>
 
 #include "execution.hpp"
 #include "plain_blocks.hpp"
@@ -80,6 +83,7 @@ Task<> run_part(Membership& membership, std::uint64_t operation, Signature signa
                 const Part& part, Values& values) {
   ScheduleExecution execution(membership, operation, signature);
   ValueMemory memory(values, part);
+  co_await membership.roster().meet_peers_in(part);
   execution.begin(part, memory);
   while (Arrival* arrival = execution.advance()) co_await *arrival;
   memory.drop_scratch();
@@ -102,7 +106,8 @@ Task<std::size_t> mean_size(MembershipPointer membership, std::uint64_t operatio
 }
 
 /// One step, in which input i goes to `destinations[i]` and output i comes from `senders[i]`.
-Part sparse_part(int rank, std::span<const int> destinations, std::span<const int> senders) {
+Part sparse_part(int rank, int step, std::span<const int> destinations,
+                 std::span<const int> senders) {
   Part part{.output_slots = static_cast<int>(senders.size())};
   Run own;
   for (int i = 0; i < std::ssize(destinations); ++i) {
@@ -110,19 +115,54 @@ Part sparse_part(int rank, std::span<const int> destinations, std::span<const in
     if (destinations[i] == rank) {
       own = input;
     } else {
-      part.add(Action::Kind::send, destinations[i], 0, {&input, 1});
+      part.add(Action::Kind::send, destinations[i], step, {&input, 1});
     }
   }
   for (int i = 0; i < std::ssize(senders); ++i) {
     const std::array<Run, 2> operands{Run{Area::output, i}, own};
     if (senders[i] == rank) {
-      part.add(Action::Kind::copy, rank, 0, operands);
+      part.add(Action::Kind::copy, rank, step, operands);
     } else {
-      part.add(Action::Kind::receive, senders[i], 0, std::span(operands).first(1));
+      part.add(Action::Kind::receive, senders[i], step, std::span(operands).first(1));
     }
   }
-  part.add(Action::Kind::wait, rank, 0, {});
+  part.add(Action::Kind::wait, rank, step, {});
   return part;
+}
+
+/// That one member has a value for another.
+struct SparseNotice {
+  int sender = 0;
+  int destination = 0;
+};
+
+/// Gives those that have this member among their `destinations`, in order. Each step takes a notice
+/// on by one binary digit of the way that it has left.
+Task<std::vector<int>> find_senders(Membership& membership, std::uint64_t operation,
+                                    std::span<const int> destinations) {
+  using Notices = std::vector<SparseNotice>;
+  const int rank = membership.rank();
+  const std::int64_t members = membership.size();
+  Notices held;
+  for (const int destination : destinations) held.push_back({rank, destination});
+  for (int step = 0; std::int64_t{1} << step < members; ++step) {
+    const std::int64_t stride = std::int64_t{1} << step;
+    const auto leaving = std::ranges::partition(held, [&](SparseNotice notice) {
+      return ((notice.destination - rank + members) % members & stride) == 0;
+    });
+    ValuesOf<Notices> notices;
+    notices.add(Notices(leaving.begin(), leaving.end()));
+    held.erase(leaving.begin(), leaving.end());
+    const std::array ahead{static_cast<int>((rank + stride) % members)};
+    const std::array behind{static_cast<int>((rank - stride + members) % members)};
+    const Part part = sparse_part(rank, step, ahead, behind);
+    co_await run_part(membership, operation, Signature(Verb::sparse_exchange, 0, 0), part, notices);
+    std::ranges::copy(notices.take(1), std::back_inserter(held));
+  }
+  std::vector<int> senders(held.size());
+  std::ranges::transform(held, senders.begin(), &SparseNotice::sender);
+  std::ranges::sort(senders);
+  co_return senders;
 }
 
 }  // namespace
@@ -150,24 +190,14 @@ Task<std::vector<int>> execute_sparse(MembershipPointer membership, std::size_t 
                                       Values& values, std::vector<int> destinations) {
   const std::uint64_t operation = membership->next_operation();
   const int members = membership->size();
-  std::vector<std::byte> to(members);
-  std::vector<std::byte> from(members);
   for (const int destination : destinations) {
     if (destination < 0 || destination >= members) {
       throw std::invalid_argument(fmt::format(
           "sparse exchange: there is no member {} in a group of {}", destination, members));
     }
-    to[destination] = std::byte{1};
   }
-  const Intent intent{Collective::complete_exchange};
-  const PlainBlocks flags{to, from};
-  co_await execute_phase(*membership, operation + 1, Verb::sparse_exchange, intent, flags);
-
-  std::vector<int> senders;
-  for (int rank = 0; rank < members; ++rank) {
-    if (from[rank] != std::byte{0}) senders.push_back(rank);
-  }
-  const Part part = sparse_part(membership->rank(), destinations, senders);
+  std::vector<int> senders = co_await find_senders(*membership, operation + 1, destinations);
+  const Part part = sparse_part(membership->rank(), 0, destinations, senders);
   const Signature signature(Verb::sparse_exchange, 0, stir(0, type));
   co_await run_part(*membership, operation, signature, part, values);
   co_return senders;

@@ -243,7 +243,9 @@ Task<> execute(MembershipPointer membership, Traveller traveller, Reception& rec
   TourMemory memory(execution.workspace().blocks);
 
   for (int step = 0; step <= visit.last_step(); ++step) {
-    execution.begin(visit.traffic_during(step), memory);
+    const Part& traffic = visit.traffic_during(step);
+    co_await membership->roster().meet_peers_in(traffic);
+    execution.begin(traffic, memory);
     Arrival* arrival = execution.advance();
 
     if (visit.symmetric() && step > 0) visit.clear_held_sums(step);
@@ -257,7 +259,9 @@ Task<> execute(MembershipPointer membership, Traveller traveller, Reception& rec
   }
 
   if (!visit.symmetric() || visit.last_step() == 0) co_return;
-  execution.begin(visit.homecoming(), memory);
+  const Part& homecoming = visit.homecoming();
+  co_await membership->roster().meet_peers_in(homecoming);
+  execution.begin(homecoming, memory);
   while (Arrival* arrival = execution.advance()) co_await *arrival;
   visit.add_arrived_sums(true);
 }

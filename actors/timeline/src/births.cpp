@@ -37,6 +37,7 @@ Bulletin Scheduler::number_births(double start) {
     if (index < ids.newborn()) {
       event.target = ids.beside(event.target, static_cast<std::uint32_t>(index));
       if (population_.is_here(event.target)) {
+        if (is_among_many_) own_newborns_.push_back(event.target);
         keep(event, box_of(event));
       } else if (is_among_many_) {
         departures_.add(population_.node_of(event.target), event, box_of(event));
@@ -48,13 +49,31 @@ Bulletin Scheduler::number_births(double start) {
   return born;
 }
 
+void Scheduler::note_if_newborn(std::uint32_t target) {
+  const ElementIds ids = population_.ids();
+  if (ids.is_element(target) && ids.index_of(target) >= sizes_[ids.array_of(target)]) {
+    own_newborns_.push_back(target);
+  }
+}
+
 void Scheduler::admit_births(double start) {
   const Bulletin born = numbered_.is_empty() ? number_births(start) : std::exchange(numbered_, {});
   next_birth_ = born.next_birth;
+  const ElementIds ids = population_.ids();
+  std::ranges::sort(own_newborns_);
   for (std::size_t array = 0; array < sizes_.size(); ++array) {
+    ArrayShard& shard = population_.in_array(array).shard();
+    if (is_among_many_) {
+      std::vector<std::uint32_t> own;
+      for (const std::uint32_t id : own_newborns_) {
+        if (ids.array_of(id) == array) own.push_back(ids.index_of(id));
+      }
+      shard.learn_homes(sizes_[array], born.sizes[array], own);
+    }
     report_.births += born.sizes[array] - std::exchange(sizes_[array], born.sizes[array]);
-    population_.in_array(array).shard().grow_one_by_one(sizes_[array]);
+    shard.grow_one_by_one(sizes_[array]);
   }
+  own_newborns_.clear();
   population_.refresh();
 }
 

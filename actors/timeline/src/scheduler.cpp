@@ -109,6 +109,7 @@ void Scheduler::accept(const EventBatch& batch) {
 }
 
 void Scheduler::accept_as_home(const EventBatch& batch) {
+  for (const Pending& event : batch.events) note_if_newborn(event.target);
   if (population_.are_all_at_home()) return accept(batch);
   EventBatch own;
   for (const Pending& event : batch.events) {

@@ -164,6 +164,8 @@ class Scheduler {
   /// Tells the nodes that number the births.
   void announce_birth(const Pending& event, Bytes box);
   void register_birth(const Pending& event, Bytes box);
+  /// For the target of an event that has come to its home.
+  void note_if_newborn(std::uint32_t target);
   /// Makes the elements that are born within the lookahead from `start`.
   void admit_births(double start);
   /// Takes all cancellations out of the calendar, with their events, while no window is open.
@@ -185,6 +187,8 @@ class Scheduler {
   std::priority_queue<Pending, std::vector<Pending>, Later> births_;
   double next_birth_ = never;
   Bulletin numbered_;
+  /// Those of them that have their home here, among many nodes.
+  std::vector<std::uint32_t> own_newborns_;
   /// Of the arrays. A shard's own may be ahead, if a message has come for a newborn.
   std::vector<Index> sizes_;
   /// The times of the calendar's cancellations.

@@ -14,6 +14,7 @@
 
 #include <array>
 #include <filesystem>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -49,6 +50,17 @@ struct Cell {
   Task<> agree_in_halves(orrery::Member me) {
     const orrery::Member half = co_await me.split(me.rank() % 2);
     value = co_await half.all_reduce(value, orrery::sum);
+  }
+  Task<> agree_in_disorder(orrery::Member me) {
+    const int key = static_cast<int>(orrery::Random(1, me.rank(), 0).below(me.size()));
+    const orrery::Member all = co_await me.split(0, key);
+    value = co_await all.all_reduce(value, orrery::sum);
+  }
+  Task<> pass_to_three(orrery::Member me) {
+    std::map<int, int> mail;
+    for (const int way : {1, 7, me.size() / 3}) mail[(me.rank() + way) % me.size()] = 1;
+    mail = co_await me.sparse_exchange(mail);
+    value = std::ssize(mail);
   }
   /// The first half of the tiles has three times the load of the rest.
   Task<> count_neighbours(const orrery::Subdomain& here) {
@@ -96,6 +108,18 @@ inline Task<> split() {
   const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
   co_await group.run(&Cell::agree_in_halves);
   co_await require_mean(group.members(), orrery::node_count() / 2);
+}
+
+inline Task<> split_in_disorder() {
+  const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
+  co_await group.run(&Cell::agree_in_disorder);
+  co_await require_mean(group.members(), orrery::node_count());
+}
+
+inline Task<> exchange_sparsely() {
+  const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
+  co_await group.run(&Cell::pass_to_three);
+  co_await require_mean(group.members(), 3);
 }
 
 inline Task<> save_and_restore() {
@@ -166,11 +190,13 @@ struct Job {
   Task<> (*root)();
 };
 
-constexpr std::array<Job, 12> all{{{"start-up", start},
+constexpr std::array<Job, 14> all{{{"start-up", start},
                                    {"quiescence", fall_silent},
                                    {"reduce", reduce},
                                    {"collectives", agree},
                                    {"split", split},
+                                   {"split in disorder", split_in_disorder},
+                                   {"sparse exchange", exchange_sparsely},
                                    {"checkpoint", save_and_restore},
                                    {"balancing", balance},
                                    {"destroy after balancing", balance_and_destroy},

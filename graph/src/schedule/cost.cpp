@@ -4,7 +4,9 @@
 #include <orrery/graph/repertoire.hpp>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <set>
 #include <utility>
 
 namespace orrery::graph {
@@ -47,7 +49,62 @@ std::vector<int> placement(int members, const Topology& topology, std::span<cons
   return node_of;
 }
 
+/// What passes one way through a port in a step.
+struct Traffic {
+  std::int64_t messages = 0;
+  std::int64_t pieces = 0;
+  int largest = 0;
+
+  void add(const Moves::Message& message) {
+    ++messages;
+    pieces += message.count;
+    largest = std::max(largest, message.count);
+  }
+};
+
+/// Out of the node with `count` members from `first` on, and into it.
+std::array<Traffic, 2> traffic_of(const Schedule& schedule, int step, int first, int count) {
+  Traffic out;
+  Traffic in;
+  Moves moves(detail::Listing{detail::Listing::none});
+  std::set<int> sources;
+  for (int member = first; member < first + count; ++member) {
+    schedule.moves(member, step, moves);
+    for (const Moves::Message& message : moves.messages()) out.add(message);
+    sources.insert(moves.sources().begin(), moves.sources().end());
+  }
+  for (const int source : sources) {
+    schedule.moves(source, step, moves);
+    for (const Moves::Message& message : moves.messages()) {
+      if (message.destination >= first && message.destination < first + count) in.add(message);
+    }
+  }
+  return {out, in};
+}
+
 }  // namespace
+
+Counts detail::estimate(const Schedule& schedule, int members_a_node) {
+  constexpr int links_of_a_route = 2;
+  Counts counts{.pieces = schedule.goal().pieces};
+  for (int step = 0; step < schedule.steps(); ++step) {
+    Traffic most;
+    for (const int first : {0, schedule.goal().members - members_a_node}) {
+      for (const Traffic& one : traffic_of(schedule, step, first, members_a_node)) {
+        most = {std::max(most.messages, one.messages), std::max(most.pieces, one.pieces),
+                std::max(most.largest, one.largest)};
+      }
+    }
+    if (most.messages == 0) continue;
+    counts.startups += 1;
+    counts.volume += most.largest;
+    counts.link_load += most.pieces;
+    counts.turns += most.messages;
+    counts.bottleneck += most.pieces;
+    counts.hops += links_of_a_route;
+  }
+  return counts;
+}
 
 Counts count(const Schedule& schedule, const Topology& topology, std::span<const int> nodes) {
   const std::vector<int> node_of = placement(schedule.goal().members, topology, nodes);

@@ -31,7 +31,7 @@ const HandlerId stamped_handler = register_handler(
      .route = Route::node});
 
 Tracer::Tracer(Node& node, const std::filesystem::path& file, Script* script)
-    : node_(node), script_(script) {
+    : node_(node), script_(script), destinations_{node.id} {
   if (!file.empty()) writer_.emplace(file, node.id, node.count);
   if (script != nullptr) replayer_ = std::make_unique<Replayer>(node, *script);
 }
@@ -42,6 +42,7 @@ std::byte* Tracer::begin_message(const Address& to, HandlerId handler, std::size
                                  Pace pace) {
   const Stamp head = stamp(handler, size);
   std::byte* const out = detail::begin_message(to, stamped_handler, sizeof head + size, pace);
+  destinations_.insert(to.node);
   return out + encode(head, out);
 }
 
@@ -49,6 +50,7 @@ void Tracer::post_encoded(const Address& to, HandlerId handler, Pace pace, Bytes
   std::vector<std::byte> front = encoded(stamp(handler, head.size() + body.size()));
   front.insert(front.end(), head.begin(), head.end());
   detail::post_encoded(to, stamped_handler, pace, front, body);
+  destinations_.insert(to.node);
 }
 
 Stamp Tracer::stamp(HandlerId handler, std::size_t bytes) {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,9 @@ class Tracer {
   // In place of `begin_message` and `post_encoded`.
   std::byte* begin_message(const Address& to, HandlerId handler, std::size_t size, Pace pace);
   void post_encoded(const Address& to, HandlerId handler, Pace pace, Bytes head, Bytes body);
+
+  /// The nodes that these two have sent to, which unlike the outbox's are the same in a replay.
+  const std::set<int>& destinations() const { return destinations_; }
 
   void arrive(const Envelope& stamped);
   /// Delivers a message whose turn has come.
@@ -97,6 +101,7 @@ class Tracer {
   std::optional<TraceWriter> writer_;
   std::unique_ptr<Replayer> replayer_;
 
+  std::set<int> destinations_;
   Cause cause_;
   std::vector<Cause> outer_causes_;
   boost::unordered_flat_map<const Waiter*, Cause> wakings_;

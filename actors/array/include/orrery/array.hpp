@@ -156,7 +156,7 @@ namespace detail {
 
 template <class T>
 Task<Array<T>> filled(ArrayHandle handle) {
-  co_await fill_shards(handle.id, handle.size);
+  co_await fill_shards(handle.id, handle.placement, handle.size);
   co_return Array<T>(handle);
 }
 

@@ -51,7 +51,7 @@ class Layout {
   static Layout cyclic(Index size) { return {size, 0, nullptr}; }
 
   /// `node_of(index, node_count)` decides, and must give the same answer on every node. Each node
-  /// calls it for every index, and keeps 4 bytes for each element of its own.
+  /// keeps 4 bytes for each element of its own.
   static Layout by(Index size, detail::Placement::Function node_of) { return {size, 0, node_of}; }
 
   /// Every element is on one node, as suits one of many independent runs.

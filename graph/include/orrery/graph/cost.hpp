@@ -26,6 +26,14 @@ struct Counts {
 /// i. Throws `std::invalid_argument` if that is no node of the topology.
 Counts count(const Schedule& schedule, const Topology& topology, std::span<const int> nodes = {});
 
+namespace detail {
+
+/// Nearly what `count` gives on a crossbar, with so many members in a row on each node. It follows
+/// only those of the first node and the last, where the repertoire's schedules are busiest.
+Counts estimate(const Schedule& schedule, int members_a_node);
+
+}  // namespace detail
+
 /// A network's speed, in seconds.
 struct Speed {
   double startup = 0;

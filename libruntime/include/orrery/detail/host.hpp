@@ -102,6 +102,9 @@ HostId new_host_id();
 /// Null unless that host is alive on this node.
 Host* find_host(HostId id);
 
+/// For a destructor that sends, and that may run after its node has ended.
+bool is_on_a_node();
+
 /// Whether a message for this actor, which is on this node, would have to wait.
 bool is_busy(const Address& actor);
 

@@ -75,6 +75,9 @@ class ArrayShard : public Host {
   double& load_of(std::uint32_t index);
   void add_load(std::uint32_t index, double seconds) final;
 
+  /// Of the indices from `first` up to `last`, those in `own` have their home here, in ascending
+  /// order. That spares this node asking a layout's function about all the others.
+  void learn_homes(Index first, Index last, std::span<const std::uint32_t> own);
   /// Constructs this node's elements below `size`, if it has not yet.
   void grow_to(Index size);
   /// The same, with each the last of the array while it is constructed. What a constructor sees
@@ -212,7 +215,7 @@ class TypedShard final : public ArrayShard {
 };
 
 /// Has every node construct its elements. If a constructor throws, the array is destroyed again.
-Task<> fill_shards(HostId array, Index size);
+Task<> fill_shards(HostId array, Placement placement, Index size);
 Task<Index> extend_shards(HostId array, Index count);
 /// Ends when all that this node has sent so far has arrived.
 Task<> flush_to_shards(HostId array);

@@ -16,7 +16,7 @@ build_packages=(
   catch2 librapidcheck-dev libfabric-dev openmpi-bin libopenmpi-dev
 )
 test_packages=(
-  golly graphviz iproute2 jq python3-dev python3-venv spin
+  gdb golly graphviz iproute2 jq python3-dev python3-venv spin
   mpich libmpich-dev hpcc lammps netpipe-openmpi netpipe-mpich2
 )
 

@@ -18,10 +18,13 @@ foreach(source ${examples})
   set_tests_properties(examples/${name} PROPERTIES TIMEOUT 120 LABELS examples)
 endforeach()
 
-# This one is an MPI program, built for each MPI. tests/cluster runs it.
+# These are MPI programs, built for each MPI. tests/cluster runs one, and the manual the other.
 foreach(mpi ${ORRERY_MPIS})
-  add_executable(example_degrees_${mpi} mpi/degrees.cpp)
-  target_link_libraries(example_degrees_${mpi} PRIVATE orrery::orrery ${mpi}::mpi)
-  set_target_properties(example_degrees_${mpi} PROPERTIES
-    OUTPUT_NAME degrees_${mpi} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/examples)
+  foreach(name degrees ping_pong)
+    add_executable(example_${name}_${mpi} mpi/${name}.cpp)
+    target_link_libraries(example_${name}_${mpi} PRIVATE ${mpi}::mpi)
+    set_target_properties(example_${name}_${mpi} PROPERTIES
+      OUTPUT_NAME ${name}_${mpi} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/examples)
+  endforeach()
+  target_link_libraries(example_degrees_${mpi} PRIVATE orrery::orrery)
 endforeach()

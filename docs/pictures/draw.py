@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Draws the gallery's pictures again, or those that are named, by the commands beside them.
+"""Draws the manual's pictures again, or those that are named, by the commands beside them.
 
 It needs Pillow, and the build that `./run test` leaves.
 """
 
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -45,6 +46,25 @@ def draw(target: Path, command: str) -> None:
             shrink(drawn, target)
 
 
+def draw_stereogram() -> None:
+    """Random dots that hide a disc before a slope, and the depth that is found in them."""
+    width, height = 160, 120
+    dots = random.Random(1)
+    left, right = (Image.new("L", (width, height)) for _ in range(2))
+    for y in range(height):
+        shades = [85 * dots.randrange(4) for _ in range(width + 16)]
+        for x in range(width):
+            disparity = 12 if (x - 80) ** 2 + (y - 55) ** 2 < 32**2 else 2 + y // 20
+            right.putpixel((x, y), shades[x + 16])
+            left.putpixel((x, y), shades[x + 16 - disparity])
+    left.save(HERE / "left.png", optimize=True)
+    right.save(HERE / "right.png", optimize=True)
+    words = "stereo left.png right.png --labels 16 --steps 100 --scale 16 --out depth.png".split()
+    subprocess.run([PROGRAMS / "orrery", *words], check=True, cwd=HERE)
+
+
+if "depth" in sys.argv[1:] or not sys.argv[1:]:
+    draw_stereogram()
 for name, line in ROW.findall((HERE.parent / "gallery.md").read_text()):
     if Path(name).stem in sys.argv[1:] or not sys.argv[1:]:
         draw(HERE / name, line)

@@ -13,7 +13,7 @@ TEST_CASE("natural rules are vectorised, and the others are told why not") {
   for (const auto& verdict : result["rules"]) verdicts[verdict["rule"]] = verdict;
   INFO(result.dump(1));
   for (const char* rule : {"cavity::StreamAndCollide", "ising::Metropolis", "wave::Leapfrog",
-                           "Life", "Burn", "Upwind", "Stream"}) {
+                           "Life", "Burn", "Upwind", "Stream", "Flame"}) {
     INFO(rule);
     CHECK(verdicts[rule]["vectorised"] == true);
   }

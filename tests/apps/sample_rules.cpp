@@ -45,6 +45,15 @@ struct Stream {
   }
 };
 
+struct Flame {
+  float operator()(const View<float>& h) const {
+    const auto bend = [&](int x, int y) {
+      return h(x - 1, y) + h(x + 1, y) + h(x, y - 1) + h(x, y + 1) - (4 * h(x, y));
+    };
+    return h() - bend(-1, 0) - bend(1, 0) - bend(0, -1) - bend(0, 1) + (3 * bend(0, 0));
+  }
+};
+
 struct Pendulum {
   double operator()(const View<double>& u) const { return std::sin(u(1)); }
 };
@@ -79,6 +88,7 @@ void step_all(std::vector<orrery::Task<>>& steps) {
   steps.push_back(Lattice<bool>().step(Life{}));
   steps.push_back(Lattice<Forest>().step(Burn{}));
   steps.push_back(Lattice<Populations>().step(Stream{}));
+  steps.push_back(Lattice<float>().step(Flame{}));
   steps.push_back(Lattice<int>().step(Share{}));
   steps.push_back(
       Lattice<double>().step(orrery::stages(Upwind{}, Pendulum{}, Blur{}, Wary{}, shift)));

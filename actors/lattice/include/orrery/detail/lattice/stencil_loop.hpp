@@ -176,10 +176,11 @@ class LocalRows {
       : row_stride_(rows.row_stride), slice_stride_(rows.slice_stride) {
     std::size_t number = 0;
     lattice::for_each_field(specimen<T>, [&]<class F>(const F&) {
-      planes_[number] = reinterpret_cast<std::byte*>(rows.field<F>(number));
-      // Hiding where it came from has g++ reach all of a row from one register.
-      asm("" : "+r"(planes_[number]));
-      ++number;
+      auto* plane = reinterpret_cast<std::byte*>(rows.field<F>(number));
+      // Hiding where it came from has g++ reach all of a row from one register. Given the member
+      // itself, g++ would forget all that it knows of memory.
+      asm("" : "+r"(plane));
+      planes_[number++] = plane;
     });
   }
 

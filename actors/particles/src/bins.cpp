@@ -25,8 +25,8 @@ inline double Bins::Axis::measure(double coordinate) const {
 }
 
 inline int Bins::Axis::bin_at(double measured) const {
+  if (measured >= 0 && measured < count) return static_cast<int>(measured);
   const std::int64_t bin = floor_of(measured);
-  if (bin >= 0 && bin < count) return static_cast<int>(bin);
   if (!wraps) return bin < 0 ? 0 : count - 1;
   const auto rest = static_cast<int>(bin % count);
   return rest < 0 ? rest + count : rest;
@@ -54,10 +54,7 @@ Bins::Bins(const Plan& plan, const Bounds& tile, Population& population, bool in
   } else {
     insert_all(is_left_out, 1);
   }
-  if (in_turn || is_grid_) return;
-  line_up();
-  const bool are_few = 8 * entries_.size() < std::min(heads_.size(), bins_.size());
-  if (are_few) mark_surroundings(plan.border());
+  if (!in_turn && !is_grid_) line_up();
 }
 
 /// False if that would not do, or take more than `most` bins.
@@ -114,10 +111,15 @@ void Bins::lay_out_rounds(const Plan& plan, const Bounds& tile, double most) {
   }
 }
 
+inline std::uint32_t Bins::bin_among(const std::array<Axis, 3>& axes, bool has_depth,
+                                     const Position& at) {
+  const auto along = [&](int axis) { return axes[axis].bin_at(axes[axis].measure(at[axis])); };
+  const int slice = has_depth ? along(2) : 0;
+  return along(0) + (axes[0].count * (along(1) + (axes[1].count * slice)));
+}
+
 inline std::uint32_t Bins::bin_of(Position at) const {
-  const auto along = [&](int axis) { return axes_[axis].bin_at(axes_[axis].measure(at[axis])); };
-  const int slice = dimensions_ == 3 ? along(2) : 0;
-  return along(0) + (axes_[0].count * (along(1) + (axes_[1].count * slice)));
+  return bin_among(axes_, dimensions_ == 3, at);
 }
 
 void Bins::insert_all(std::span<const std::uint8_t> marks, std::uint8_t left_out) {
@@ -205,13 +207,24 @@ void Bins::for_each_line(const Block& block, Visit visit) const {
   }
 }
 
-void Bins::mark_surroundings(double reach) {
-  has_company_.resize(heads_.size());
+std::vector<std::uint8_t> Bins::who_is_alone(Population& askers, double reach) const {
+  std::vector<std::uint8_t> is_alone(askers.size());
+  if (starts_.empty() || 8 * entries_.size() >= std::min(heads_.size(), is_alone.size()))
+    return is_alone;
+  std::vector<std::uint8_t> is_deserted(heads_.size(), 1);
   for (const Entry& entry : entries_) {
     for_each_line(block_around(entry.at, reach), [&](Rows heads) {
-      std::fill_n(has_company_.begin() + (heads.data() - heads_.data()), heads.size(), 1);
+      std::fill_n(is_deserted.begin() + (heads.data() - heads_.data()), heads.size(), 0);
     });
   }
+  const Places places = askers.places();
+  // Copies, which the compiler can tell that no store of a byte changes.
+  const std::array<Axis, 3> axes = axes_;
+  const bool has_depth = dimensions_ == 3;
+  const std::span deserted(is_deserted);
+  for (Row row = 0; std::uint8_t& alone : is_alone)
+    alone = deserted[bin_among(axes, has_depth, places.as<Position>(row++))];
+  return is_alone;
 }
 
 template <Place At>
@@ -259,7 +272,6 @@ Row* Bins::collect_within(const Block& block, Position centre, double radius, Ro
 }
 
 Row* Bins::collect(Position centre, double radius, Row but, Row* out) const {
-  if (!has_company_.empty() && has_company_[bin_of(centre)] == 0) return out;
   if (is_grid_ && radius < INT32_MAX) radius = static_cast<int>(radius);
   const Block block = block_around(centre, radius);
   if (!starts_.empty()) return collect_lined_up(block, centre, radius, but, out);

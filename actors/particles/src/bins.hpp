@@ -25,7 +25,11 @@ class Bins {
   /// for one more than the population.
   Row* collect(Position centre, double radius, Row but, Row* out) const;
 
-  /// The same in a block of cells, or null unless those are bins that lie side by side.
+  /// A 1 for each of `askers` that surely has none within `reach`. It tells only in a box where
+  /// nobody moves, and where so few are binned that this saves time.
+  std::vector<std::uint8_t> who_is_alone(Population& askers, double reach) const;
+
+  /// Like `collect` in a block of cells, or null unless those are bins that lie side by side.
   Row* collect_cells(const Point& centre, int radius, Row but, Row* out) const {
     const Point margin{radius, dimensions_ > 1 ? radius : 0, dimensions_ > 2 ? radius : 0};
     if (!cells_.holds(centre, margin)) return nullptr;
@@ -70,10 +74,11 @@ class Bins {
 
   bool lay_out_cells(const Plan& plan, const Bounds& tile, double most);
   void lay_out_rounds(const Plan& plan, const Bounds& tile, double most);
+  static std::uint32_t bin_among(const std::array<Axis, 3>& axes, bool has_depth,
+                                 const Position& at);
   std::uint32_t bin_of(Position at) const;
   void insert_all(std::span<const std::uint8_t> marks, std::uint8_t left_out);
   void line_up();
-  void mark_surroundings(double reach);
   Block block_around(Position centre, double radius) const;
   template <class Visit>
   void for_each_line(const Block& block, Visit visit) const;
@@ -113,8 +118,6 @@ class Bins {
   // is then one loop, whose end is the only branch to guess.
   std::vector<Entry> entries_;
   std::vector<Row> starts_;
-  // Where most are left out: whether any entry is within reach of a bin. Most questions end there.
-  std::vector<std::uint8_t> has_company_;
 };
 
 }  // namespace orrery::detail::particles

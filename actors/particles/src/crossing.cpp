@@ -18,23 +18,36 @@ std::vector<Point> offsets_along_cuts(const Plan& plan, const Subdomain& here) {
   return offsets;
 }
 
+/// These two give 0 or 1, and take no branch.
+int is_outside(const Point& at, const Point& low, const Point& high) {
+  const auto within = [&](int axis) {
+    return static_cast<int>(at[axis] >= low[axis]) & static_cast<int>(at[axis] < high[axis]);
+  };
+  return 1 - (within(0) & within(1) & within(2));
+}
+
+int is_outside(const Position& at, const Position& low, const Position& high) {
+  using Two [[gnu::vector_size(2 * sizeof(double))]] = double;
+  const Two flat{at.x, at.y};
+  const Two depth{at.z, at.z};
+  const auto within = (flat >= Two{low.x, low.y}) & (flat < Two{high.x, high.y}) &
+                      (depth >= low.z) & (depth < high.z);
+  return 1 + static_cast<int>(within[0] & within[1]);
+}
+
 /// The rows of those that lie outside some bounds, which are few of a tile's.
 std::vector<Row> rows_outside(const Bounds& bounds, const Plan& plan, Population& population) {
   const Places places = population.places();
   const auto collect = [&]<Place At>(At low, At high) {
+    std::vector<Row> rows;
     // Every row is written, and only some are kept: a branch would be a guess.
     constexpr Row batch = 256;
     std::array<Row, batch> found;
-    std::vector<Row> rows;
     for (Row first = 0, count = population.size(); first < count; first += batch) {
       Row* out = found.data();
       for (Row row = first; row < std::min(count, first + batch); ++row) {
-        const At& at = places.as<At>(row);
-        const auto within = [&](int axis) {
-          return static_cast<int>(at[axis] >= low[axis]) & static_cast<int>(at[axis] < high[axis]);
-        };
         *out = row;
-        out += 1 - (within(0) & within(1) & within(2));
+        out += is_outside(places.as<At>(row), low, high);
       }
       rows.insert(rows.end(), found.data(), out);
     }

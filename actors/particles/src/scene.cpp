@@ -118,11 +118,13 @@ void Scene::make_room(std::ptrdiff_t rows) {
   block_end_ = found_begin_ + size;
 }
 
-std::vector<Scene::Selection>::iterator Scene::select(const TestName& test,
-                                                      std::span<const std::uint8_t> is_left_out) {
+const Scene::Selection& Scene::add_selection(const TestName& test,
+                                             std::span<const std::uint8_t> is_left_out) {
   auto bins = std::make_unique<Bins>(setting_.plan, setting_.bounds, population(test.kind), false,
                                      is_left_out);
-  return selections_.insert(selections_.end(), {test, std::move(bins)});
+  std::vector<std::uint8_t> is_alone = bins->who_is_alone(actors_, setting_.plan.border());
+  selections_.push_back({test, std::move(bins), std::move(is_alone)});
+  return selections_.back();
 }
 
 Rows Scene::near_among(const Bins& bins, std::size_t kind, const Position& centre, double radius) {

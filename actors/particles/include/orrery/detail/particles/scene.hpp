@@ -165,24 +165,21 @@ class Scene {
   /// Those of them that pass a test.
   template <AgentKind T, class Test>
   Rows near_if(std::size_t kind, const decltype(T::at)& centre, double radius, const Test& test) {
-    const std::vector<T>& all = agents_of<T>(population(kind));
-    const auto fails = [&](const T& agent) { return !std::invoke(test, agent); };
     if constexpr (FixedTest<Test>) {
       if (setting_.manner == Manner::together) {
-        const TestName name = TestName::of(kind, test);
-        auto known = selections_.begin();
-        while (known != selections_.end() && known->test != name) ++known;
-        if (known == selections_.end()) [[unlikely]] {
-          std::vector<std::uint8_t> is_left_out(all.size());
-          std::ranges::transform(all, is_left_out.begin(), fails);
-          known = select(name, is_left_out);
+        const Selection& chosen = selection<T>(kind, test);
+        if constexpr (std::same_as<decltype(T::at), Position>) {
+          const bool is_around_itself = centre == start_ && radius >= 0 && radius <= reach_;
+          if (is_around_itself && chosen.is_alone[row_] != 0) return {};
         }
-        return near_among(*known->bins, kind, centre, radius);
+        return near_among(*chosen.bins, kind, centre, radius);
       }
     }
+    const std::vector<T>& all = agents_of<T>(population(kind));
+    const auto fails = [&](Row row) { return !std::invoke(test, all[row]); };
     const Rows found = near(kind, centre, radius);
     Row* const first = found_end_ - found.size();
-    return {first, std::remove_if(first, found_end_, [&](Row row) { return fails(all[row]); })};
+    return {first, std::remove_if(first, found_end_, fails)};
   }
 
   /// The ways from a cell to those around it, until the next `begin`.
@@ -234,7 +231,23 @@ class Scene {
   struct Selection {
     TestName test;
     std::unique_ptr<Bins> bins;
+    std::vector<std::uint8_t> is_alone;  ///< By actor in a box: 1 if surely none is within reach.
   };
+
+  template <AgentKind T, FixedTest Test>
+  const Selection& selection(std::size_t kind, const Test& test) {
+    for (const Selection& known : selections_) {
+      if (known.test == TestName::of(kind, test)) return known;
+    }
+    return select<T>(kind, test);
+  }
+  template <AgentKind T, FixedTest Test>
+  [[gnu::noinline]] const Selection& select(std::size_t kind, Test test) {
+    const std::vector<T>& all = agents_of<T>(population(kind));
+    std::vector<std::uint8_t> is_left_out(all.size());
+    std::ranges::transform(all, is_left_out.begin(), std::not_fn(test));
+    return add_selection(TestName::of(kind, test), is_left_out);
+  }
 
   [[noreturn]] void refuse_kind(const std::type_info& type) const;
   [[noreturn]] void refuse_reach(Position centre, double radius) const;
@@ -253,8 +266,7 @@ class Scene {
   Rows near_cells(std::size_t kind, const Point& centre, double radius);
   Rows near_among(const Bins& bins, std::size_t kind, const Position& centre, double radius);
   Rows near_among(const Bins& bins, std::size_t kind, const Point& centre, double radius);
-  std::vector<Selection>::iterator select(const TestName& test,
-                                          std::span<const std::uint8_t> is_left_out);
+  const Selection& add_selection(const TestName& test, std::span<const std::uint8_t> is_left_out);
   Bins& bins_of(std::size_t kind) {
     return bins_.empty() || !bins_[kind] ? make_bins(kind) : *bins_[kind];
   }

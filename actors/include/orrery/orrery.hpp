@@ -1,7 +1,8 @@
 #pragma once
 
-// Actors and all that is built from them, but for grammars (orrery/grammar.hpp), file formats
-// (orrery/io/), plain CAF actors (orrery/caf.hpp) and programs that call MPI (orrery/mpi.hpp).
+// Actors, arrays, groups, timelines, lattices and runs. These have headers of their own: agents
+// (orrery/particles.hpp), processes (orrery/process.hpp), N-body systems (orrery/gravity.hpp),
+// grammars, file formats (orrery/io/), plain CAF actors and programs that call MPI.
 
 #include <orrery/actor.hpp>
 #include <orrery/array.hpp>

@@ -59,8 +59,8 @@ def draw_stereogram() -> None:
             left.putpixel((x, y), shades[x + 16 - disparity])
     left.save(HERE / "left.png", optimize=True)
     right.save(HERE / "right.png", optimize=True)
-    words = "stereo left.png right.png --labels 16 --steps 100 --scale 16 --out depth.png".split()
-    subprocess.run([PROGRAMS / "orrery", *words], check=True, cwd=HERE)
+    words = "stereo left.png right.png --labels 16 --steps 100 --scale 16 --out depth.png"
+    subprocess.run([PROGRAMS / "orrery", *words.split()], check=True, cwd=HERE)
 
 
 if "depth" in sys.argv[1:] or not sys.argv[1:]:

@@ -24,7 +24,7 @@ set_tests_properties(${name} PROPERTIES TIMEOUT 180 FIXTURES_SETUP prelude)
 function(add_refusal name advice)
   add_test(NAME "programs/the compiler refuses ${name}"
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/expect_refusal.sh ${advice}
-                   "${compiler} -fsyntax-only" -include ${prelude}
+                   "${compiler} -fsyntax-only" ${ARGN} -include ${prelude}
                    -D${name} ${CMAKE_CURRENT_SOURCE_DIR}/${refused})
   set_tests_properties("programs/the compiler refuses ${name}"
                        PROPERTIES TIMEOUT 180 FIXTURES_REQUIRED prelude)
@@ -35,7 +35,11 @@ add_refusal(POINTER "Send the data itself")
 add_refusal(ITERATOR "Send the data itself")
 add_refusal(HIDDEN_POINTER "Send the data itself")
 add_refusal(HIDDEN_VIEW "Send the data itself")
-add_refusal(HIDDEN_HASH_TABLE "Use std::unordered_map")
+# From Boost 1.84 the table brings a `serialize`, of which cereal complains after our advice.
+if(Boost_VERSION VERSION_GREATER_EQUAL 1.84)
+  set(up_to_the_advice -Wfatal-errors)
+endif()
+add_refusal(HIDDEN_HASH_TABLE "Use std::unordered_map" ${up_to_the_advice})
 add_refusal(C_ARRAY "Use std::array")
 add_refusal(OPAQUE_CLASS "void serialize")
 add_refusal(SWAPPED_TARGET "The time or delay comes first")

@@ -10,7 +10,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source .ci/packages.sh
 
 dpkg --add-architecture arm64
-install_missing g++-aarch64-linux-gnu qemu-user cmake ninja-build ccache golly graphviz jq spin \
+install_missing g++-aarch64-linux-gnu qemu-user cmake ninja-build ccache golly graphviz jq \
   "${header_packages[@]}" "${library_packages[@]/%/:arm64}" {libcatch2-dev,librapidcheck-dev,pkgconf}:arm64
 
 check() {
@@ -21,8 +21,12 @@ check() {
     -DPKG_CONFIG_EXECUTABLE=aarch64-linux-gnu-pkg-config -DORRERY_WERROR=ON --log-level=NOTICE
   cmake --build build --parallel "$(nproc)" -- -k 0
   # qemu has no seccomp filters, and a limit on memory is its own and not the program's.
+  local cannot="may not read each other's memory|and takes no memory|limit of address space"
+  cannot+='|running out of memory'
+  # These three outlast their timeouts, and Spin runs none of our code.
+  local slow='killed at 50 random moments|resumes with the direct sums|keeps to the error that is asked'
   ctest --test-dir build --parallel "$(nproc)" --output-on-failure \
-    --exclude-regex "may not read each other's memory|and takes no memory|limit of address space" "$@"
+    --exclude-regex "$cannot|$slow|Spin finds" "$@"
 }
 export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=pch_defines,time_macros
 exec unshare --map-root-user --mount bash -ec "$(declare -f check); check \"\$@\"" check "${@:2}"

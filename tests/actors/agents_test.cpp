@@ -46,7 +46,7 @@ struct Watcher {
       throw std::logic_error("a test has picked others");
     };
     check(&Watcher::is_rare, sight);
-    check(&Watcher::is_rare, sight / 2);
+    check(&Watcher::is_rare, sight / 2.0);
     check(&Watcher::is_common, sight);
     check([](const Watcher& other) { return other.turns % 2 == 1; }, sight);
     check([this](const Watcher& other) { return other.is_common == is_common; }, sight);

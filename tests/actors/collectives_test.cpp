@@ -301,6 +301,8 @@ Task<> in_disorder(Player& /*player*/, Member whole) {
   co_await check_split(me);
 }
 
+Task<> pass_values(Player& /*player*/, Member me) { return check_values(std::move(me)); }
+
 Task<> split_and_leave(Player& /*player*/, Member me) {
   for (int time = 0; time < 50; ++time) co_await me.split(0, scrambled_key(me.rank()));
 }
@@ -347,7 +349,7 @@ TEST_CASE("such a group leaves nothing behind") {
 
 TEST_CASE("more nodes than are priced in full agree on their schedules") {
   Runtime runtime({.nodes = 67, .transport = Transport::shm});
-  CHECK_NOTHROW(test::play(runtime, 67, +[](Player&, Member me) { return check_values(me); }));
+  CHECK_NOTHROW(test::play(runtime, 67, pass_values));
 }
 
 Task<std::string> short_pick(test::Player& /*player*/, Member me) {

@@ -98,29 +98,17 @@ inline Task<> reduce() {
   co_await require_mean(cells, 1);
 }
 
-inline Task<> agree() {
+/// Has a group with a member on each node run `script`, which leaves `mean` in each.
+inline Task<> play(Task<> (Cell::*script)(orrery::Member), Index mean) {
   const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
-  co_await group.run(&Cell::agree);
-  co_await require_mean(group.members(), orrery::node_count());
+  co_await group.run(script);
+  co_await require_mean(group.members(), mean);
 }
 
-inline Task<> split() {
-  const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
-  co_await group.run(&Cell::agree_in_halves);
-  co_await require_mean(group.members(), orrery::node_count() / 2);
-}
-
-inline Task<> split_in_disorder() {
-  const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
-  co_await group.run(&Cell::agree_in_disorder);
-  co_await require_mean(group.members(), orrery::node_count());
-}
-
-inline Task<> exchange_sparsely() {
-  const auto group = co_await orrery::spawn_group<Cell>(orrery::node_count());
-  co_await group.run(&Cell::pass_to_three);
-  co_await require_mean(group.members(), 3);
-}
+inline Task<> agree() { return play(&Cell::agree, orrery::node_count()); }
+inline Task<> split() { return play(&Cell::agree_in_halves, orrery::node_count() / 2); }
+inline Task<> split_in_disorder() { return play(&Cell::agree_in_disorder, orrery::node_count()); }
+inline Task<> exchange_sparsely() { return play(&Cell::pass_to_three, 3); }
 
 inline Task<> save_and_restore() {
   const std::filesystem::path folder =

@@ -307,6 +307,26 @@ Task<> split_and_leave(Player& /*player*/, Member me) {
   for (int time = 0; time < 50; ++time) co_await me.split(0, scrambled_key(me.rank()));
 }
 
+/// The first member has its seat, and gives up while others still wait for theirs.
+Task<> split_and_give_up(Player& /*player*/, Member me) {
+  co_await me.split(0, scrambled_key(me.rank()));
+  if (me.rank() == 0) throw std::runtime_error("given up");
+}
+
+Task<> cut_splits_short() {
+  for (int time = 0; time < 50; ++time) {
+    const auto group = co_await spawn_group<Player>(200);
+    bool has_failed = false;
+    try {
+      co_await group.run(split_and_give_up);
+    } catch (const ActorError&) {
+      has_failed = true;
+    }
+    EXPECT(has_failed);
+    co_await group.destroy();
+  }
+}
+
 void check_all_sizes(const Options& options) {
   Runtime runtime(options);
   for (int members = 1; members <= 17; ++members) {
@@ -345,6 +365,16 @@ TEST_CASE("such a group leaves nothing behind") {
   };
   const std::size_t before = heap_after_splits();
   CHECK(heap_after_splits() < before + 30'000);  // Fifty lists of ranks would be 60,000 or more.
+}
+
+TEST_CASE("nor does a split that is cut short, once its group is destroyed") {
+  Runtime runtime;
+  const auto heap_after_splits = [&] {
+    runtime.run(cut_splits_short);
+    return mallinfo2().uordblks;
+  };
+  const std::size_t before = heap_after_splits();
+  CHECK(heap_after_splits() < before + 30'000);
 }
 
 TEST_CASE("more nodes than are priced in full agree on their schedules") {

@@ -112,10 +112,11 @@ net::Options network_options(const Options& options) {
           .other_repeat_flags = repeat_flags(options)};
 }
 
-net::NodeMain node_main(const Options& options, const Tracing& tracing) {
-  return [&options, &tracing](net::Endpoint& endpoint) {
+net::NodeMain node_main(const Options& options, const Tracing& tracing,
+                        Standstill* standstill = nullptr) {
+  return [&options, &tracing, standstill](net::Endpoint& endpoint) {
     const Node::Visit outside(nullptr);  // The thread may go on after the node.
-    Node node(endpoint, options);
+    Node node(endpoint, options, standstill);
     tracing.attach(node);
     try {
       node.serve();
@@ -143,7 +144,7 @@ void stand_by(Transport transport) try {
 }
 
 std::unique_ptr<net::Network> start_network(
-    const Options& options, const Tracing& tracing, Cluster* attached,
+    const Options& options, const Tracing& tracing, Standstill& standstill, Cluster* attached,
     const std::function<void(const std::string&)>& on_unnoticed_failure) try {
   explain_exhaustion();
   net::Options network = network_options(options);
@@ -154,7 +155,7 @@ std::unique_ptr<net::Network> start_network(
     return net::detail::start_node_programs(network, std::move(command));
   }
   if (options.transport != Transport::mpi) {
-    return net::Network::start(network, node_main(options, tracing));
+    return net::Network::start(network, node_main(options, tracing, &standstill));
   }
   Cluster& cluster = attached != nullptr ? *attached : Cluster::world();
   cluster.announce(encoded(Briefing::of(options)));

@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 
+#include "standstill.hpp"
 #include "trace/tracing.hpp"
 
 namespace orrery::detail {
@@ -18,10 +19,10 @@ using net::detail::Cluster;
 /// On `mpi`, returns on the first rank alone. Throws `UsageError`.
 void stand_by(Transport transport);
 
-/// `options` and `tracing` must outlive the network. On `mpi` it runs on `attached`, or if that is
-/// null on the world. Throws `UsageError`.
+/// `options`, `tracing` and `standstill` must outlive the network. On `mpi` it runs on `attached`,
+/// or if that is null on the world. Throws `UsageError`.
 std::unique_ptr<net::Network> start_network(
-    const Options& options, const Tracing& tracing, Cluster* attached,
+    const Options& options, const Tracing& tracing, Standstill& standstill, Cluster* attached,
     const std::function<void(const std::string&)>& on_unnoticed_failure);
 
 }  // namespace orrery::detail

@@ -4,6 +4,7 @@
 
 #include "guest_scheduler.hpp"
 #include "inbox.hpp"
+#include "standstill.hpp"
 #include "trace/tracer.hpp"
 #include "worker_pool.hpp"
 
@@ -43,10 +44,16 @@ class InterpreterTurns {
 
 }  // namespace
 
-Node::Node(net::Endpoint& its_endpoint, const Options& its_options)
-    : endpoint(its_endpoint), options(its_options) {}
+Node::Node(net::Endpoint& its_endpoint, const Options& its_options, Standstill* shared)
+    : endpoint(its_endpoint),
+      options(its_options),
+      standstill(options.transport == Transport::threads && endpoint.node_count() > 1 ? shared
+                                                                                      : nullptr) {
+  if (standstill != nullptr) standstill->join(*this);
+}
 
 Node::~Node() {
+  if (standstill != nullptr) standstill->leave(*this);
   const Visit visit(this);
   tracer.reset();
   outbox.close();
@@ -232,6 +239,10 @@ bool Node::run_other_sources() {
 }
 
 void Node::rest(net::Time latest) {
+  if (standstill != nullptr && standstill->is_called()) [[unlikely]] {
+    standstill->attend();
+    return settle();  // What was done for it may have left work.
+  }
   const std::optional<net::Time> caf_due = caf_ ? caf_->next_due() : std::nullopt;
   const bool timed = !timers.empty() && !(tracer && tracer->is_replaying());
   const bool passive = !timed && !caf_due && !(inbox_ && inbox_->held());

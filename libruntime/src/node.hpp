@@ -30,6 +30,7 @@ namespace orrery::detail {
 class CafScheduler;
 class GuestScheduler;
 class Inbox;
+class Standstill;
 class Tracer;
 class WorkerPool;
 
@@ -41,7 +42,8 @@ class Node final : net::Receiver {
                              boost::intrusive::member_hook<Waiter, WaiterHook, &Waiter::hook>,
                              boost::intrusive::constant_time_size<false>>;
 
-  Node(net::Endpoint& its_endpoint, const Options& its_options);
+  /// `shared` is for nodes that are threads of one process.
+  Node(net::Endpoint& its_endpoint, const Options& its_options, Standstill* shared);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   /// Ends every actor. What they send as they go is dropped.
@@ -56,6 +58,7 @@ class Node final : net::Receiver {
   }
 
   static Node* current_if_any() { return current_node; }
+  void become_current() { current_node = this; }
 
   /// Makes a node current, and at the end of the scope the one that was before.
   class Visit {
@@ -79,6 +82,8 @@ class Node final : net::Receiver {
     if (!settled()) settle_slowly();
   }
   bool settled() const { return ready_.empty() && directory.settled(); }
+  /// Whether its next turn would resume a task, or deliver a message that it has sent itself.
+  bool has_local_work() { return !settled() || !delivering_.empty() || !outbox.local().empty(); }
 
   /// Returns who was running. An address has just been written field by field, and to copy it in
   /// one piece would stall the processor for longer than most handlers take.
@@ -115,6 +120,7 @@ class Node final : net::Receiver {
 
   net::Endpoint& endpoint;
   const Options& options;
+  Standstill* const standstill;  ///< Null unless it is one of several threads.
   const int id = endpoint.node();
   const int count = endpoint.node_count();
   Context running{.actor = {.node = id}};

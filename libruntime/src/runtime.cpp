@@ -71,9 +71,9 @@ class Runtime::Job {
     detail::check_output_files(options_);
     earlier_outputs_.refused = true;  // Until the nodes have started.
     tracing_.create_file();
-    network_ = detail::start_network(options_, tracing_, attached_.get(),
+    network_ = detail::start_network(options_, tracing_, standstill_, attached_.get(),
                                      options_.exit_when_stuck ? exit_stuck : nullptr);
-    node_ = std::make_unique<Node>(network_->endpoint(), options_);
+    node_ = std::make_unique<Node>(network_->endpoint(), options_, &standstill_);
     tracing_.attach(*node_);
     node_count_ = node_->count;
     earlier_outputs_.refused = false;
@@ -156,6 +156,7 @@ class Runtime::Job {
     io::write_file(options_.link_load, graph::draw_link_load(traffic.topology, traffic.link_bytes));
   }
 
+  detail::Standstill standstill_;
   std::unique_ptr<detail::Cluster> attached_;  ///< A communicator of the program's own, if any.
   Options options_;
   detail::Tracing tracing_{options_};

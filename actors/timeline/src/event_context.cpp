@@ -131,7 +131,7 @@ void EventContext::cancel(const EventId& event) const {
   const Pending cancellation = Pending::cancellation_of(event);
   if (event.time < scheduler.end_ && event.target == id) {
     scheduler.agenda_.add(cancellation);
-  } else if (population.is_here(event.target)) {
+  } else if (population.are_all_here() || population.is_here(event.target)) {
     scheduler.keep(cancellation, {});
   } else {
     scheduler.departures_.add(population.node_of(event.target), cancellation, {});
@@ -156,7 +156,10 @@ ArrayHandle EventContext::array_of(ElementKind kind) const {
 
 std::uint64_t EventContext::seed() const { return scheduler.options_.seed; }
 
-std::shared_ptr<const double> EventContext::clock() const { return scheduler.clock_; }
+std::shared_ptr<const double> EventContext::clock() const {
+  // The scheduler that runs this event may be another node's.
+  return Scheduler::of(scheduler.population_.around(id).array().id).clock_;
+}
 
 EventId EventContext::schedule_turn(double due, HandlerId handler, std::uint64_t serial) const {
   const std::uint64_t stamp =

@@ -20,17 +20,34 @@ Index total_size(std::span<const DrivenArray> arrays) {
   return total;
 }
 
+bool may_move(std::span<const DrivenArray> arrays) {
+  const auto moves = [](const DrivenArray& array) {
+    return array.codec && array.handle.placement.function.get() == nullptr;
+  };
+  return std::ranges::all_of(arrays, moves) && total_size(arrays) <= most_gathered_elements;
+}
+
+/// The one node has to know where every element is.
+bool may_stand_in(std::span<const DrivenArray> arrays) {
+  return can_stop_other_nodes() && node_count() <= few_nodes &&
+         std::ranges::all_of(arrays, &DrivenArray::gathers);
+}
+
 /// Roughly, there and back. The nodes meet about twenty times on the way.
-double seconds_to_move(Index elements, std::size_t bytes, double seconds_a_meeting) {
-  return (2e-6 * static_cast<double>(elements + node_count())) +
-         (2e-9 * static_cast<double>(bytes)) + (20 * seconds_a_meeting);
+double seconds_to_gather(std::span<const DrivenArray> arrays, std::size_t bytes,
+                         double seconds_a_meeting) {
+  const auto nodes = static_cast<double>(node_count());
+  const double moving_or_stopping =
+      may_move(arrays) ? 2e-6 * (static_cast<double>(total_size(arrays)) + nodes) : 100e-6 * nodes;
+  return moving_or_stopping + (2e-9 * static_cast<double>(bytes)) + (20 * seconds_a_meeting);
 }
 
 /// Nothing if an element's `serialize` throws.
-Task<std::vector<TimelineNode::Holdings>> list_holdings(Group<TimelineNode> nodes) {
+Task<std::vector<TimelineNode::Holdings>> list_holdings(Group<TimelineNode> nodes,
+                                                        bool with_elements) {
   std::vector<Task<TimelineNode::Holdings>> answers(nodes.size());
   for (int node = 0; node < nodes.size(); ++node) {
-    answers[node] = nodes[node].ask<TimelineNode::ListHoldings>();
+    answers[node] = nodes[node].ask<TimelineNode::ListHoldings>(with_elements);
   }
   try {
     co_return co_await when_all(std::move(answers));
@@ -61,12 +78,8 @@ Task<bool> move_holdings(std::span<const DrivenArray> arrays,
 }  // namespace
 
 std::uint64_t Gathering::first_pause(std::span<const DrivenArray> arrays) {
-  const auto may_move = [](const DrivenArray& array) {
-    return array.codec && array.handle.placement.function.get() == nullptr;
-  };
   // A trace would lose the causes of the events that move.
-  const bool may_gather = std::ranges::all_of(arrays, may_move) && !is_traced() &&
-                          total_size(arrays) <= most_gathered_elements;
+  const bool may_gather = (may_move(arrays) || may_stand_in(arrays)) && !is_traced();
   // A pause takes a message to each node.
   return may_gather ? std::max<std::uint64_t>(WindowTimer::windows, node_count()) : UINT64_MAX;
 }
@@ -101,32 +114,36 @@ Task<TimelineNode::Outcome> Gathering::consider(Group<TimelineNode> nodes,
   last_waiting_ = waiting;
 
   const double gain = waiting * (until - pause.next) / pause.times.span;
-  const Index elements = total_size(arrays);
-  if (!is_worth(seconds_to_move(elements, bytes_, waiting), gain)) co_return outcome;
+  if (!is_worth(seconds_to_gather(arrays, bytes_, waiting), gain)) co_return outcome;
 
-  const std::vector<TimelineNode::Holdings> holdings = co_await list_holdings(nodes);
+  const bool moves = may_move(arrays);
+  const std::vector<TimelineNode::Holdings> holdings = co_await list_holdings(nodes, moves);
   Index living = 0;
   bytes_ = 0;
   for (const TimelineNode::Holdings& own : holdings) {
     bytes_ += own.bytes;
     for (const std::vector<std::uint32_t>& indices : own.indices) living += indices.size();
   }
-  const double cost = seconds_to_move(elements, bytes_, waiting);
+  const double cost = seconds_to_gather(arrays, bytes_, waiting);
   if (!is_worth(cost, gain)) co_return outcome;
 
   double saved = 0;
-  if (!holdings.empty() && elements <= most_gathered_elements &&
+  if (!holdings.empty() && (moves || may_stand_in(arrays)) &&
       bytes_ <= std::min(most_gathered_bytes, current_options().memory_cap / 8)) {
     const auto host = static_cast<int>(
         std::ranges::max_element(holdings, {}, &TimelineNode::Holdings::bytes) - holdings.begin());
-    if (co_await move_holdings(arrays, holdings, host)) {
-      const TimelineNode::RunGathered run{until, window, cost, stay_ * cost,
-                                          living == elements ? Gathered::all : Gathered::living};
+    TimelineNode::RunGathered run{until, window, cost, stay_ * cost, Gathered::events};
+    bool is_ready = true;
+    if (moves) {
+      run.gathered = living == total_size(arrays) ? Gathered::all : Gathered::living;
+      is_ready = co_await move_holdings(arrays, holdings, host);
+    }
+    if (is_ready) {
       const Duration start = now();
       outcome = co_await nodes[host].ask(run);
       saved = (window * static_cast<double>(outcome.report.windows)) - (now() - start).count();
     }
-    co_await move_holdings(arrays, holdings, std::nullopt);
+    if (moves) co_await move_holdings(arrays, holdings, std::nullopt);
   }
   lost_ = 0;
   patience_ = saved > 0 ? 0 : 4 * std::max(patience_, first_patience);

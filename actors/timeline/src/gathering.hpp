@@ -10,7 +10,8 @@
 namespace orrery::detail {
 
 /// Where windows are so short that nodes mostly wait for each other, this brings all elements to
-/// one node, has it run them alone, and takes them back.
+/// one node, has it run them alone, and takes them back. Among threads, elements that cannot
+/// move stay, and the one node stands in for the others.
 ///
 /// Where an element lives changes no result, so it can go by the clock. It moves nothing until the
 /// waiting has cost a fair part of what the moves would, and asks for more after each

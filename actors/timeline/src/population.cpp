@@ -100,7 +100,7 @@ void Population::refresh() {
     largest_size_ = std::max(largest_size_, residents.array_size());
     are_all_here_ = are_all_here_ && residents.are_all_here();
   }
-  are_all_here_ = are_all_here_ || gathered_ == Gathered::all;
+  are_all_here_ = are_all_here_ || gathered_ == Gathered::all || gathered_ == Gathered::events;
   if (largest_size_ <= ids_.newborn()) return;
   throw std::length_error(
       fmt::format("an array of this timeline holds at most {} elements", ids_.newborn()));
@@ -117,7 +117,7 @@ void Population::declare(Gathered gathered) {
   gathered_ = gathered;
   refresh();
   for (std::size_t array = 0; array < arrays_.size(); ++array) {
-    in_array(array).use_table(gathered != Gathered::none);
+    in_array(array).use_table(gathered == Gathered::living || gathered == Gathered::all);
   }
 }
 

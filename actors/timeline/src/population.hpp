@@ -15,8 +15,13 @@ std::size_t number_of(HostId array, std::span<const DrivenArray> arrays);
 /// Throws unless the event is for one of their elements, as that of another timeline may not be.
 void check_cancelled(const EventId& event, std::span<const DrivenArray> arrays);
 
-/// Which elements have been brought to this node. Those that have ended stay where they were.
-enum class Gathered : std::uint8_t { none, living, all };
+/// What has been brought to this node.
+enum class Gathered : std::uint8_t {
+  none,
+  living,  ///< Elements that have ended stay where they were.
+  all,
+  events,  ///< Those of all elements, which stay on their nodes.
+};
 
 /// The `Residents` of all of a timeline's arrays, by the elements' ids.
 class Population {
@@ -44,6 +49,7 @@ class Population {
   Address address_of(std::uint32_t id) { return around(id).address_of(ids_.index_of(id)); }
   int node_of(std::uint32_t id) { return around(id).node_of(ids_.index_of(id)); }
   bool is_here(std::uint32_t id) { return around(id).is_here(ids_.index_of(id)); }
+  /// Whether every event stays on this node.
   bool are_all_here() const { return are_all_here_; }
   /// As far as this node has been told.
   bool are_all_at_home();

@@ -212,8 +212,8 @@ void Scheduler::open_window(double start, double limit) {
   agenda_.open(calendar_, end_, options_.lookahead > 0 ? population_.largest_size() : 1);
 }
 
-[[gnu::always_inline]] inline void Scheduler::handle(const Pending& event, const Acting& acting) {
-  Residents& residents = population_.around(event.target);
+[[gnu::always_inline]] inline void Scheduler::handle(const Pending& event, const Site& site) {
+  Residents& residents = site.population.around(event.target);
   const std::uint32_t index = population_.ids().index_of(event.target);
   const auto [element, counters] = residents.find(index);
   counters_ = counters;
@@ -222,7 +222,7 @@ void Scheduler::open_window(double start, double limit) {
     return;
   }
   const Address address = residents.address_of(index);
-  acting.become({address, event.handler()});
+  site.acting.become({address, event.handler()});
   EventContext context{.scheduler = *this,
                        .element = element,
                        .time = event.time,
@@ -250,13 +250,16 @@ void Scheduler::open_window(double start, double limit) {
   latest_ = std::max(latest_, event.time);
 }
 
-bool Scheduler::work() {
+[[gnu::always_inline]] inline bool Scheduler::work_at(std::invocable<const Pending&> auto site_of) {
   if (!unrouted_.empty()) file();
-  const Acting acting(current_context());
+  if (!next_round_.empty()) [[unlikely]] {
+    unrouted_ = std::exchange(next_round_, {});
+  }
   const bool timed = options_.load == LoadMeasure::time;
   Duration since = timed ? now() : Duration{};
   const Pending* first = nullptr;
   while ((first = agenda_.first()) != nullptr) {
+    const Site site = site_of(*first);
     // An element that has called `stop` is busy too, until the node has ended it.
     if (--events_until_pause_ < 0 || is_busy(population_.address_of(first->target))) {
       events_until_pause_ = events_between_pauses;
@@ -270,7 +273,7 @@ bool Scheduler::work() {
       }
       continue;
     }
-    handle(event, acting);
+    handle(event, site);
     discard(event);
     if (timed) [[unlikely]] {
       const Duration until = now();
@@ -281,6 +284,18 @@ bool Scheduler::work() {
   }
   route();
   return first == nullptr;
+}
+
+bool Scheduler::work() {
+  const Acting acting(current_context());
+  return work_at([&](const Pending& /*event*/) { return Site{population_, acting}; });
+}
+
+bool Scheduler::work(const StoppedNodes& nodes, std::span<Population* const> populations) {
+  return work_at([&](const Pending& event) {
+    const int node = population_.node_of(event.target);
+    return Site{*populations[node], nodes.visit(node)};
+  });
 }
 
 std::optional<Address> Scheduler::busy_element() {

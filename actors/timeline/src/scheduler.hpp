@@ -1,5 +1,6 @@
 #pragma once
 
+#include <orrery/detail/stopped_nodes.hpp>
 #include <orrery/timeline.hpp>
 
 #include <cmath>
@@ -77,6 +78,16 @@ class Scheduler {
   /// The element that `work` is waiting for.
   std::optional<Address> busy_element();
 
+  // One node can stand in for all, with their events in its calendar, while they are stopped.
+
+  /// Takes over what the others have pending, if anything, and gives each node's population.
+  std::vector<Population*> take_over(const StoppedNodes& nodes);
+  /// `work`, with each event handled on its element's node. If the window is not over, it leaves
+  /// the next event's node the current one.
+  bool work(const StoppedNodes& nodes, std::span<Population* const> populations);
+  /// Makes departures of the others' events. The window may be unfinished.
+  void hand_back();
+
   /// Shows `see` every event and its box, in no particular order, while no window is open.
   void show_pending(const std::function<void(const Pending&, Bytes)>& see);
 
@@ -114,6 +125,12 @@ class Scheduler {
     Residents& residents() const;
 
     std::size_t array_;
+  };
+
+  /// The node on which an event is handled, which is the current one.
+  struct Site {
+    Population& population;
+    const Acting& acting;
   };
 
   static constexpr int events_between_pauses = 2048;
@@ -159,7 +176,8 @@ class Scheduler {
   double suit_calendar(double start, double end, double limit);
   /// Parts what handlers have scheduled into departures and events to be filed.
   void route();
-  void handle(const Pending& event, const Acting& acting);
+  bool work_at(std::invocable<const Pending&> auto site_of);
+  void handle(const Pending& event, const Site& site);
 
   /// Tells the nodes that number the births.
   void announce_birth(const Pending& event, Bytes box);
@@ -204,6 +222,8 @@ class Scheduler {
   std::vector<Pending> unrouted_;
   std::vector<const Pending*> staying_;
   std::vector<const Pending*> leaving_;
+  /// With no lookahead, these wait for the rest of a window that `hand_back` has cut short.
+  std::vector<Pending> next_round_;
   double earliest_unfiled_ = never;
   int events_until_pause_ = events_between_pauses;
 

@@ -81,8 +81,9 @@ void TimelineNode::on(const Distribute& distribute) {
   scheduler_.distribute(distribute.events);
 }
 
-TimelineNode::Holdings TimelineNode::on(ListHoldings /*list*/) {
+TimelineNode::Holdings TimelineNode::on(ListHoldings list) {
   Holdings holdings{.bytes = scheduler_.pending_bytes()};
+  if (!list.with_elements) return holdings;
   for (const DrivenArray& array : scheduler_.population().arrays()) {
     ArrayShard& shard = shard_of(array.handle.id);
     Writer measure(nullptr, copy_buffers);
@@ -139,6 +140,7 @@ Task<TimelineNode::Outcome> TimelineNode::on(RunAlone run) {
 }
 
 Task<TimelineNode::Outcome> TimelineNode::on(RunGathered run) {
+  if (run.gathered == Gathered::events) co_return co_await stand_in(run);
   scheduler_.population().declare(run.gathered);
   Outcome outcome;
   TimeAccount account(run, scheduler_.events());
@@ -149,6 +151,49 @@ Task<TimelineNode::Outcome> TimelineNode::on(RunGathered run) {
     if (account.is_time_to_stop(scheduler_.events())) break;
   }
   scheduler_.population().declare(Gathered::none);
+  co_return outcome;
+}
+
+// The others stand still only while they would have nothing to do. So they go on when an event has
+// sent a message, and now and then for their timers, and are stopped again once all is silent.
+Task<TimelineNode::Outcome> TimelineNode::stand_in(RunGathered run) {
+  constexpr Duration longest_stop = std::chrono::milliseconds(4);
+  constexpr Duration longest_wait = std::chrono::milliseconds(1);
+  Outcome outcome;
+  TimeAccount account(run, scheduler_.events());
+  bool is_window_over = true;
+  bool goes_on = true;
+  const auto act = [&](const StoppedNodes& nodes) {
+    if (!nodes.are_silent()) return;
+    const std::vector<Population*> populations = scheduler_.take_over(nodes);
+    const Duration end = now() + longest_stop;
+    for (;;) {
+      if (is_window_over) {
+        const double start = scheduler_.earliest();
+        goes_on = start < run.until && !scheduler_.awaits_births() &&
+                  !account.is_time_to_stop(scheduler_.events());
+        if (!goes_on) return;
+        ++outcome.report.windows;
+        scheduler_.open_window(start, run.until);
+      }
+      is_window_over = scheduler_.work(nodes, populations);
+      if (is_window_over) continue;
+      if (scheduler_.busy_element() || !nodes.are_silent() || now() > end) return;
+    }
+  };
+  scheduler_.population().declare(Gathered::events);
+  try {
+    for (Duration last_progress = now(); goes_on && now() < last_progress + longest_wait;) {
+      co_await sleep_for({});
+      const std::uint64_t earlier = scheduler_.events();
+      stop_other_nodes(act);
+      if (scheduler_.events() != earlier) last_progress = now();
+    }
+  } catch (const ActorError& error) {
+    outcome.failure = failure_of(error);
+  }
+  scheduler_.population().declare(Gathered::none);
+  scheduler_.hand_back();
   co_return outcome;
 }
 

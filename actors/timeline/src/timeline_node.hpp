@@ -57,9 +57,11 @@ class TimelineNode {
   struct RunAlone {
     double until = 0;
   };
-  struct ListHoldings {};
-  /// For the node on which the living elements have been gathered. It runs for as long as no event
-  /// has to leave it, and it is not slower than all nodes were.
+  struct ListHoldings {
+    bool with_elements = true;  ///< Or else only their events.
+  };
+  /// For the node on which the living elements have been gathered, or which is to gather their
+  /// events. It runs for as long as no event has to leave it, and it is not slower than all were.
   struct RunGathered {
     double until = 0;
     double seconds_a_window = 0;
@@ -85,6 +87,8 @@ class TimelineNode {
   /// `WindowExchange::synchronise`, and then a second one if there are events that homes have to
   /// pass on, or births to be numbered for a window that opens before `until`.
   Task<double> synchronise_among_many(Member me, bool failed, double until);
+  /// `RunGathered` for `Gathered::events`.
+  Task<Outcome> stand_in(RunGathered run);
   /// These two note a handler's failure in `outcome`. The first gives false if the window is not
   /// over, and the second then has to follow.
   bool begin_window(double start, double until, Outcome& outcome);

@@ -28,7 +28,8 @@ struct Phold {
   int work = 0;  ///< Further rounds of hashing for each event.
   double end = 0;
   bool settled = false;  ///< Only what follows the last pause is timed.
-  bool gathers = true;
+  bool moves = true;
+  orrery::Transport transport = orrery::Transport::threads;
 };
 
 /// The model itself, which both sides share.
@@ -89,11 +90,18 @@ Result on_heap(const Phold& model) {
 struct Start {};
 struct Hop {};
 
-template <bool Gathers>
-class Element {
+/// A class like most, which says nothing about moves, and so stays on its node unless it is
+/// balanced.
+class Stays {};
+/// It allows the timeline to move it.
+class Moves {
  public:
-  static constexpr bool gathers = Gathers;
+  static constexpr bool gathers = true;
+};
 
+template <class Habit>
+class Element : public Habit {
+ public:
   explicit Element(const Phold& model) : model_(model) {}
 
   void on(Start /*start*/, orrery::Event<Element>& event) {
@@ -150,8 +158,9 @@ class Contest {
   }
   bench::Round timeline(int nodes, bool balance = false) const {
     return [this, nodes, balance] {
-      const auto run = model_.gathers ? on_timeline<Element<true>> : on_timeline<Element<false>>;
-      return checked(orrery::Runtime({.nodes = nodes}).run([&] { return run(model_, balance); }));
+      const auto run = model_.moves ? on_timeline<Element<Moves>> : on_timeline<Element<Stays>>;
+      orrery::Runtime runtime({.nodes = nodes, .transport = model_.transport});
+      return checked(runtime.run([&] { return run(model_, balance); }));
     };
   }
   /// Two runs of one node at once, which is the most that two cores can give.
@@ -240,8 +249,12 @@ int main(int argc, char** argv) {
   add_ceiling(report, "PHOLD 16,384 x 16, two separate runs", {.active = 16384, .end = 6});
   Phold small{.active = 64, .events_each = 1, .end = 3000};
   add_phold(report, "PHOLD 64 x 1", small, 1 / 1.3);
-  small.gathers = false;
-  add_phold(report, "PHOLD 64 x 1 that cannot be gathered", small, 1 / 1.3);
+  small.transport = orrery::Transport::shm;
+  add_phold(report, "PHOLD 64 x 1 in processes", small, 1 / 1.3);
+  small.moves = false;
+  add_phold(report, "PHOLD 64 x 1 that cannot move, in processes", small, 1 / 1.3);
+  small.transport = orrery::Transport::threads;
+  add_phold(report, "PHOLD 64 x 1 that cannot move", small, 1 / 1.3);
   Phold lopsided{.active = 4096, .idle = 4096, .events_each = 4, .work = 200, .end = 40};
   add_balanced(report, "lopsided, with the balancing", lopsided, 1.6);
   add_ceiling(report, "lopsided, two separate runs", lopsided);

@@ -43,11 +43,13 @@ struct DrivenArray {
   ArrayHandle handle;
   ElementKind kind = 0;
   std::optional<ElementCodec> codec;  ///< If its elements move unasked.
+  bool gathers = true;                ///< Whether another node's thread may run them.
 
   template <class T>
   static DrivenArray of(const Array<T>& array) {
     DrivenArray driven{array.handle(), element_construction<T>};
     if constexpr (moves_unasked<T>()) driven.codec = ElementCodec::of<T>();
+    if constexpr (requires { T::gathers; }) driven.gathers = T::gathers;
     return driven;
   }
 };
@@ -134,10 +136,10 @@ inline constexpr int times_among = (int{std::same_as<U, T>} + ...);
 /// order of (time, priority, sender's array and index, how many the sender had scheduled before).
 /// Time starts at 0. An index alone names an element of the first array.
 ///
-/// While windows are too short for several nodes, a run gathers the elements on one, and takes them
-/// back before it ends. It does so for aggregates of numbers, handles and standard containers, and
-/// for any other class that says `static constexpr bool gathers = true;`. With `false`, it never
-/// does.
+/// While windows are too short for several nodes, one node runs all events. Aggregates of numbers,
+/// handles and standard containers move there and back, as does any class that says
+/// `static constexpr bool gathers = true;`. Others stay, and on `threads` that node acts for
+/// theirs. `gathers = false` forbids both.
 ///
 /// An array has at most one timeline, which lasts until its arrays are destroyed. This object
 /// cannot travel, and does one thing at a time; timelines of different arrays run side by side.

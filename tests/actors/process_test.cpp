@@ -64,6 +64,23 @@ std::string outcome_of(Stage::Script script) {
   });
 }
 
+Process greet(Stage& stage, const std::string& name) {
+  co_await hold(1);
+  stage.note(name);
+}
+
+// The address sanitiser would keep their locals apart from the stack.
+[[gnu::noinline, gnu::no_sanitize_address]] void greet_a_temporary(Stage& stage) {
+  start(greet(stage, "Ada"));
+}
+[[gnu::noinline, gnu::no_sanitize_address]] void start_a_closure(Stage& stage) {
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): that is the mistake.
+  start([&stage]() -> Process {
+    co_await hold(1);
+    stage.note("late");
+  }());
+}
+
 struct Referral {
   double since = 0;
 };
@@ -279,6 +296,26 @@ TEST_CASE("the mistakes that a compiler cannot see are named") {
     const ActorError error = co_await test::error_of(timeline.run());
     CHECK_THAT(error.text(), Contains("in its constructor"));
   });
+}
+
+TEST_CASE("a process that would refer to what is gone fails the run before it begins") {
+  CHECK_THAT(outcome_of([](Stage& s) -> Process {
+               co_await hold(2);
+               greet_a_temporary(s);
+             }),
+             Contains("at time 2: the process greet (process_test.cpp:") &&
+                 Contains("Have it take that by value"));
+  CHECK_THAT(outcome_of([](Stage& s) -> Process {
+               start_a_closure(s);
+               co_return;
+             }),
+             Contains("must capture nothing"));
+  CHECK(outcome_of([](Stage& s) -> Process {
+          const std::string kept = "Grace";
+          start(greet(s, kept));
+          co_await greet(s, "Ada");
+          co_await hold(1);
+        }) == "Ada@1 Grace@1 ");
 }
 
 TEST_CASE("a run that ends says who waits for what") {

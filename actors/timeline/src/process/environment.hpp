@@ -123,6 +123,8 @@ class Environment final : private Step {
   double now = 0;
   StepQueue steps;
   bool is_running = false;
+  /// While it runs: what is called from here on has its stack below this address.
+  std::uintptr_t stack_top = 0;
   bool is_discarding = false;  ///< Coroutines are being destroyed where they wait.
 
   boost::intrusive::list<ProcessState,

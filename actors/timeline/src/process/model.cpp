@@ -98,16 +98,18 @@ std::string Model::waiting() const {
 
 namespace detail {
 
-Running::Running(Environment& environment)
+[[gnu::noinline]] Running::Running(Environment& environment)
     : environment_(environment), outer_(environment.node->current) {
   if (environment.is_running) throw std::logic_error("a model cannot be run by its own process");
   if (outer_ != nullptr && !outer_->is_running) outer_ = nullptr;
   environment.is_running = true;
+  environment.stack_top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
   environment.node->make_current(&environment);
 }
 
 Running::~Running() {
   environment_.is_running = false;
+  environment_.stack_top = 0;
   environment_.node->make_current(outer_);
 }
 

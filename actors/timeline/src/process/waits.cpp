@@ -172,6 +172,20 @@ void DropWait::operator()(Wait* wait) const noexcept {
   delete wait;
 }
 
+[[gnu::noinline]] void check_outlasts_call(const volatile void* argument,
+                                           const std::source_location& process) {
+  Environment& model = Environment::current();
+  const auto address = reinterpret_cast<std::uintptr_t>(argument);
+  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  if (address < here || address >= model.stack_top) [[likely]] {
+    return;
+  }
+  model.fail(fmt::format(
+      "at time {}: the process {} ({}) refers to a temporary or a local that is gone before it "
+      "begins. Have it take that by value. A lambda that is a process must capture nothing",
+      model.now, function_at(process), line_at(process)));
+}
+
 void DropFrame::operator()(ProcessFrame* frame) const noexcept {
   if (frame->process == nullptr) {
     report_unused([&] {

@@ -158,10 +158,27 @@ class [[nodiscard("orrery: put co_await before this, or start(...) around it")]]
   using Result = R;
   using ProcessResult = R;
 
-  struct promise_type : detail::ResultFrame<R> {
+  template <class... Parameters>
+  struct Promise : detail::ResultFrame<R> {
+    /// For a compiler that shows a lambda's closure in some other way.
+    Promise() = default;
+    explicit Promise(const std::remove_reference_t<Parameters>&... arguments,
+                     std::source_location here = std::source_location::current()) {
+      (check<Parameters>(arguments, here), ...);
+    }
+
     ProcessOf get_return_object(std::source_location here = std::source_location::current()) {
       this->where = here;
       return ProcessOf(this);
+    }
+
+   private:
+    template <class Parameter>
+    static void check([[maybe_unused]] const std::remove_reference_t<Parameter>& argument,
+                      [[maybe_unused]] const std::source_location& here) {
+      if constexpr (detail::MayDangle<Parameter>) {
+        detail::check_outlasts_call(std::addressof(argument), here);
+      }
     }
   };
 
@@ -202,3 +219,9 @@ auto start(ProcessOf<R> process) {
 ProcessHandle this_process();
 
 }  // namespace orrery
+
+template <class R, class... Parameters>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): ProcessOf is a type of ours.
+struct std::coroutine_traits<orrery::ProcessOf<R>, Parameters...> {
+  using promise_type = typename orrery::ProcessOf<R>::template Promise<Parameters...>;
+};

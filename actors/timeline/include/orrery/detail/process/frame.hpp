@@ -51,6 +51,19 @@ struct ProcessFrame {
   std::source_location where;  ///< Where it has last been suspended.
 };
 
+/// Fails the run if `argument` lies on the stack of a function that will have returned before the
+/// process that is being made can begin.
+void check_outlasts_call(const volatile void* argument, const std::source_location& process);
+
+/// A reference to an object, other than the closure of a lambda that captures nothing. The object
+/// has to be complete to be asked that.
+template <class Parameter>
+concept MayDangle =
+    std::is_reference_v<Parameter> && std::is_object_v<std::remove_reference_t<Parameter>> &&
+    !requires {
+      requires sizeof(Parameter) == 1 && std::is_empty_v<std::remove_cvref_t<Parameter>>;
+    };
+
 /// Destroys a coroutine, and fails the run if it was never started.
 struct DropFrame {
   void operator()(ProcessFrame* frame) const noexcept;

@@ -1,3 +1,12 @@
+# What lets std::sqrt be vectorised in a user's rule or law of forces. It defines a macro, which this
+# project's precompiled headers would have to share.
+if(ORRERY_PRECOMPILE)
+  set(without_errno $<INSTALL_INTERFACE:-fno-math-errno>)
+else()
+  set(without_errno -fno-math-errno)
+endif()
+set(without_errno "$<$<COMPILE_LANGUAGE:CXX>:${without_errno}>")
+
 # From the bottom up. docs/architecture.md says which may use which.
 set(libraries io array group run domain timeline lattice particles grammar gravity)
 foreach(library ${libraries})

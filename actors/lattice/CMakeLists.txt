@@ -6,11 +6,5 @@ set_source_files_properties(src/transfer.cpp PROPERTIES COMPILE_OPTIONS -ffp-con
 # branch, and to unroll a loop over as many as 27 populations. None of it changes a result.
 set(vectorising -fno-trapping-math --param=max-completely-peel-times=32
                 --param=max-completely-peeled-insns=10000 --param=max-peel-branches=1000)
-# For std::sqrt. It defines a macro, which this project's precompiled headers would have to share.
-if(ORRERY_PRECOMPILE)
-  set(no_errno $<INSTALL_INTERFACE:-fno-math-errno>)
-else()
-  set(no_errno -fno-math-errno)
-endif()
 target_compile_options(orrery_lattice INTERFACE
-  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${vectorising}>" "$<$<COMPILE_LANGUAGE:CXX>:${no_errno}>")
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${vectorising}>" ${without_errno})

@@ -238,7 +238,7 @@ Task<> repeat_long_calls(Player& /*player*/, Member me) {
   constexpr std::size_t length = 40 << 10;
   const std::size_t apart = length * me.size();
   const std::array<std::size_t, 5> gaps{apart, apart + 4, 0, 7, apart + 1};
-  for (int call = 0; call < 10; ++call) {
+  for (int call = 0; call < 20; ++call) {
     co_await exchange_numbers(me, call, length, gaps.at(call % gaps.size()));
   }
 }

@@ -23,7 +23,8 @@ class Witness {
 
  protected:
   void look_around() {
-    if (this_node() != node_ || &detail::node_local<int>() != local_) throw std::logic_error("moved");
+    if (this_node() != node_ || &detail::node_local<int>() != local_)
+      throw std::logic_error("moved");
     strangers_ += std::this_thread::get_id() != thread_ ? 1 : 0;
   }
 

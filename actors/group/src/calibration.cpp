@@ -11,6 +11,8 @@
 #include <limits>
 #include <string>
 
+#include "loans.hpp"
+
 namespace orrery::detail {
 namespace {
 
@@ -45,16 +47,14 @@ int far_node() { return (this_node() + (node_count() / 2)) % node_count(); }
 
 }  // namespace
 
-Task<Lending> choose_lending() {
+Task<HostTraits> host_traits() {
   // A trace has to hold the blocks themselves.
   if (node_count() == 1 || planned_fabric() != nullptr || is_traced() ||
       current_options().transport == Transport::mpi) {
-    co_return Lending::never;
+    co_return HostTraits{};
   }
-  const bool is_allowed = co_await can_lend_with(far_node());
-  if (!is_allowed) co_return Lending::never;
-  // Where nodes take turns most blocks are early, and a call's time says little about the call.
-  co_return nodes_take_turns() ? Lending::always : Lending::where_quicker;
+  const bool allows_loans = co_await can_lend_with(far_node());
+  co_return HostTraits{allows_loans, nodes_take_turns()};
 }
 
 Task<graph::Speed> network_speed() {

@@ -4,25 +4,34 @@
 
 #include <algorithm>
 
+#include "calibration.hpp"
+
 namespace orrery::detail {
 namespace {
 
 constexpr std::size_t kibibyte = 1024;
-/// How many chunks of a message go before the first is received.
-constexpr int chunks_ahead = 2;
 /// A credit is awaited some rounds after it is sent. What is so in flight fits the largest ring.
 constexpr std::size_t bytes_a_credit = 256 * kibibyte;
 constexpr std::size_t credit_delay_bytes = 384 * kibibyte;
 /// Tells a credit's operation from that of a chunk that goes the same way.
 constexpr std::uint64_t credit_flag = std::uint64_t{1} << 62U;
 
+bool goes_both_ways(Signature call) {
+  return call.verb() == verb_for(graph::Collective::complete_exchange) ||
+         call.verb() == verb_for(graph::Collective::all_to_all_broadcast);
+}
+
+/// Whether a message's second chunk goes before its first is received, so that two cores can copy
+/// at once. Nodes that take turns gain nothing by it, and their many rings would leave the cache.
+bool sends_ahead(Signature call) {
+  return !goes_both_ways(call) || !node_local<HostTraits>().nodes_take_turns;
+}
+
 /// A chunk costs what a short call does, so they are long. But a member that only receives needs
 /// two to copy while the sender does, and rings are the smaller the more nodes there are.
 std::size_t chunk_size_for(Signature call, std::size_t grain) {
-  const bool both_ways = call.verb() == verb_for(graph::Collective::complete_exchange) ||
-                         call.verb() == verb_for(graph::Collective::all_to_all_broadcast);
   const std::size_t wanted =
-      std::min(call.block_bytes() / (both_ways ? 1 : 2), 512 * kibibyte / node_count());
+      std::min(call.block_bytes() / (goes_both_ways(call) ? 1 : 2), 512 * kibibyte / node_count());
   const std::size_t size = std::clamp(wanted, ScheduleExecution::least_chunk, 128 * kibibyte);
   return std::max(grain, size / grain * grain);
 }
@@ -156,10 +165,9 @@ void ScheduleExecution::send_credit(const Action& action) {
 }
 
 [[gnu::always_inline]] inline void ScheduleExecution::depart(Transfer transfer) {
-  for (int chunk = 0; chunk < chunks_ahead; ++chunk) {
-    send_chunk(transfer);
-    if (transfer.done()) return;
-  }
+  send_chunk(transfer);
+  if (!transfer.done() && sends_ahead(signature_)) send_chunk(transfer);
+  if (transfer.done()) return;
   workspace_->departures.push_back(transfer);
   in_rounds_ = true;
 }

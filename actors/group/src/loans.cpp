@@ -5,6 +5,7 @@
 #include <orrery/actor.hpp>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
@@ -14,6 +15,7 @@
 namespace orrery::detail {
 namespace {
 
+constexpr std::size_t largest_ring = std::size_t{1} << 20U;
 /// The kernel moves less than 2 GiB at a time.
 constexpr std::size_t longest_read = std::size_t{1} << 30U;
 /// The kernel's copy takes four times as long on a Zen 3 if its target is a little further into a
@@ -92,12 +94,26 @@ Task<bool> can_lend_with(int other) {
   co_return can;
 }
 
+LoanTrial::LoanTrial(std::size_t block_bytes, bool nodes_take_turns)
+    : calls_with_rings_(static_cast<unsigned>(largest_ring / block_bytes) + 1 + timed_calls),
+      nodes_take_turns_(nodes_take_turns) {}
+
 bool LoanTrial::next() {
-  const unsigned call = calls_++ % calls_between_trials;
-  if (call == 0) best_.fill(Duration::max());
-  if (call < 2 * calls_each_way) return call < calls_each_way;
-  if (call == 2 * calls_each_way) lends_ = best_[1] < best_[0];
-  return lends_;
+  call_ = (call_ + 1) % calls_between_trials;
+  if (call_ < calls_with_loans + calls_with_rings_) return call_ < calls_with_loans;
+  return with_loans_ < with_rings_;
+}
+
+void LoanTrial::record(Duration time) {
+  const bool lent = call_ < calls_with_loans;
+  const unsigned end = lent ? calls_with_loans : calls_with_loans + calls_with_rings_;
+  if (call_ >= end || call_ + timed_calls < end) return;
+  Duration& cost = lent ? with_loans_ : with_rings_;
+  if (call_ + timed_calls == end) {
+    cost = time;
+  } else {
+    cost = nodes_take_turns_ ? cost + time : std::min(cost, time);
+  }
 }
 
 }  // namespace orrery::detail

@@ -5,8 +5,6 @@
 
 #include <orrery/node.hpp>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <span>
@@ -34,9 +32,6 @@ struct Loan {
   std::uint64_t seal = 0;
 };
 
-/// When a job's nodes lend. It is the same for all of them.
-enum class Lending : std::uint8_t { never, where_quicker, always };
-
 /// Whether this node and `other` may read each other's memory. Containers and Yama can forbid it.
 Task<bool> can_lend_with(int other);
 
@@ -45,17 +40,26 @@ Task<bool> can_lend_with(int other);
 /// members try each way in the same calls, but need not agree on the winner.
 class LoanTrial {
  public:
+  LoanTrial(std::size_t block_bytes, bool nodes_take_turns);
+
   /// Whether the next call lends.
   bool next();
-  void record(bool lent, Duration time) { best_[lent] = std::min(best_[lent], time); }
+  /// For the call that `next` was last asked about.
+  void record(Duration time);
 
  private:
-  static constexpr unsigned calls_each_way = 4;
+  static constexpr unsigned timed_calls = 3;
+  static constexpr unsigned calls_with_loans = 1 + timed_calls;
   static constexpr unsigned calls_between_trials = 512;
 
-  unsigned calls_ = 0;
-  bool lends_ = true;
-  std::array<Duration, 2> best_{};  ///< Without loans and with them, since the last trial began.
+  /// The first of them are not timed, as they may have the rings' pages to touch.
+  unsigned calls_with_rings_;
+  /// A call is then short if the others have done their parts already, so only calls in a row say
+  /// what one costs. Otherwise the quickest does.
+  bool nodes_take_turns_;
+  unsigned call_ = calls_between_trials - 1;  ///< Since the last trial began.
+  Duration with_loans_{};
+  Duration with_rings_{};
 };
 
 }  // namespace orrery::detail

@@ -5,7 +5,9 @@
 #include <orrery/node.hpp>
 
 #include <algorithm>
+#include <bit>
 
+#include "calibration.hpp"
 #include "short_call.hpp"
 
 namespace orrery::detail {
@@ -50,6 +52,12 @@ std::uint64_t Membership::begin_run(std::uint64_t run) {
   *balance_ = 0;
   bytes_since_pause_ = 0;
   return operation_ = first_operation(context_ + run);
+}
+
+LoanTrial& Membership::loan_trial(graph::Collective collective, std::size_t block_bytes) {
+  const std::size_t rounded = std::bit_floor(block_bytes);
+  const bool nodes_take_turns = node_local<HostTraits>().nodes_take_turns;
+  return loan_trials_.try_emplace({collective, rounded}, rounded, nodes_take_turns).first->second;
 }
 
 RolePointer Membership::given_role(const Intent& intent, bool whole) {

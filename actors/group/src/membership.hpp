@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -94,9 +93,7 @@ class Membership : public Counted<Membership> {
     return last.role;
   }
 
-  LoanTrial& loan_trial(graph::Collective collective, std::size_t block_bytes) {
-    return loan_trials_[{collective, std::bit_floor(block_bytes)}];
-  }
+  LoanTrial& loan_trial(graph::Collective collective, std::size_t block_bytes);
 
   /// The oldest first.
   std::vector<boost::intrusive_ptr<ShortCall>>& short_calls() { return short_calls_; }

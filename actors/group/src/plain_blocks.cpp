@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "calibration.hpp"
 #include "execution.hpp"
 #include "short_call.hpp"
 
@@ -189,19 +190,19 @@ bool may_lend(Collective collective, std::size_t block_bytes) {
   return block_bytes >= least_loan &&
          (collective == Collective::complete_exchange ||
           collective == Collective::all_to_all_broadcast) &&
-         node_local<Lending>() != Lending::never;
+         node_local<HostTraits>().allows_loans;
 }
 
 /// Like `run_part`, for a call that may lend.
 Task<> run_long_part(boost::intrusive_ptr<Membership> membership, std::uint64_t operation,
                      const Intent& intent, const PlainBlocks& blocks, std::size_t block_bytes) {
   LoanTrial& trial = membership->loan_trial(intent.collective, block_bytes);
-  const bool lends = node_local<Lending>() == Lending::always || trial.next();
+  const bool lends = trial.next();
   const Duration start = now();
   Task<> part = run_part(*membership, operation, verb_for(intent.collective), intent, blocks,
                          block_bytes, lends);
   co_await part;
-  trial.record(lends, now() - start);
+  trial.record(now() - start);
 }
 
 Task<> execute_with_pause(Task<> collective, Membership& membership, std::uint64_t operation) {

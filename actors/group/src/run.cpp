@@ -14,7 +14,7 @@ struct GroupPlan {
   ArrayHandle members;
   Mesh mesh;
   graph::Speed speed;
-  Lending lending = Lending::never;
+  HostTraits host;
 };
 
 /// Asks the first node to end a run everywhere.
@@ -27,7 +27,7 @@ class GroupNodeState {
   explicit GroupNodeState(const GroupPlan& plan)
       : roster_(std::make_shared<Roster>(plan.mesh, plan.members,
                                          RankMap::of_array(plan.mesh.members()), plan.speed)) {
-    if (plan.mesh.members() > 1) node_local<Lending>() = plan.lending;
+    if (plan.mesh.members() > 1) node_local<HostTraits>() = plan.host;
   }
 
   static GroupNodeState& here(const GroupNodes& nodes) {
@@ -77,7 +77,7 @@ Task<GroupNodes> spawn_group_nodes(ArrayHandle members, Mesh mesh) {
   GroupPlan plan{members, mesh};
   if (mesh.members() > 1) {
     plan.speed = co_await network_speed();
-    plan.lending = co_await choose_lending();
+    plan.host = co_await host_traits();
   }
   co_return co_await spawn_array<GroupNodeState>(node_count(), plan);
 }

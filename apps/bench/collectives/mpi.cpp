@@ -33,7 +33,7 @@ double time_case(Case what, int rank, int ranks) {
     }
     double seconds = MPI_Wtime() - start;
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    if (count == 1 || seconds < least_seconds) continue;
+    if (count < least_calls || seconds < least_seconds) continue;
     work.check_all();
     return seconds / count;
   }

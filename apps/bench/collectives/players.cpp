@@ -39,7 +39,7 @@ Task<double> time_repeated(Member me, auto& work) {
       work.check();
     }
     const double seconds = co_await me.all_reduce((orrery::now() - start).count(), orrery::maximum);
-    if (count > 1 && seconds >= least_seconds) co_return seconds / count;
+    if (count >= least_calls && seconds >= least_seconds) co_return seconds / count;
   }
 }
 

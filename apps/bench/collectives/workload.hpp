@@ -25,8 +25,10 @@ inline Case case_at(int number) {
   return {static_cast<Kind>(number / sizes.size()), sizes.at(number % sizes.size())};
 }
 
-/// A case is repeated, twice as often each time, until the slowest rank takes this long.
+/// A case is repeated, twice as often each time, until the slowest rank takes this long, and at
+/// least so many times. The earlier batches warm up both sides.
 inline constexpr double least_seconds = 0.008;
+inline constexpr int least_calls = 8;
 
 /// One rank's ordinary heap memory. The first word of each block changes with every repetition.
 class Workload {

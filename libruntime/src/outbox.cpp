@@ -77,12 +77,22 @@ Outbox::Stream* Outbox::admit(const Address& to, HandlerId handler, std::size_t 
                                                        std::size_t size, Pace pace) {
   const std::size_t bytes = record_size(size);
   // Messages for an array go here and elsewhere at random, so no branch asks which.
+  Stream* const stream = recent(to.node);
+  if (stream->node != to.node || size > batch_bytes || bytes > stream->allowance ||
+      (pace != Pace::batched && stream->remote) || !stream->queue.has_room(bytes)) [[unlikely]] {
+    return begin_otherwise(to, handler, size, pace);
+  }
+  stream->allowance -= bytes;
+  stream->bytes_sent += bytes;
+  return write_header(open(stream, to.node, bytes), to, handler, node_.running.handler, size);
+}
+
+// It is apart so that `begin` calls nothing else, and has no registers to save.
+[[gnu::noinline]] std::byte* Outbox::begin_otherwise(const Address& to, HandlerId handler,
+                                                     std::size_t size, Pace pace) {
+  const std::size_t bytes = record_size(size);
   Stream* stream = recent(to.node);
-  if (stream->node == to.node && bytes <= stream->allowance &&
-      (pace == Pace::batched || !stream->remote)) [[likely]] {
-    stream->allowance -= bytes;
-    stream->bytes_sent += bytes;
-  } else if (stream->node == to.node && pace == Pace::now && is_clear(*stream)) {
+  if (stream->node == to.node && pace == Pace::now && is_clear(*stream)) {
     stream->bytes_sent += bytes;
     bytes_unchecked_ += bytes;
     stream = nullptr;

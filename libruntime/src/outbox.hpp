@@ -52,11 +52,13 @@ class Outbox {
     bool listed = false;  ///< In `unflushed_`.
     /// How many more bytes may join the queue with no further ado.
     std::size_t allowance = 0;
-    std::uint64_t bytes_sent = 0;
     RecordQueue queue;  ///< A batch, or for the node itself all that it has yet to deliver.
+    /// Beside `allowance`, g++ would update the two as a vector, which takes longer.
+    std::uint64_t bytes_sent = 0;
   };
 
   std::byte* begin(const Address& to, HandlerId handler, std::size_t size, Pace pace);
+  std::byte* begin_otherwise(const Address& to, HandlerId handler, std::size_t size, Pace pace);
   std::byte* begin_with_buffers(const Address& to, HandlerId handler, std::size_t size, Pace pace,
                                 std::size_t buffer_bytes);
   /// Room for a record in the queue of `stream`, or in the transport if that is null.

@@ -97,9 +97,10 @@ class RecordQueue {
   std::size_t weight() const { return size() + buffer_bytes_; }
   Bytes bytes() const { return {data_.get() + begin_, size()}; }
 
+  bool has_room(std::size_t size) const { return size <= capacity_ - end_; }
   /// Room at the end, which `commit` makes part of the queue.
   std::byte* reserve(std::size_t size) {
-    if (size > capacity_ - end_) make_room(size);
+    if (!has_room(size)) make_room(size);
     return data_.get() + end_;
   }
   void commit(std::size_t size) { end_ += size; }

@@ -22,4 +22,4 @@ sanitize address,undefined "$left_out" net libruntime io actors gravity
 # watch a message of that size, and minutes for the tangles of producers. In actors/ it looks for
 # state that nodes share by mistake, which one suite for each kind of model shows.
 sanitize thread "$left_out|offloaded work|parallel_for|2 GiB|any tangle" net libruntime \
-  actors_{migration,visit,run_loop,domain,timeline_population,lattice_program,agent_outputs}
+  actors_{migration,visit,run_loop,domain,timeline_{population,standing_in},lattice_program,agent_outputs}

@@ -34,7 +34,8 @@ class Standstill;
 class Tracer;
 class WorkerPool;
 
-/// One event loop, and the parts that it drives. It shares nothing with other nodes.
+/// One event loop, and the parts that it drives. It shares no state with other nodes, though one of
+/// their threads may act for it during a `Standstill`.
 class Node final : net::Receiver {
  public:
   using Waiters =

@@ -81,6 +81,18 @@ Process greet(Stage& stage, const std::string& name) {
   }());
 }
 
+Process pass_a_day() { co_await hold(24); }
+
+struct Careless : Model {
+  [[gnu::no_sanitize_address]] void run() { start(count(7)); }
+  Process count(const int& number) {
+    total += number;
+    co_return;
+  }
+
+  int total = 0;
+};
+
 struct Referral {
   double since = 0;
 };
@@ -314,8 +326,13 @@ TEST_CASE("a process that would refer to what is gone fails the run before it be
           const std::string kept = "Grace";
           start(greet(s, kept));
           co_await greet(s, "Ada");
-          co_await hold(1);
+          co_await pass_a_day();
         }) == "Ada@1 Grace@1 ");
+  Runtime().run([]() -> Task<> {
+    Simulation<Careless> careless;
+    CHECK_THROWS_WITH(careless.run(), Contains("the process count"));
+    co_return;
+  });
 }
 
 TEST_CASE("a run that ends says who waits for what") {

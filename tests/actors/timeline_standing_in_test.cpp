@@ -118,10 +118,12 @@ Task<Walk> walk(Habits habits) {
 /// The clock decides whether one node stands in, so the run is repeated until one has.
 void check_against_one_node(int nodes, const std::function<Task<Walk>()>& root) {
   const Walk alone = Runtime().run(root);
-  for (Walk spread; spread.on_other_threads == 0;) {
+  Walk spread;
+  for (int run = 0; run < 200 && spread.on_other_threads == 0; ++run) {
     spread = Runtime({.nodes = nodes}).run(root);
     REQUIRE(spread.result == alone.result);
   }
+  CHECK(spread.on_other_threads > 0);
 }
 
 struct Job {};
@@ -142,6 +144,31 @@ class Station : public Model, public Witness {
  private:
   Resource server_{"server", 1};
   std::uint64_t digest_ = 0;
+};
+
+struct Breed {
+  int priority = 0;
+};
+struct Born {
+  Index parent = 0;
+};
+
+class Parent : public Witness {
+ public:
+  void on(Job job, Event<Parent>& event) {
+    look_around();
+    event.after(1, job);
+  }
+  void on(Breed breed, Event<Parent>& event) {
+    event.spawn<Parent>(0, Born{event.index()}, Priority(breed.priority));
+  }
+  void on(Born born, Event<Parent>& event) { lineage_ = born.parent * event.index(); }
+  Task<> on(Nap /*nap*/) { co_await sleep_for(std::chrono::milliseconds(30)); }
+
+  std::uint64_t lineage() const { return lineage_; }
+
+ private:
+  std::uint64_t lineage_ = 0;
 };
 
 struct Rooted : Witness {
@@ -172,6 +199,23 @@ TEST_CASE("nor does it for elements that have processes") {
     const std::uint64_t digest = co_await stations.reduce(&Station::digest, std::plus<>());
     const std::int64_t strangers = co_await stations.reduce(&Station::events_on_other_threads, sum);
     co_return Walk{{digest, report.events}, strangers};
+  });
+}
+
+TEST_CASE("the newborns of a round that a busy element cuts short are numbered together") {
+  check_against_one_node(GENERATE(2, 3, 5), []() -> Task<Walk> {
+    const auto parents = co_await spawn_array<Parent>(walkers);
+    Timeline time(parents);
+    for (Index i = 1; i < walkers; i += 2) time.schedule(0, i, Job{});
+    // The one that acts later has the first child.
+    time.schedule(3000, 2, Breed{.priority = 1}, {.priority = -1});
+    time.schedule(3000, 4, Breed{.priority = -1}, {.priority = 1});
+    parents[4].send(Nap{});
+    co_await time.run_until(3001);
+    const std::uint64_t lineage = co_await parents.reduce(&Parent::lineage, std::plus<>());
+    CHECK(lineage == (4 * walkers) + (2 * (walkers + 1)));
+    const std::int64_t strangers = co_await parents.reduce(&Parent::events_on_other_threads, sum);
+    co_return Walk{{lineage}, strangers};
   });
 }
 

@@ -235,8 +235,9 @@ void ScheduleExecution::await_chunk(const Action& action, std::size_t size, std:
   return &**workspace_->arrivals[awaited_++];
 }
 
-// A round is one chunk of each unfinished message, in and out. It waits only for what others send
-// in earlier rounds, so no two members can wait for each other.
+// A round is one chunk of each unfinished message, in and out. It sends before it waits, and
+// waits for nothing that others send in later rounds, so no two members can wait for each other.
+// In place, that order also has a chunk leave before the one that replaces it is taken.
 void ScheduleExecution::start_round() {
   auto& arrivals = workspace_->arrivals;
   auto& departures = workspace_->departures;

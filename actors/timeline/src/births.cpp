@@ -21,6 +21,13 @@ void Scheduler::announce_birth(const Pending& event, Bytes box) {
   }
 }
 
+void Scheduler::announce_births_after_window() {
+  for (const Pending& event : births_after_window_.events) {
+    announce_birth(event, births_after_window_.box_of(event));
+  }
+  births_after_window_.clear();
+}
+
 void Scheduler::register_birth(const Pending& event, Bytes box) {
   births_.push(kept(event, box));
   expect_birth(event.time);

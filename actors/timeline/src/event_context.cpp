@@ -117,7 +117,11 @@ void EventContext::schedule_birth(double due, ElementKind kind, HandlerId handle
     scheduler.refuse(*this, scheduling(handler), due, event.target, schedule_later);
   }
   event.carry(priority.level(), scheduler.next_counter(), handler, payload);
-  scheduler.announce_birth(event, payload);
+  if (due < scheduler.end_) {
+    scheduler.births_after_window_.add(event, payload);
+  } else {
+    scheduler.announce_birth(event, payload);
+  }
 }
 
 void EventContext::cancel(const EventId& event) const {

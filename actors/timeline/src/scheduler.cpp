@@ -283,6 +283,9 @@ void Scheduler::open_window(double start, double limit) {
     }
   }
   route();
+  if (!births_after_window_.events.empty() && first == nullptr) [[unlikely]] {
+    announce_births_after_window();
+  }
   return first == nullptr;
 }
 

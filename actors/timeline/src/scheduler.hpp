@@ -181,6 +181,7 @@ class Scheduler {
 
   /// Tells the nodes that number the births.
   void announce_birth(const Pending& event, Bytes box);
+  void announce_births_after_window();
   void register_birth(const Pending& event, Bytes box);
   /// For the target of an event that has come to its home.
   void note_if_newborn(std::uint32_t target);
@@ -224,6 +225,8 @@ class Scheduler {
   std::vector<const Pending*> leaving_;
   /// With no lookahead, these wait for the rest of a window that `hand_back` has cut short.
   std::vector<Pending> next_round_;
+  /// Those for the present time. A window that is cut short must not open again with them.
+  EventBatch births_after_window_;
   double earliest_unfiled_ = never;
   int events_until_pause_ = events_between_pauses;
 

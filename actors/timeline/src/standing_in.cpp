@@ -35,7 +35,10 @@ void Scheduler::hand_back() {
   }
   purge();
   const bool is_window_over = calendar_.earliest() >= end_;
-  if (is_window_over) calendar_.add_all(std::exchange(next_round_, {}));
+  if (is_window_over) {
+    calendar_.add_all(std::exchange(next_round_, {}));
+    announce_births_after_window();
+  }
 
   std::vector<Pending> events;
   calendar_.take_all(events);

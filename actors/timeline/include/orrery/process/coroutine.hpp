@@ -160,10 +160,12 @@ class [[nodiscard("orrery: put co_await before this, or start(...) around it")]]
 
   template <class... Parameters>
   struct Promise : detail::ResultFrame<R> {
-    /// For a compiler that shows a lambda's closure in some other way.
+    /// For no parameters, or a compiler that shows a lambda's closure in some other way.
     Promise() = default;
     explicit Promise(const std::remove_reference_t<Parameters>&... arguments,
-                     std::source_location here = std::source_location::current()) {
+                     std::source_location here = std::source_location::current())
+      requires(sizeof...(Parameters) > 0)
+    {
       (check<Parameters>(arguments, here), ...);
     }
 

@@ -113,8 +113,11 @@ class Turn {
 
 struct RunProcesses {};
 
+// These two are not inlined, so that the locals of the model's code lie below `Running`'s mark on
+// the stack, by which a process is found to refer to one.
+
 template <std::derived_from<Model> M>
-void begin_processes(M& model) {
+[[gnu::noinline]] void begin_processes(M& model) {
   if constexpr (requires { start(model.run()); }) {
     start(model.run());
   } else if constexpr (requires { model.run(); }) {
@@ -122,6 +125,13 @@ void begin_processes(M& model) {
                   "orrery: a model's run() has to return orrery::Process, or nothing.");
     static_cast<void>(model.run());
   }
+}
+
+template <class T, class M>
+[[gnu::noinline]] void call_handler(T& element, M& message, EventContext& context) {
+  Event<T> event(context);
+  M own = std::move(message);
+  element.on(std::move(own), event);
 }
 
 template <class T, class M>
@@ -133,8 +143,7 @@ void run_event_among_processes(T& element, [[maybe_unused]] M message, EventCont
   } else if constexpr (std::same_as<M, BeginProcesses>) {
     context.leave_uncounted();
   } else if constexpr (HandlesEvent<T, M>) {
-    Event<T> event(context);
-    element.on(std::move(message), event);
+    call_handler(element, message, context);
   } else {
     start(element.on(std::move(message)));
   }

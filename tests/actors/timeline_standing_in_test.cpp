@@ -69,7 +69,7 @@ class Walker : public Witness {
     Random& rng = event.rng();
     // With no lookahead many events share a time, and only the rounds put them in order.
     const double delay = habits_.lookahead > 0 ? habits_.lookahead + rng.exponential(0.9)
-                                               : static_cast<double>(rng.below(8) / 6);
+                                               : static_cast<double>(rng.chance(0.25));
     EventId decoy;
     event.after(delay, rng.below(walkers), Decoy{}, {.id = &decoy});
     if (rng.chance(0.9)) event.cancel(decoy);
@@ -220,8 +220,7 @@ TEST_CASE("the newborns of a round that a busy element cuts short are numbered t
 }
 
 TEST_CASE("a failure names its element's own node, whichever thread has run it") {
-  const Index fallen = GENERATE(Index{0}, walkers - 1);
-  Runtime({.nodes = 3}).run([&]() -> Task<> {
+  const auto root = [](Index fallen) -> Task<> {
     const auto array = co_await spawn_array<Walker>(walkers, Habits{}, spawn<Log>(0));
     Timeline time(array, {.lookahead = 0.1});
     time.schedule_all(0, Step{});
@@ -229,15 +228,16 @@ TEST_CASE("a failure names its element's own node, whichever thread has run it")
     const ActorError error = co_await test::error_of(time.run());
     CHECK_THAT(error.what(), Contains("at time 500: fallen"));
     CHECK(error.node() == array[fallen].node());
-  });
+  };
+  const Index fallen = GENERATE(Index{0}, walkers - 1);
+  Runtime({.nodes = 3}).run([&] { return root(fallen); });
 }
 
 TEST_CASE("two timelines with short windows run side by side") {
   const Walk alone = Runtime().run([] { return walk({}); });
-  Runtime({.nodes = GENERATE(2, 3)}).run([&]() -> Task<> {
-    const auto [first, second] = co_await when_all(walk({}), walk({}));
-    CHECK((first.result == alone.result && second.result == alone.result));
-  });
+  const auto [first, second] =
+      Runtime({.nodes = GENERATE(2, 3)}).run([] { return when_all(walk({}), walk({})); });
+  CHECK((first.result == alone.result && second.result == alone.result));
 }
 
 TEST_CASE("an element that does not gather keeps its thread") {

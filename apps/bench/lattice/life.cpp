@@ -13,7 +13,7 @@ namespace {
 using std::filesystem::path;
 
 constexpr int side = 2048;
-const std::string generations = "1000";
+const std::string life_generations = "1000";
 
 void write_soup(const path& file, const std::string& board) {
   orrery::Random random(1, 0);
@@ -33,7 +33,7 @@ struct Run {
 
 Run run_orrery(const path& soup) {
   const auto result = nlohmann::json::parse(output_of(
-      {beside_this_program("../orrery"), "life", soup, "--steps", generations, "--json"}));
+      {beside_this_program("../orrery"), "life", soup, "--steps", life_generations, "--json"}));
   return {result.at("seconds"), result.at("population")};
 }
 
@@ -43,11 +43,11 @@ Run run_golly(const path& soup) {
   std::string output;
   const auto run_to = [&](const std::string& last) {
     return seconds_of([&] {
-      output = output_of({"bgolly", "-a", "QuickLife", "-i", generations, "-m", last, soup});
+      output = output_of({"bgolly", "-a", "QuickLife", "-i", life_generations, "-m", last, soup});
     });
   };
   const double loading = run_to("0");
-  const double seconds = run_to(generations) - loading;
+  const double seconds = run_to(life_generations) - loading;
   std::erase(output, ',');
   return {seconds, std::stoll(output.substr(output.rfind(':') + 1))};
 }

@@ -73,13 +73,14 @@ Process greet(Stage& stage, const std::string& name) {
 [[gnu::noinline, gnu::no_sanitize_address]] void greet_a_temporary(Stage& stage) {
   start(greet(stage, "Ada"));
 }
+#ifndef __clang__
 [[gnu::noinline, gnu::no_sanitize_address]] void start_a_closure(Stage& stage) {
-  // NOLINTNEXTLINE(cppcoreguidelines-avoid-capturing-lambda-coroutines): that is the mistake.
   start([&stage]() -> Process {
     co_await hold(1);
     stage.note("late");
   }());
 }
+#endif
 
 Process pass_a_day() { co_await hold(24); }
 
@@ -317,11 +318,13 @@ TEST_CASE("a process that would refer to what is gone fails the run before it be
              }),
              Contains("at time 2: the process greet (process_test.cpp:") &&
                  Contains("Have it take that by value"));
+#ifndef __clang__  // It does not show a promise the closure.
   CHECK_THAT(outcome_of([](Stage& s) -> Process {
                start_a_closure(s);
                co_return;
              }),
              Contains("must capture nothing"));
+#endif
   CHECK(outcome_of([](Stage& s) -> Process {
           const std::string kept = "Grace";
           start(greet(s, kept));

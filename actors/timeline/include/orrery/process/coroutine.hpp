@@ -160,7 +160,7 @@ class [[nodiscard("orrery: put co_await before this, or start(...) around it")]]
 
   template <class... Parameters>
   struct Promise : detail::ResultFrame<R> {
-    /// For no parameters, or a compiler that shows a lambda's closure in some other way.
+    /// For no parameters, and for a lambda under clang, which does not pass its closure.
     Promise() = default;
     explicit Promise(const std::remove_reference_t<Parameters>&... arguments,
                      std::source_location here = std::source_location::current())

@@ -338,8 +338,8 @@ TEST_CASE("a signal to every rank is left to the handler on rank 0") {
 TEST_CASE("a lost rank or host ends the job with a cause") {
   const std::string mpi = GENERATE(from_range(mpis()));
   const auto [deed, node, cause] = GENERATE(table<std::string, std::string, std::string>({
-      // The launcher is often the first to say so, and Open MPI 5 itself may be.
-      {"kill", "3", "signal 9|EXIT CODE: 9|was killed|Socket closed"},
+      // The launcher is often the first to say so. MPI itself is, if a send finds the rank gone.
+      {"kill", "3", "signal 9|EXIT CODE: 9|was killed|Socket closed|Connection reset"},
       {"exit", "3", "node 3 called exit"},
       {"terminate", "3", "node 3 .* was sent SIGTERM"},
       {"hang", "0", "on node 5, handling .* out of luck"},

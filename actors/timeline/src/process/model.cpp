@@ -103,7 +103,7 @@ namespace detail {
   if (environment.is_running) throw std::logic_error("a model cannot be run by its own process");
   if (outer_ != nullptr && !outer_->is_running) outer_ = nullptr;
   environment.is_running = true;
-  environment.stack_top = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  environment.stack_top = reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa());
   environment.node->make_current(&environment);
 }
 
